@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25...4.1)
+project(kinetrace LANGUAGES CXX)
+
+option(KINETRACE_PYTHON "Build the Python module" ON)
+option(KINETRACE_TESTS "Build the C++ tests" OFF)
+option(KINETRACE_WERROR "Treat warnings in our C++ as errors" OFF)
+option(KINETRACE_SANITIZE "Build our C++ with AddressSanitizer and UBSan" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+add_subdirectory(cpp)
+
+if(KINETRACE_TESTS)
+  enable_testing()
+  add_subdirectory(cpp/tests)
+endif()

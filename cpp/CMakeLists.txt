@@ -1,0 +1,21 @@
+# What every target of ours links to: include path, warnings, sanitizers, threads.
+find_package(Threads REQUIRED)
+add_library(kinetrace_core INTERFACE)
+target_include_directories(kinetrace_core INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(kinetrace_core INTERFACE Threads::Threads)
+# Without fused multiply-add, float results are the same on every CPU and equal NumPy's.
+target_compile_options(kinetrace_core INTERFACE -ffp-contract=off -Wall -Wextra -Wshadow)
+if(KINETRACE_WERROR)
+  target_compile_options(kinetrace_core INTERFACE -Werror)
+endif()
+if(KINETRACE_SANITIZE)
+  target_compile_options(kinetrace_core INTERFACE
+    -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_link_options(kinetrace_core INTERFACE -fsanitize=address,undefined)
+endif()
+
+add_subdirectory(kernels)
+add_subdirectory(motion)
+if(KINETRACE_PYTHON)
+  add_subdirectory(bindings)
+endif()

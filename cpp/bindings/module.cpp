@@ -1,0 +1,36 @@
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <cstdlib>
+
+#include "core/error.hpp"
+#include "kernels/dispatch.hpp"
+
+namespace py = pybind11;
+
+namespace kinetrace::bindings {
+
+void bind_grey(py::module_& module);
+
+}  // namespace kinetrace::bindings
+
+PYBIND11_MODULE(_core, module) {
+  using namespace kinetrace;
+
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      if (thrown) std::rethrow_exception(thrown);
+    } catch (const InputError& error) {
+      py::set_error(py::module_::import("kinetrace.errors").attr("InputError"), error.what());
+    }
+  });
+
+  if (const char* forced = std::getenv("KINETRACE_CPU"); forced != nullptr && *forced != '\0') {
+    kernels::select_target(forced);
+  }
+  module.def("cpu_targets", &kernels::available_targets);
+  module.def("cpu_target", &kernels::active_target);
+  module.def("set_cpu_target", &kernels::select_target);
+
+  bindings::bind_grey(module);
+}

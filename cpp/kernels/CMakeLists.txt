@@ -1,0 +1,21 @@
+# Each source here is compiled once per CPU target, into that target's namespace.
+set(kernel_sources table.cpp grey.cpp)
+
+add_library(kinetrace_kernels STATIC dispatch.cpp)
+target_link_libraries(kinetrace_kernels PUBLIC kinetrace_core)
+
+function(add_cpu_target name vector_bytes)
+  add_library(kinetrace_${name} OBJECT ${kernel_sources})
+  target_link_libraries(kinetrace_${name} PRIVATE kinetrace_core)
+  target_compile_definitions(kinetrace_${name} PRIVATE
+    KINETRACE_TARGET=${name} KINETRACE_VECTOR_BYTES=${vector_bytes})
+  target_compile_options(kinetrace_${name} PRIVATE ${ARGN})
+  target_sources(kinetrace_kernels PRIVATE $<TARGET_OBJECTS:kinetrace_${name}>)
+endfunction()
+
+add_cpu_target(scalar 1 -fno-tree-vectorize -fno-tree-slp-vectorize)
+add_cpu_target(vector16 16)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_cpu_target(avx2 32 -mavx2)
+  target_compile_definitions(kinetrace_kernels PRIVATE KINETRACE_HAS_AVX2)
+endif()

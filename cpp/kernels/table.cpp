@@ -1,0 +1,10 @@
+#include "kernels/target.hpp"
+
+namespace kinetrace::kernels::KINETRACE_TARGET {
+
+extern const Table table = {
+    .rgb_to_grey = rgb_to_grey,
+    .expand_range = expand_range,
+};
+
+}  // namespace kinetrace::kernels::KINETRACE_TARGET

@@ -1,0 +1,15 @@
+// One CPU target's kernels, as described in kernels.hpp. For the per-target sources only.
+#pragma once
+
+#include <type_traits>
+
+#include "kernels/kernels.hpp"
+
+#define KINETRACE_KERNEL(name) std::remove_pointer_t<decltype(Table::name)> name
+
+namespace kinetrace::kernels::KINETRACE_TARGET {
+
+KINETRACE_KERNEL(rgb_to_grey);
+KINETRACE_KERNEL(expand_range);
+
+}  // namespace kinetrace::kernels::KINETRACE_TARGET

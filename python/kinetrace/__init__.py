@@ -1,0 +1,1 @@
+"""Human action recognition from motion, on a plain CPU."""

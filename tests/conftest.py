@@ -1,0 +1,43 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from kinetrace import _core
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def cache_dir(tmp_path_factory, monkeypatch):
+    """An empty feature cache for each test, away from the user's own."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("KINETRACE_CACHE", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets."""
+    folder = os.environ.get("KINETRACE_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("KINETRACE_DATA does not name the folder of public data sets")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(params=_core.cpu_targets())
+def cpu_target(request):
+    """Runs the test once on each CPU target that this machine has."""
+    before = _core.cpu_target()
+    _core.set_cpu_target(request.param)
+    yield request.param
+    _core.set_cpu_target(before)
