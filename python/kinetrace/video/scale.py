@@ -1,0 +1,74 @@
+"""Resizing frames with swscale, to the same pixels on every CPU."""
+
+import threading
+
+import av
+import numpy as np
+from av.video.reformatter import Interpolation, VideoReformatter
+
+from kinetrace.video.arrays import check_frame
+from kinetrace.video.clip import Pixels, Size, checked_size
+
+EXACT = Interpolation.ACCURATE_RND | Interpolation.BITEXACT
+FULL_CHROMA = Interpolation.FULL_CHR_H_INT | Interpolation.FULL_CHR_H_INP
+_AREA = int(Interpolation.AREA | EXACT)
+_BILINEAR = int(Interpolation.BILINEAR | EXACT)
+
+
+def plane_view(frame: av.VideoFrame, dtype: str = "u1") -> Pixels:
+    """The first plane of a planar frame, not copied."""
+    plane, kind = frame.planes[0], np.dtype(dtype)
+    pitch = plane.line_size
+    rows = np.ndarray((frame.height, frame.width), kind, plane, 0, (abs(pitch), kind.itemsize))
+    return rows if pitch > 0 else rows[::-1]
+
+
+class Scaler:
+    """Resizes frames, keeping its filters from one to the next. For one thread at a time."""
+
+    def __init__(self) -> None:
+        self._reformatter = VideoReformatter()
+        self._set_input(1, 1)
+
+    def _set_input(self, height: int, width: int) -> None:
+        # swscale reads past the end of a row, so it is given a padded frame, never a caller's.
+        self._padded = av.VideoFrame(width, height, "gray")
+        self._input = plane_view(self._padded)
+
+    def __call__(self, frame: Pixels, out: Pixels) -> None:
+        if frame.ndim == 3:
+            # Channel by channel, as swscale would take RGB through YUV and back.
+            for channel in range(3):
+                self(frame[..., channel], out[..., channel])
+            return
+        if frame.shape != self._input.shape:
+            self._set_input(*frame.shape)
+        self._input[...] = frame
+        height, width = out.shape
+        shrinks = height < frame.shape[0] or width < frame.shape[1]
+        scaled = self._reformatter.reformat(
+            self._padded, width, height, interpolation=_AREA if shrinks else _BILINEAR, threads=1
+        )
+        out[...] = plane_view(scaled)
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.scale = Scaler()
+
+
+_per_thread = _PerThread()
+
+
+def resize(frame: Pixels, size: Size) -> Pixels:
+    """A grey or RGB frame at `size` = (height, width): area means down, bilinear up.
+
+    A frame that has that size already is returned as it is.
+    """
+    check_frame(frame)
+    size = checked_size(size)
+    if frame.shape[:2] == size:
+        return frame
+    out = np.empty(size + frame.shape[2:], np.uint8)
+    _per_thread.scale(frame, out)
+    return out

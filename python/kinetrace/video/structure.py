@@ -1,0 +1,118 @@
+"""Finding cuts and holes that FFmpeg's demuxers step over in silence.
+
+MP4, AVI and Matroska files are chains of chunks that each state their length. In a whole file
+every link leads to the next, and the last ends within the file.
+"""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from kinetrace.errors import VideoError
+
+_TRUNCATED = "truncated: the file ends in the middle of its data"
+_HEADER_BYTES = 16
+_FOURCC = re.compile(rb"[ -~]{4}")
+_MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"moof", b"free", b"wide", b"skip")
+_EBML, _SEGMENT, _CLUSTER = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67", b"\x1f\x43\xb6\x75"
+# A segment's children have IDs of four bytes, and a cluster's are these.
+_IN_CLUSTER = re.compile(rb"[\xa0\xa3\xa7\xab\xaf\xbf\xe7\xec]|\x58\x54")
+
+
+class _Chunk(NamedTuple):
+    header: int
+    length: int | None  # with the header; None where a live recorder left it open
+    nests: bool = False
+
+
+def check_structure(path: Path, span: range = range(0)) -> None:
+    """Raises VideoError if the file is cut short, or has a hole within the bytes of `span`."""
+    try:
+        with path.open("rb") as file:
+            fault = _find_fault(file, span)
+    except OSError as error:
+        raise VideoError(f"{path}: {error.strerror}") from error
+    if fault:
+        raise VideoError(f"{path}: {fault}")
+
+
+def _find_fault(file: BinaryIO, span: range) -> str | None:
+    magic = file.read(_HEADER_BYTES)
+    size = file.seek(0, 2)
+    if magic[4:8] in _MP4_BOXES:
+        return _walk_mp4(file, size)
+    if magic.startswith(b"RIFF") and magic[8:12] == b"AVI ":
+        return _walk(file, size, span, _riff_chunk, b"RIFF")
+    if magic.startswith(_EBML):
+        return _walk(file, size, span, _ebml_element, _SEGMENT)
+    return None
+
+
+def _walk_mp4(file: BinaryIO, size: int) -> str | None:
+    """Holes need no search here: the index gives the decoder every sample, whatever it holds."""
+    position = 0
+    while position + 8 <= size:
+        file.seek(position)
+        header = file.read(_HEADER_BYTES)
+        length = int.from_bytes(header[:4])
+        if length == 1:
+            length = int.from_bytes(header[8:])
+        if length < 8:
+            break
+        position += length
+        # Phones append data of their own, which need not be a box.
+        if position > size and header[4:8] in _MP4_BOXES:
+            return _TRUNCATED
+    return None
+
+
+def _walk(
+    file: BinaryIO, size: int, span: range, parse: Callable[[bytes], _Chunk | None], root: bytes
+) -> str | None:
+    position, root_end = 0, size
+    while position < size:
+        file.seek(position)
+        header = file.read(_HEADER_BYTES)
+        is_root = header.startswith(root)
+        if position >= root_end and not is_root:
+            break
+        chunk = parse(header)
+        if chunk is None:
+            return f"damaged at byte {position}"
+        end = size if chunk.length is None else position + chunk.length
+        # Some writers count the root's own header into its length, or leave out the last padding.
+        if end > size + (8 if is_root else header[:4].isascii()):
+            return _TRUNCATED
+        if is_root:
+            root_end = end
+        enter = chunk.length is None or (chunk.nests and position < span.stop and end > span.start)
+        position = position + chunk.header if enter else end
+        if span and position >= span.stop:
+            break
+    return None
+
+
+def _riff_chunk(header: bytes) -> _Chunk | None:
+    if not _FOURCC.match(header):
+        return None
+    length = int.from_bytes(header[4:8], "little")
+    if header[:4] not in (b"RIFF", b"LIST"):
+        return _Chunk(8, 8 + length + length % 2)
+    if length in (0, 0xFFFFFFFF):
+        return _Chunk(12, None)
+    return _Chunk(12, 8 + length + length % 2, header[:4] == b"RIFF" or header[8:12] == b"movi")
+
+
+def _ebml_element(header: bytes) -> _Chunk | None:
+    id_bytes = 9 - header[0].bit_length()
+    if id_bytes != 4 and not _IN_CLUSTER.match(header):
+        return None
+    header = header.ljust(_HEADER_BYTES, b"\x80")
+    length_bytes = 9 - header[id_bytes].bit_length()
+    if length_bytes > 8:
+        return None
+    used, unknown = id_bytes + length_bytes, (1 << 7 * length_bytes) - 1
+    length = int.from_bytes(header[id_bytes:used]) & unknown
+    nests = header[:4] in (_SEGMENT, _CLUSTER)
+    return _Chunk(used, None if nests and length == unknown else used + length, nests)
