@@ -15,6 +15,7 @@ if(KINETRACE_SANITIZE)
 endif()
 
 add_subdirectory(kernels)
+add_subdirectory(describe)
 add_subdirectory(motion)
 if(KINETRACE_PYTHON)
   add_subdirectory(bindings)

@@ -10,6 +10,7 @@ namespace py = pybind11;
 
 namespace kinetrace::bindings {
 
+void bind_figure(py::module_& module);
 void bind_grey(py::module_& module);
 
 }  // namespace kinetrace::bindings
@@ -32,5 +33,6 @@ PYBIND11_MODULE(_core, module) {
   module.def("cpu_target", &kernels::active_target);
   module.def("set_cpu_target", &kernels::select_target);
 
+  bindings::bind_figure(module);
   bindings::bind_grey(module);
 }

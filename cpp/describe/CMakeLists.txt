@@ -1,0 +1,2 @@
+add_library(kinetrace_describe STATIC figure.cpp)
+target_link_libraries(kinetrace_describe PUBLIC kinetrace_kernels)
