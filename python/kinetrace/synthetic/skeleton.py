@@ -1,0 +1,96 @@
+"""From joint angles to the rounded limbs that make up a figure in space."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinetrace.synthetic.actions import Angle, Floats, Pose
+from kinetrace.synthetic.body import Body, Rgb
+
+_SIDES = np.array([1.0, -1.0])
+_FORWARD, _UP, _LEFT = np.eye(3)
+
+
+@dataclass(frozen=True)
+class Limb:
+    """A tapered capsule. Its ends are (T, 3) metres: forward, up and to the figure's left."""
+
+    start: Floats
+    end: Floats
+    radii: tuple[float, float]
+    color: Rgb
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Each list of limbs is in the order that they cover each other."""
+
+    pelvis: Limb
+    trunk: list[Limb]
+    legs: list[list[Limb]]
+    arms: list[list[Limb]]
+
+
+def build_figure(body: Body, pose: Pose, frames: int, planted: bool) -> Figure:
+    """A `planted` figure keeps its feet in place. Any other keeps its hips there."""
+
+    def bone(angles: tuple[Angle, Angle], length: float) -> Floats:
+        swing, spread = (np.radians(np.broadcast_to(angle, (frames, 2))) for angle in angles)
+        level = np.cos(swing)
+        direction = [np.sin(swing), -level * np.cos(spread), level * np.sin(spread) * _SIDES]
+        return length * np.stack(direction, axis=-1)
+
+    # Joints are (T, 2, 3), left then right, in body heights.
+    girth, outward = body.girth, _SIDES[:, None] * _LEFT
+    spine = -bone((-pose.lean, 0), 1)
+    gaze = -bone((-0.4 * pose.lean, 0), 1)
+    hip = np.zeros((frames, 2, 3)) + 0.04 * girth * outward
+    knee = hip + bone(pose.thigh, 0.24 * body.legs)
+    ankle = knee + bone(pose.shin, 0.24 * body.legs)
+    toe = ankle + bone((90 + np.minimum(pose.shin[0] + 25, 0), 0), 0.07) + 0.012 * outward
+    chest = 0.25 / body.legs * spine
+    shoulder = chest + 0.025 * spine + (0.045 + 0.045 * girth) * outward
+    elbow = shoulder + bone(pose.upper_arm, 0.165)
+    wrist = elbow + bone(pose.forearm, 0.14)
+    fingers = wrist + bone(pose.forearm, 0.035)
+    head = chest + 0.145 * gaze
+
+    lowest = np.minimum(ankle, toe)[..., 1].min(axis=1, keepdims=True)
+    shift = (0.022 + pose.hop - lowest) * _UP
+    if planted:
+        shift -= ankle.mean(axis=1) * _FORWARD
+
+    def limb(side: int, start: Floats, end: Floats, near: float, far: float, color: Rgb) -> Limb:
+        a, b = ((joint[:, side] + shift) * body.height for joint in (start, end))
+        return Limb(a, b, (near * body.height, far * body.height), color)
+
+    waist, ribs = 0.05 * spine + 0.7 * hip, chest + 0.9 * hip
+    face = head + 0.012 * _FORWARD - 0.012 * gaze
+    pelvis = limb(0, hip, hip[:, ::-1], 0.05 * girth, 0.05 * girth, body.trousers)
+    trunk = [
+        limb(0, chest, head, 0.026, 0.023, body.skin),
+        limb(0, waist, ribs, 0.052 * girth, 0.058 * girth, body.shirt),
+        limb(1, waist, ribs, 0.052 * girth, 0.058 * girth, body.shirt),
+        limb(0, 0.06 * spine, chest, 0.06 * girth, 0.064 * girth, body.shirt),
+        limb(0, head, head + 0.012 * gaze, 0.053, 0.055, body.hair),
+        limb(0, face, face - 0.016 * gaze, 0.045, 0.04, body.skin),
+    ]
+    calf = body.trousers if body.long_trousers else body.skin
+    cuff = body.shirt if body.long_sleeves else body.skin
+    legs = [
+        [
+            limb(side, knee, ankle, 0.035 * girth, 0.023, calf),
+            limb(side, ankle, toe, 0.024, 0.018, body.shoes),
+            limb(side, hip, knee, 0.05 * girth, 0.036 * girth, body.trousers),
+        ]
+        for side in (0, 1)
+    ]
+    arms = [
+        [
+            limb(side, shoulder, elbow, 0.033 * girth, 0.026 * girth, body.shirt),
+            limb(side, elbow, wrist, 0.024 * girth, 0.018, cuff),
+            limb(side, wrist, fingers, 0.019, 0.021, body.skin),
+        ]
+        for side in (0, 1)
+    ]
+    return Figure(pelvis, trunk, legs, arms)
