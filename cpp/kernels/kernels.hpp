@@ -10,11 +10,38 @@
 
 namespace kinetrace::kernels {
 
+// Samples are counted in bytes.
+constexpr int kMaxSamples = 255;
+constexpr int kTallyLevels = 15;
+
+// Background subtraction: d = pixel - background; mask = |d| > threshold; background += alpha * d.
+struct Subtraction {
+  float threshold;  // With its sign bit clear.
+  float alpha;
+};
+
 struct Table {
   // BT.601 luma of `count` packed RGB pixels.
   void (*rgb_to_grey)(const std::uint8_t* rgb, std::uint8_t* grey, std::ptrdiff_t count);
   // Limited-range luma (16 to 235) to full range, rounded to nearest.
   void (*expand_range)(const std::uint8_t* limited, std::uint8_t* full, std::ptrdiff_t count);
+
+  // Per pixel, the lower median of `depth` rows: 1 to kMaxSamples of them.
+  void (*median)(const std::uint8_t* const* samples, int depth, std::uint8_t* out,
+                 std::ptrdiff_t count);
+  // Adds to below[k], for each k < kTallyLevels, the rows under floor + (k + 1) * spacing.
+  void (*tally)(const std::uint8_t* const* samples, int depth, const std::uint8_t* floor,
+                std::uint8_t spacing, std::uint32_t* const* below, std::ptrdiff_t count);
+  // One frame's subtraction. `ahead` is the offset of the pixels to come next, a hint to the cache.
+  void (*foreground)(const std::uint8_t* pixels, std::ptrdiff_t ahead, float* background,
+                     std::uint8_t* mask, std::ptrdiff_t count, Subtraction settings);
+  // The same, where `mask` comes in as the previous frame's, and `grown` gets what turned on.
+  void (*foreground_growth)(const std::uint8_t* pixels, std::ptrdiff_t ahead, float* background,
+                            std::uint8_t* mask, std::uint8_t* grown, std::ptrdiff_t count,
+                            Subtraction settings);
+  // 1 where `after` is not zero and `before` is.
+  void (*growth)(const std::uint8_t* before, const std::uint8_t* after, std::uint8_t* grown,
+                 std::ptrdiff_t count);
 };
 
 const Table& active();

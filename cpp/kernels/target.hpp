@@ -11,5 +11,10 @@ namespace kinetrace::kernels::KINETRACE_TARGET {
 
 KINETRACE_KERNEL(rgb_to_grey);
 KINETRACE_KERNEL(expand_range);
+KINETRACE_KERNEL(median);
+KINETRACE_KERNEL(tally);
+KINETRACE_KERNEL(foreground);
+KINETRACE_KERNEL(foreground_growth);
+KINETRACE_KERNEL(growth);
 
 }  // namespace kinetrace::kernels::KINETRACE_TARGET

@@ -15,3 +15,39 @@ def sample_squares(
 # `rgb` is (H, 3 * W) and `out` is (H, W). Input and output must not overlap.
 def rgb_to_grey(rgb: NDArray[np.uint8], out: NDArray[np.uint8], /) -> None: ...
 def expand_range(limited: NDArray[np.uint8], out: NDArray[np.uint8], /) -> None: ...
+
+# See cpp/motion/background.hpp and growth.hpp. Masks are bytes, 0 or 1.
+MAX_SAMPLES: int
+
+def median(frames: list[NDArray[np.uint8]], out: NDArray[np.uint8], threads: int, /) -> None: ...
+def tally(
+    frames: list[NDArray[np.uint8]],
+    floor: NDArray[np.uint8],
+    spacing: int,
+    below: NDArray[np.uint32],
+    threads: int,
+    /,
+) -> None: ...
+def foreground(
+    video: NDArray[np.uint8],
+    background: NDArray[np.float32],
+    threshold: float,
+    alpha: float,
+    out: NDArray[np.uint8],
+    threads: int,
+    /,
+) -> None: ...
+def growth_patterns(
+    video: NDArray[np.uint8],
+    background: NDArray[np.float32],
+    mask: NDArray[np.uint8],
+    threshold: float,
+    alpha: float,
+    step: int,
+    out: NDArray[np.uint8],
+    threads: int,
+    /,
+) -> None: ...
+def growth(
+    before: NDArray[np.uint8], after: NDArray[np.uint8], out: NDArray[np.uint8], threads: int, /
+) -> None: ...

@@ -1,0 +1,100 @@
+"""What the Growth functions and their NumPy reference share: defaults, checks and sampling."""
+
+import heapq
+import itertools
+import math
+import numbers
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetrace.errors import DtypeError, InputError
+from kinetrace.video import VideoLike, iter_timed_frames, load_grey
+
+DEFAULT_SAMPLES = 25
+DEFAULT_THRESHOLD = 25.0
+DEFAULT_ALPHA = 0.001
+MAX_THREADS = 1024
+
+
+def check_integer(name: str, value: object, low: int, high: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise DtypeError(f"{name} must be an integer, not {type(value).__name__}")
+    if not low <= int(value) <= high:
+        expected = f"at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise InputError(f"{name} must be {expected}, not {value}")
+    return int(value)
+
+
+def check_threads(threads: int) -> int:
+    return check_integer("threads", threads, 1, MAX_THREADS)
+
+
+def check_subtraction(threshold: float, alpha: float) -> tuple[float, float]:
+    """Both values, rounded to float32."""
+    return _check_float32("threshold", threshold, 255), _check_float32("alpha", alpha, 1)
+
+
+def _check_float32(name: str, value: float, high: int) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise DtypeError(f"{name} must be a number, not {type(value).__name__}")
+    if not 0 <= value <= high:
+        raise InputError(f"{name} must be from 0 to {high}, not {value}")
+    return abs(float(np.float32(value)))  # -0.0 passes the check above.
+
+
+def _check_dtype(name: str, array: object, dtype: type[np.generic]) -> None:
+    if not isinstance(array, np.ndarray) or array.dtype != dtype:
+        given = array.dtype if isinstance(array, np.ndarray) else type(array).__name__
+        raise DtypeError(f"{name} must be a NumPy array of {np.dtype(dtype)}, not {given}")
+
+
+def check_masks(masks: NDArray[np.bool_]) -> None:
+    _check_dtype("masks", masks, np.bool_)
+    if masks.ndim != 3 or 0 in masks.shape[1:]:
+        raise InputError(f"masks must have the shape (T, H, W), not {masks.shape}")
+    if len(masks) < 2:
+        raise InputError(f"growth needs at least 2 masks, not {len(masks)}")
+
+
+def starting_levels(
+    background: NDArray[np.uint8], frames: NDArray[np.uint8]
+) -> NDArray[np.float32]:
+    """The background as a new float32 array, for subtraction to update."""
+    _check_dtype("background", background, np.uint8)
+    if background.shape != frames.shape[1:]:
+        raise InputError(
+            f"background must have a frame's shape, {frames.shape[1:]}, not {background.shape}"
+        )
+    return background.astype(np.float32, order="C")
+
+
+def grey_frames(video: VideoLike) -> Iterator[NDArray[np.uint8]]:
+    if _is_grey_array(video):
+        return iter(load_grey(video)[0])
+    return (frame for _, frame in iter_timed_frames(video))
+
+
+def sample_frames(video: VideoLike, samples: int, seed: int) -> list[NDArray[np.uint8]]:
+    """`samples` grey frames drawn without replacement, or all of them if there are no more.
+
+    Each frame draws a random key and the lowest keys win. So a file is read once, holding only the
+    winners so far, and gives the same frames as its array.
+    """
+    random = np.random.default_rng(seed)
+    if isinstance(video, np.ndarray) and video.ndim in (3, 4) and len(video) > samples:
+        chosen = np.argsort(random.random(len(video)), kind="stable")[:samples]
+        if _is_grey_array(video):
+            frames = load_grey(video)[0]
+            return [frames[t] for t in chosen]
+        return list(load_grey(video[chosen])[0])
+    if isinstance(video, np.ndarray):
+        return list(load_grey(video)[0])
+    keyed = zip(iter(random.random, None), itertools.count(), grey_frames(video))
+    return [frame for _, _, frame in heapq.nsmallest(samples, keyed)]
+
+
+def _is_grey_array(video: VideoLike) -> bool:
+    """Whether the video's frames can be used where they are."""
+    return isinstance(video, np.ndarray) and video.ndim == 3 and video.strides[2] == 1

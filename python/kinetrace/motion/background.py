@@ -1,0 +1,53 @@
+"""The median background."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetrace import _core
+from kinetrace.growth_inputs import (
+    DEFAULT_SAMPLES,
+    check_integer,
+    check_threads,
+    grey_frames,
+    sample_frames,
+)
+from kinetrace.video import VideoLike
+
+_TALLY_BATCH = 64
+
+
+def median_background(
+    video: VideoLike, *, samples: int | None = DEFAULT_SAMPLES, seed: int = 0, threads: int = 1
+) -> NDArray[np.uint8]:
+    """The scene without what moves through it: each pixel's median over time, as uint8 (H, W).
+
+    `samples` frames are drawn from the whole video without replacement, as `seed` decides. None,
+    or more than the video has, means every frame. An even count gives the lower middle value.
+    """
+    seed = check_integer("seed", seed, 0)
+    threads = check_threads(threads)
+    if samples is None:
+        return _median(lambda: grey_frames(video), threads)
+    drawn = sample_frames(video, check_integer("samples", samples, 1), seed)
+    return _median(lambda: drawn, threads)
+
+
+def _median(read: Callable[[], Iterable[NDArray[np.uint8]]], threads: int) -> NDArray[np.uint8]:
+    batch = list(islice(read(), _core.MAX_SAMPLES + 1))
+    median = np.zeros(batch[0].shape, np.uint8)
+    if len(batch) <= _core.MAX_SAMPLES:
+        _core.median(batch, median, threads)
+        return median
+
+    # Counting finds the median's high four bits, then its low four, with few frames in memory.
+    for spacing in (16, 1):
+        below = np.zeros((15, *median.shape), np.uint32)
+        frames, count = iter(read()), 0
+        while batch := list(islice(frames, _TALLY_BATCH)):
+            _core.tally(batch, median, spacing, below, threads)
+            count += len(batch)
+        median += spacing * (below <= (count - 1) // 2).sum(axis=0, dtype=np.uint8)
+    return median

@@ -1,0 +1,100 @@
+"""Foreground masks and Growth patterns in NumPy."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetrace.growth_inputs import (
+    DEFAULT_ALPHA,
+    DEFAULT_THRESHOLD,
+    check_integer,
+    check_masks,
+    check_subtraction,
+    check_threads,
+    starting_levels,
+)
+from kinetrace.reference.background import median_background
+from kinetrace.video import VideoLike, load_grey
+
+# Bands of about this many pixels keep the float arrays in the cache from frame to frame.
+_BAND_PIXELS = 40_000
+
+
+def foreground(
+    video: VideoLike,
+    *,
+    background: NDArray[np.uint8] | None = None,
+    threshold: float = DEFAULT_THRESHOLD,
+    alpha: float = DEFAULT_ALPHA,
+    threads: int = 1,
+) -> NDArray[np.bool_]:
+    """See `kinetrace.foreground`."""
+    threshold, alpha = check_subtraction(threshold, alpha)
+    check_threads(threads)
+    frames, levels = _load(video, background, min_frames=1)
+    out = np.empty(frames.shape, np.bool_)
+    for rows in _bands(levels):
+        for t, distance in enumerate(_distances(frames[:, rows], levels[rows], alpha)):
+            np.greater(distance, threshold, out=out[t, rows])
+    return out
+
+
+def growth(masks: NDArray[np.bool_], *, step: int = 1, threads: int = 1) -> NDArray[np.bool_]:
+    """See `kinetrace.growth`."""
+    step = check_integer("step", step, 1)
+    check_threads(threads)
+    check_masks(masks)
+    return masks[1::step] > masks[:-1:step]
+
+
+def growth_patterns(
+    video: VideoLike,
+    *,
+    background: NDArray[np.uint8] | None = None,
+    threshold: float = DEFAULT_THRESHOLD,
+    alpha: float = DEFAULT_ALPHA,
+    step: int = 1,
+    threads: int = 1,
+) -> NDArray[np.bool_]:
+    """See `kinetrace.growth_patterns`."""
+    threshold, alpha = check_subtraction(threshold, alpha)
+    step = check_integer("step", step, 1)
+    check_threads(threads)
+    frames, levels = _load(video, background, min_frames=2)
+    out = np.empty(frames[1::step].shape, np.bool_)
+    for rows in _bands(levels):
+        before, after = np.empty((2, *levels[rows].shape), np.bool_)
+        for t, distance in enumerate(_distances(frames[:, rows], levels[rows], alpha), -1):
+            np.greater(distance, threshold, out=after)
+            if t >= 0 and t % step == 0:
+                np.greater(after, before, out=out[t // step, rows])
+            before, after = after, before
+    return out
+
+
+def _load(
+    video: VideoLike, background: NDArray[np.uint8] | None, *, min_frames: int
+) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
+    frames, _ = load_grey(video, min_frames=min_frames)
+    if background is None:
+        background = median_background(frames)
+    return frames, starting_levels(background, frames)
+
+
+def _bands(levels: NDArray[np.float32]) -> list[slice]:
+    height, width = levels.shape
+    rows = max(1, _BAND_PIXELS // width)
+    return [slice(top, top + rows) for top in range(0, height, rows)]
+
+
+def _distances(
+    frames: NDArray[np.uint8], levels: NDArray[np.float32], alpha: float
+) -> Iterator[NDArray[np.float32]]:
+    """Each frame's distance from `levels`, which follows the frames. One array is reused."""
+    difference, change = np.empty((2, *levels.shape), np.float32)
+    for frame in frames:
+        np.copyto(difference, frame)
+        difference -= levels
+        levels += np.multiply(difference, alpha, out=change)
+        yield np.abs(difference, out=difference)
