@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.errors import DtypeError, InputError
-from kinetrace.video import VideoLike, iter_timed_frames, load_grey
+from kinetrace.video import VideoLike, iter_timed_frames
+from kinetrace.video.arrays import check_video, in_color
 
 DEFAULT_SAMPLES = 25
 DEFAULT_THRESHOLD = 25.0
@@ -71,8 +72,6 @@ def starting_levels(
 
 
 def grey_frames(video: VideoLike) -> Iterator[NDArray[np.uint8]]:
-    if _is_grey_array(video):
-        return iter(load_grey(video)[0])
     return (frame for _, frame in iter_timed_frames(video))
 
 
@@ -83,18 +82,9 @@ def sample_frames(video: VideoLike, samples: int, seed: int) -> list[NDArray[np.
     winners so far, and gives the same frames as its array.
     """
     random = np.random.default_rng(seed)
-    if isinstance(video, np.ndarray) and video.ndim in (3, 4) and len(video) > samples:
-        chosen = np.argsort(random.random(len(video)), kind="stable")[:samples]
-        if _is_grey_array(video):
-            frames = load_grey(video)[0]
-            return [frames[t] for t in chosen]
-        return list(load_grey(video[chosen])[0])
     if isinstance(video, np.ndarray):
-        return list(load_grey(video)[0])
+        check_video(video)
+        chosen = np.argsort(random.random(len(video)), kind="stable")[:samples]
+        return [in_color(video[t], "gray") for t in chosen.tolist()]
     keyed = zip(iter(random.random, None), itertools.count(), grey_frames(video))
     return [frame for _, _, frame in heapq.nsmallest(samples, keyed)]
-
-
-def _is_grey_array(video: VideoLike) -> bool:
-    """Whether the video's frames can be used where they are."""
-    return isinstance(video, np.ndarray) and video.ndim == 3 and video.strides[2] == 1
