@@ -1,0 +1,21 @@
+"""Labelled clips, who or what each one shows, and how they are split for testing."""
+
+from kinetrace.datasets.dataset import Dataset
+from kinetrace.datasets.folders import find_videos
+from kinetrace.datasets.folds import Fold, Split, grouped_split, random_split
+from kinetrace.datasets.groups import Grouping, find_groups
+from kinetrace.datasets.loading import load_dataset
+from kinetrace.datasets.official import official_split
+
+__all__ = [
+    "Dataset",
+    "Fold",
+    "Grouping",
+    "Split",
+    "find_groups",
+    "find_videos",
+    "grouped_split",
+    "load_dataset",
+    "official_split",
+    "random_split",
+]

@@ -1,0 +1,68 @@
+"""Videos in folders, and datasets with one folder a class."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+from kinetrace.datasets.dataset import Dataset
+from kinetrace.datasets.text import count, loose, some, unify
+from kinetrace.errors import DatasetError
+from kinetrace.video import VIDEO_SUFFIXES, Clip
+
+_SYSTEM_LITTER = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", "@eadir"}
+_NOT_A_CLASS = re.compile(
+    r"(train|test)(ing)?|val(id(ation)?)?|(person|subject|participant)[ _-]?\d+"
+)
+
+
+def is_video_name(name: str) -> bool:
+    return PurePath(name.strip()).suffix.lower() in VIDEO_SUFFIXES
+
+
+def find_videos(folder: Path) -> tuple[list[Path], list[str]]:
+    """The videos at any depth under `folder`, in order of name, and a note of other files."""
+    videos: list[Path] = []
+    others: list[Path] = []
+    try:
+        for path in _walk(folder, frozenset()):
+            wanted = is_video_name(path.name) and not path.name.startswith(".")
+            (videos if wanted else others).append(path)
+    except OSError as error:
+        raise DatasetError(f"{error.filename}: {error.strerror}") from None
+    note = (
+        f"Passed over {count(len(others), 'file')} (hidden, or not named as video): {some(others)}."
+    )
+    return videos, [note] if others else []
+
+
+def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    """Follows links, except one that leads back up. A hidden folder is yielded, not entered."""
+    real = folder.resolve()
+    if real in above:
+        return
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("._") or path.name.lower() in _SYSTEM_LITTER:
+            continue
+        if path.is_dir() and not path.name.startswith("."):
+            yield from _walk(path, above | {real})
+        else:
+            yield path
+
+
+def read_class_folders(root: Path) -> Dataset:
+    """Each video takes the name of the folder directly under `root` that holds it."""
+    videos, notes = find_videos(root)
+    places = [video.relative_to(root).parts for video in videos]
+    if strays := [place[0] for place in places if len(place) == 1]:
+        raise DatasetError(
+            f"{root}: no class folder holds {some(strays)}; "
+            "put each video in a subfolder named after its class"
+        )
+    labels = unify([place[0].strip() for place in places])
+    nested = any(len(place) > 2 for place in places)
+    if nested and all(_NOT_A_CLASS.fullmatch(loose(label)) for label in labels):
+        raise DatasetError(
+            f"{root}: its subfolders ({some(labels)}) are not classes; "
+            "name the folder that holds the class folders, or list the clips in a CSV"
+        )
+    return Dataset([Clip(video) for video in videos], labels, notes=notes)

@@ -1,0 +1,121 @@
+"""Cross-validation folds."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from kinetrace.datasets.groups import Grouping
+from kinetrace.datasets.text import count
+from kinetrace.errors import DatasetError
+
+DEFAULT_FOLDS = 5
+_FEW_GROUPS = 10  # up to here, each is left out in turn
+
+FoldCount = int | Literal["each"] | None
+
+
+@dataclass(frozen=True)
+class Fold:
+    """The indices in the dataset of the clips to train on and to test on."""
+
+    name: str
+    train: list[int]
+    test: list[int]
+
+
+@dataclass(frozen=True)
+class Split:
+    folds: list[Fold]
+    protocol: str
+    """How the folds were made, in words."""
+    notes: list[str] = field(default_factory=list)
+
+
+def grouped_split(labels: Sequence[str], grouping: Grouping, folds: FoldCount = None) -> Split:
+    """Folds that never part a group, with classes spread as evenly as the groups allow."""
+    members = _members(grouping.groups)
+    nobody_known = grouping.unknown == len(labels)
+    if len(members) < 2:
+        raise DatasetError(
+            f"all clips fall in one group, by {grouping.basis}, so none can be held out; "
+            "give groups with --groups or a CSV's group column, or ask for --random-splits"
+        )
+    if folds is None:
+        few = len(members) <= _FEW_GROUPS and not grouping.unknown
+        folds = "each" if few else min(DEFAULT_FOLDS, len(members))
+    if folds == "each":
+        tests = dict(sorted(members.items()))
+        how = f"Leave one {'file' if nobody_known else 'group'} out ({len(tests)} folds)"
+    else:
+        _check_count(folds, len(members), "group")
+        tests = _deal(sorted(members.values(), key=len, reverse=True), labels, folds)
+        how = f"{folds} folds over {len(members)} {'files' if nobody_known else 'groups'}"
+    if nobody_known:
+        protocol = (
+            f"{how}. No person could be told from the names, so one person may be on both sides "
+            "and the accuracy too high; give --groups or a CSV's group column."
+        )
+    else:
+        protocol = f"{how}, grouped by {grouping.basis}. No group is on both sides."
+    return Split(_folds(tests, len(labels)), protocol, grouping.notes)
+
+
+def random_split(labels: Sequence[str], folds: FoldCount = None, *, seed: int = 0) -> Split:
+    """Stratified folds of shuffled clips, whoever is in them."""
+    if folds is None:
+        folds = min(DEFAULT_FOLDS, len(labels))
+    elif folds == "each":
+        folds = len(labels)
+    _check_count(folds, len(labels), "clip")
+    order = np.random.default_rng(seed).permutation(len(labels))
+    protocol = (
+        f"{folds} random stratified folds, seed {seed}. One person or source video may be on both "
+        "sides, so the accuracy is likely higher than on new footage."
+    )
+    tests = _deal([[int(index)] for index in order], labels, folds)
+    return Split(_folds(tests, len(labels)), protocol)
+
+
+def _check_count(folds: int, available: int, unit: str) -> None:
+    if not isinstance(folds, int) or folds < 2:
+        raise DatasetError(f"folds must be 'each' or a number from 2 up, not {folds!r}")
+    if folds > available:
+        raise DatasetError(f"cannot make {folds} folds from {count(available, unit)}")
+
+
+def _members(groups: Sequence[str]) -> dict[str, list[int]]:
+    members = defaultdict(list)
+    for index, group in enumerate(groups):
+        members[group].append(index)
+    return members
+
+
+def _deal(groups: Sequence[list[int]], labels: Sequence[str], folds: int) -> dict[str, list[int]]:
+    """Gives each group in turn to the fold that has least of its classes, then fewest clips.
+
+    Unlike scikit-learn's StratifiedGroupKFold, this leaves no fold empty and takes classes with
+    fewer clips than there are folds.
+    """
+    class_sizes = Counter(labels)
+    held = {label: np.zeros(folds) for label in class_sizes}
+    sizes = np.zeros(folds)
+    tests: list[list[int]] = [[] for _ in range(folds)]
+    for group in groups:
+        brought = Counter(labels[index] for index in group)
+        crowding = np.sum([held[c] * n / class_sizes[c] for c, n in brought.items()], axis=0)
+        fold = np.lexsort((sizes, crowding))[0]
+        for label, number in brought.items():
+            held[label][fold] += number
+        sizes[fold] += len(group)
+        tests[fold] += group
+    return {str(number): test for number, test in enumerate(tests, 1)}
+
+
+def _folds(tests: dict[str, list[int]], clips: int) -> list[Fold]:
+    everything = set(range(clips))
+    return [
+        Fold(name, sorted(everything - set(test)), sorted(test)) for name, test in tests.items()
+    ]

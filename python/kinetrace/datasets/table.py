@@ -1,0 +1,178 @@
+"""Datasets listed in a CSV file."""
+
+import csv
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from kinetrace.datasets.dataset import Dataset
+from kinetrace.datasets.folders import is_video_name
+from kinetrace.datasets.text import loose, read_lines, some, unify
+from kinetrace.errors import DatasetError
+from kinetrace.video import Clip
+
+_DELIMITERS = ",;\t|"
+_HEADINGS = {  # for each column, in order of preference
+    "path": ("path", "filepath", "videopath", "file", "filename", "video", "clip"),
+    "label": ("label", "class", "action", "activity"),
+    "group": ("group", "groups", "groupid", "person", "personid", "subject", "subjectid"),
+    "start": ("start", "starttime", "starts", "startsec", "startseconds"),
+    "end": ("end", "endtime", "ends", "endsec", "endseconds"),
+}
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*|\.\d+)\s*s?")
+
+
+def read_table(path: Path) -> Dataset:
+    """Reads `path,label` with optional `group`, `start` and `end`. Paths start at the CSV."""
+    finder = _Finder(path.parent)
+    entries: dict[Clip, tuple[int, dict[str, str]]] = {}
+    repeats = []
+    for number, row in _rows(path):
+        try:
+            clip = _clip(row, finder)
+        except ValueError as error:
+            raise DatasetError(f"{path}, line {number}: {error}") from None
+        first, earlier = entries.setdefault(clip, (number, row))
+        if first != number:
+            for column in ("label", "group"):
+                if loose(row[column]) != loose(earlier[column]):
+                    raise DatasetError(
+                        f"{path}, line {number}: {clip} has the {column} '{row[column]}' here "
+                        f"and '{earlier[column]}' on line {first}"
+                    )
+            repeats.append(f"line {number}")
+    groups = [row["group"] for _, row in entries.values()]
+    if any(groups) and not all(groups):
+        number = next(number for number, row in entries.values() if not row["group"])
+        raise DatasetError(f"{path}, line {number}: no group, though other rows have one")
+    return Dataset(
+        clips=list(entries),
+        labels=unify([row["label"] for _, row in entries.values()]),
+        groups=unify(groups) if any(groups) else None,
+        notes=[f"Rows that repeat an earlier one count once: {some(repeats)}."] if repeats else [],
+    )
+
+
+def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row that holds something, with its line number and a cell for every known column."""
+    lines = read_lines(path)
+    first, delimiter, header = _find_header(path, lines)
+    columns = _columns(header)
+    width = len(header)
+    for index in columns.values():
+        if header.count(header[index]) > 1:
+            raise DatasetError(f"{path}, line {first + 1}: two columns are named {header[index]}")
+    reader = csv.reader(
+        (line.strip(" ") + "\n" for line in lines[first:]),
+        delimiter=delimiter,
+        skipinitialspace=True,
+        strict=True,
+    )
+    number = first + 1
+    try:
+        for raw in reader:
+            cells = [cell.strip() for cell in raw] + [""] * (width - len(raw))
+            if any(cells[width:]):
+                raise DatasetError(
+                    f"{path}, line {number}: {len(cells)} cells for {width} columns; "
+                    f"put quotes around a value that holds {delimiter!r}"
+                )
+            if any(cells) and _headings(cells[:width]) != header:
+                row = {column: cells[index] for column, index in columns.items()}
+                yield number, dict.fromkeys(_HEADINGS, "") | row
+            number = first + reader.line_num + 1
+    except csv.Error as error:
+        raise DatasetError(f"{path}, line {number}: a quote is out of place ({error})") from None
+
+
+def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
+    """Where the table starts, its delimiter and its headings. What stands above is a title."""
+    for index, line in enumerate(lines):
+        line = line[: csv.field_size_limit()]
+        readings = {
+            delimiter: next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            for delimiter in _DELIMITERS
+        }
+        for delimiter, cells in readings.items():
+            if {"path", "label"} <= _columns(_headings(cells)).keys():
+                return index, delimiter, _headings(cells)
+        for delimiter, cells in readings.items():
+            if len(cells) > 1 and any(map(is_video_name, cells)):
+                if is_video_name(cells[0]) and not any(cells[2:]):
+                    return index, delimiter, ["path", "label"]
+                raise DatasetError(
+                    f"{path}, line {index + 1}: no header above it names the columns path and label"
+                )
+    raise DatasetError(f"{path}: no header names the columns path and label")
+
+
+def _headings(cells: list[str]) -> list[str]:
+    return [re.sub(r"[\W_]", "", loose(cell)) for cell in cells]
+
+
+def _columns(header: list[str]) -> dict[str, int]:
+    columns: dict[str, int] = {}
+    for column, headings in _HEADINGS.items():
+        for heading in headings:
+            if heading in header:
+                columns.setdefault(column, header.index(heading))
+    return columns
+
+
+def _clip(row: dict[str, str], finder: "_Finder") -> Clip:
+    for column in ("path", "label"):
+        if not row[column]:
+            raise ValueError(f"no {column}")
+        if "\n" in row[column]:
+            raise ValueError(f"the {column} runs over several lines; is a quote left open?")
+    start, end = _seconds(row["start"], "start"), _seconds(row["end"], "end")
+    if end is not None and end <= (start or 0):
+        raise ValueError(f"the end ({row['end']}) is not after the start ({row['start'] or 0})")
+    return Clip(finder.find(row["path"]), start, end)
+
+
+def _seconds(text: str, column: str) -> float | None:
+    if not text:
+        return None
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise ValueError(
+            f"the {column} '{text}' may be {text.replace(',', '.')} or {text.replace(',', '')} "
+            "seconds; write one of those"
+        )
+    match = _TIME.fullmatch(text.replace(",", "."))
+    if not match:
+        raise ValueError(f"the {column} '{text}' is not a time; write seconds (75.5) or 1:15.5")
+    hours, minutes, seconds = (float(part or 0) for part in match.groups())
+    return 3600 * hours + 60 * minutes + seconds
+
+
+class _Finder:
+    """Finds the file that was meant by a path typed on a system that is lax about spelling."""
+
+    def __init__(self, base: Path) -> None:
+        self._base = base
+        self._listings: dict[Path, dict[str, list[str]]] = {}
+
+    def find(self, typed: str) -> Path:
+        """A path that leads nowhere comes back as typed, to be reported with the bad videos."""
+        if os.path.lexists(self._base / typed):
+            return self._base / typed
+        written = Path(typed.replace("\\", "/"))
+        path = self._base
+        for part in written.parts:
+            names = [part] if os.path.lexists(path / part) else self._listing(path)[loose(part)]
+            if not names:
+                return self._base / written
+            if len(names) > 1:
+                raise ValueError(f"'{part}' may be any of {some(names)}")
+            path /= names[0]
+        return path
+
+    def _listing(self, folder: Path) -> dict[str, list[str]]:
+        if folder not in self._listings:
+            self._listings[folder] = defaultdict(list)
+            for entry in sorted(folder.glob("*")):
+                self._listings[folder][loose(entry.name)].append(entry.name)
+        return self._listings[folder]

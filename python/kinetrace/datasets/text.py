@@ -1,0 +1,46 @@
+"""Names and lists as people type them."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from kinetrace.errors import DatasetError
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines of a UTF-8 text file, whichever line ending it has."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise DatasetError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise DatasetError(f"{path}: {error.strerror}") from None
+    if "\0" in text:
+        raise DatasetError(f"{path}: not UTF-8 text; save it as UTF-8")
+    return text.split("\n")
+
+
+def loose(name: str) -> str:
+    """What two spellings share that differ in letter case, spacing or how accents are coded."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def unify(names: Sequence[str]) -> list[str]:
+    """Each name in its most common spelling, so that `Walk` and `walk` are one."""
+    spelling: dict[str, str] = {}
+    for name, _ in Counter(names).most_common():
+        spelling.setdefault(loose(name), name)
+    return [spelling[loose(name)] for name in names]
+
+
+def some(names: Iterable[object]) -> str:
+    """The first few different names, for a message."""
+    distinct = list(dict.fromkeys(map(str, names)))
+    more = f" and {len(distinct) - 3} more" if len(distinct) > 3 else ""
+    return ", ".join(distinct[:3]) + more
+
+
+def count(number: int, noun: str) -> str:
+    """`1 clip`, `2 clips`."""
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,137 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from kinetrace.datasets import Dataset, find_groups, grouped_split, load_dataset
+from kinetrace.errors import DatasetError
+from kinetrace.video import Clip
+
+CLASSES = ["walk", "jump_rope", "wave2"]
+NAMES = ["ann", "bob", "cy", "dee"]
+
+
+def same_partition(ours, truth):
+    return len(set(zip(ours, truth, strict=True))) == len(set(ours)) == len(set(truth))
+
+
+def named(template, extra=()):
+    """Three takes of each class by each of four people, and who is in each."""
+    rows = [
+        (template.format(c=c, n=n, name=name, Name=name.title(), k=k, i=3 * n + k), c, name)
+        for c in CLASSES
+        for n, name in enumerate(NAMES, 1)
+        for k in (1, 2, 3)
+    ]
+    paths, labels, people = zip(*rows, *extra, strict=True)
+    return Dataset([Clip(Path("/nowhere", path)) for path in paths], list(labels)), people
+
+
+SCHEMES = [
+    "{c}/v_{c}_g{n:02}_c{k:02}.avi",
+    "{c}/A_walk_by_{name}_(2)_{c}_f_cm_np1_ba_med_{k}.avi",
+    "{c}/person{n:02}_{c}_d{k}_uncomp.avi",
+    "{c}/{c}-Subject{n}-take{k}.mp4",
+    "{c}/a01_s{n:02}_e{k:02}.avi",
+    "{c}/S00{k}C001P00{n}R001A001_rgb.avi",
+    "{c}/{name}_{c}_{k}.avi",
+    "{c}/{Name} {c} ({k}).MOV",
+    "{c}/gym_{name}_{c}_{k}.avi",
+    "{c}/2024-05-0{k}_{name}_{c}.avi",
+    "{c}/{c}_{name}_{k}.avi",
+    "{c}/{name}{k}.avi",
+    "{c}/{n:02}_{c}_{k}.avi",
+    "{c}/{name}/{c}_{k}.mp4",
+    "{c}/{name}/IMG_{k}.mp4",
+    "{c}/cam{k}/{name}_{c}.mp4",
+    "{name}/{c}/{k}.mp4",
+    "{c}/p{n}/{k}.mp4",
+]
+
+
+@pytest.mark.parametrize("template", SCHEMES)
+def test_people_are_told_from_names(template):
+    dataset, people = named(template)
+    grouping = find_groups(dataset)
+    assert same_partition(grouping.groups, people)
+    assert grouping.unknown == 0
+
+
+@pytest.mark.parametrize("template", SCHEMES)
+def test_odd_files_leave_the_others_grouped(template):
+    odd = [("walk/IMG_0042.mp4", "walk", "x"), ("wave2/untitled.mp4", "wave2", "y")]
+    dataset, people = named(template, odd)
+    grouping = find_groups(dataset)
+    assert same_partition(grouping.groups, people)
+    assert "IMG_0042.mp4" in grouping.notes[0]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{c}/{c}_{i:02}.mp4",
+        "{c}/{c}{i}.mp4",
+        "{c}/clip_{c}_{i}.mp4",
+        "{c}/gym_{c}_{i}.mp4",
+        "{c}/videos/IMG_{i}.mp4",
+        "{c}/P10100{i}.MOV",
+        "{c}/{c}_720p30_{i}.mp4",
+        "{c}/{i}.mp4",
+    ],
+)
+def test_a_class_or_prefix_is_no_person(template):
+    dataset, _ = named(template)
+    grouping = find_groups(dataset)
+    assert len(set(grouping.groups)) == grouping.unknown == len(dataset)
+    assert "No person could be told" in grouped_split(dataset.labels, grouping).protocol
+
+
+def test_another_word_for_the_class_is_no_person(make_files):
+    root = make_files(*(f"{c}ing/{c}_{k}.mp4" for c in ("walk", "jump") for k in range(3)))
+    assert find_groups(load_dataset(root)).unknown == 6
+
+
+def test_a_person_may_share_a_name_with_a_class(make_files):
+    root = make_files(*(f"{c}/{p}_{c}.avi" for c in ("jack", "run") for p in ("jack", "ann")))
+    assert find_groups(load_dataset(root)).groups == ["ann", "jack", "ann", "jack"]
+
+
+def test_copies_and_stretches_stay_together(make_files):
+    root = make_files("1.mp4", "2.mp4", "3.mp4")
+    (root / "4.mp4").write_bytes((root / "1.mp4").read_bytes())
+    (root / "c.csv").write_text(
+        "path,label,start,end\n1.mp4,a\n2.mp4,a,0,1\n2.mp4,b,1,2\n3.mp4,b\n4.mp4,a\n"
+    )
+    assert same_partition(find_groups(load_dataset(root / "c.csv")).groups, [1, 2, 2, 3, 1])
+
+
+def test_pattern_comes_before_group_column_before_names(tmp_path):
+    (tmp_path / "c.csv").write_text("path,label,group\ns1_x.mp4,a,Ann\ns2_y.mp4,b,ann\n")
+    dataset = load_dataset(tmp_path / "c.csv")
+    assert find_groups(dataset).groups == ["Ann", "Ann"]
+    assert find_groups(dataset, r"_(\w)\.mp4").groups == ["x", "y"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"), [("(", "not valid"), ("ann", "captures nothing"), ("(ann)", "bob_walk")]
+)
+def test_bad_patterns(pattern, cause):
+    with pytest.raises(DatasetError, match=cause):
+        find_groups(named("{name}_{c}_{k}.avi")[0], pattern)
+
+
+@pytest.mark.parametrize(
+    ("folder", "pattern"),
+    [
+        ("weizmann", "^([a-z]+)_"),
+        ("ucf4", r"_(g\d\d)_"),
+        ("jhmdb", r"^(.*)_{label}(_[a-z0-9]+){{6}}\.mp4"),
+    ],
+)
+def test_public_sets(data, folder, pattern):
+    dataset = load_dataset(data / folder)
+    truth = [
+        re.search(pattern.format(label=label), clip.path.name)[1].lower()
+        for clip, label in zip(dataset.clips, dataset.labels, strict=True)
+    ]
+    assert same_partition(find_groups(dataset).groups, truth)
