@@ -13,6 +13,7 @@ namespace kinetrace::bindings {
 void bind_figure(py::module_& module);
 void bind_grey(py::module_& module);
 void bind_growth(py::module_& module);
+void bind_hevc(py::module_& module);
 
 }  // namespace kinetrace::bindings
 
@@ -37,4 +38,5 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_figure(module);
   bindings::bind_grey(module);
   bindings::bind_growth(module);
+  bindings::bind_hevc(module);
 }

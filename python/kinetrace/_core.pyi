@@ -1,3 +1,5 @@
+from typing import TypedDict, type_check_only
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -51,3 +53,33 @@ def growth_patterns(
 def growth(
     before: NDArray[np.uint8], after: NDArray[np.uint8], out: NDArray[np.uint8], threads: int, /
 ) -> None: ...
+
+# One frame of CodingFeatures. At run time it is a plain dict.
+@type_check_only
+class CodedFrame(TypedDict):
+    type: str
+    qp: int
+    bits: int
+    variables: NDArray[np.float64]
+    depth: NDArray[np.uint8]
+    intra: NDArray[np.bool_]
+    skip: NDArray[np.bool_]
+    valid: NDArray[np.bool_]
+    vectors: NDArray[np.float32]
+
+def hevc_variable_names() -> list[str]: ...
+
+# For one thread at a time. `prediction` and `reconstruction` are those of the last frame.
+class HevcEncoder:
+    def __init__(
+        self,
+        height: int,
+        width: int,
+        preset: str,
+        options: list[tuple[str, str]],
+        instrumented: bool = True,
+    ) -> None: ...
+    def headers(self) -> bytes: ...
+    def encode(self, frame: NDArray[np.uint8], /) -> tuple[CodedFrame, bytes]: ...
+    def prediction(self) -> NDArray[np.uint8]: ...
+    def reconstruction(self) -> NDArray[np.uint8]: ...

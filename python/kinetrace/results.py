@@ -19,3 +19,30 @@ class MotionField:
     """(T,): seconds from the start of the video."""
     frame_size: tuple[int, int]
     """(height, width) of a frame, in pixels."""
+
+
+@dataclass(frozen=True, eq=False)
+class CodingFeatures:
+    """How each frame of a video was coded in HEVC."""
+
+    variables: NDArray[np.float64]
+    """(T, 67): the coding variables, which docs/coding-variables.md defines."""
+    names: tuple[str, ...]
+    """The name of each column of `variables`."""
+    motion: MotionField
+    """The coded motion vectors."""
+    times: NDArray[np.float64]
+    """(T,): seconds from the start of the video."""
+    frame_types: NDArray[np.str_]
+    """(T,): "I" for a frame coded on its own, "P" for one predicted from the frame before."""
+    qp: NDArray[np.int64]
+    """(T,): the quantisation parameter."""
+    bits: NDArray[np.int64]
+    """(T,): the size of the frame's slice in the stream, headers included, start code not."""
+    depth: NDArray[np.uint8]
+    """(T, ceil(H/8), ceil(W/8)): the depth of the coding unit that holds each 8x8 block, from 0
+    for a unit of 64x64 to 3 for one of 8x8."""
+    intra: NDArray[np.bool_]
+    """(T, ceil(H/8), ceil(W/8)): the block is predicted from its own frame."""
+    skip: NDArray[np.bool_]
+    """(T, ceil(H/8), ceil(W/8)): the block takes a neighbour's vector and has no residual."""

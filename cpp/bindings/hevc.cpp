@@ -1,0 +1,89 @@
+#include <pybind11/stl.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "bindings/arrays.hpp"
+#include "hevc/encoder.hpp"
+#include "hevc/variables.hpp"
+
+namespace kinetrace::bindings {
+namespace {
+
+using hevc::Encoder;
+using std::uint8_t;
+
+// Adds the record's variables and block map to `fields`, as arrays.
+void describe(const hevc::FrameRecord& record, py::dict& fields) {
+  const auto blocks = record.blocks();
+  py::array_t<uint8_t> depth({blocks.height, blocks.width});
+  py::array_t<bool> intra({blocks.height, blocks.width});
+  py::array_t<bool> skip({blocks.height, blocks.width});
+  py::array_t<bool> valid({blocks.height, blocks.width});
+  py::array_t<float> vectors({blocks.height, blocks.width, 2});
+  const auto gather = [&](auto* out, auto member) {
+    for (int y = 0; y < blocks.height; ++y) {
+      for (int x = 0; x < blocks.width; ++x) {
+        const auto& value = blocks.row(y)[x].*member;
+        if constexpr (std::is_scalar_v<std::remove_cvref_t<decltype(value)>>) {
+          *out++ = value;
+        } else {
+          out = std::copy(value.begin(), value.end(), out);
+        }
+      }
+    }
+  };
+  gather(depth.mutable_data(), &hevc::Block::depth);
+  gather(intra.mutable_data(), &hevc::Block::intra);
+  gather(skip.mutable_data(), &hevc::Block::skip);
+  gather(valid.mutable_data(), &hevc::Block::has_motion);
+  gather(vectors.mutable_data(), &hevc::Block::motion);
+  const hevc::Variables variables = hevc::compute_variables(record.ctus());
+  fields["variables"] = py::array_t<double>(hevc::kVariables, variables.data());
+  fields["depth"] = depth;
+  fields["intra"] = intra;
+  fields["skip"] = skip;
+  fields["valid"] = valid;
+  fields["vectors"] = vectors;
+}
+
+py::tuple encode(Encoder& encoder, const py::array& frame) {
+  const auto pixels = as_plane<const uint8_t>(frame);
+  const auto encoded = without_gil(1, [&](const Run&) { return encoder.encode(pixels); });
+  py::dict fields;
+  fields["type"] = encoded.type;
+  fields["qp"] = encoded.qp;
+  fields["bits"] = encoded.bits;
+  describe(encoder.record(), fields);
+  return py::make_tuple(fields, py::bytes(encoded.bytes));
+}
+
+py::array_t<uint8_t> copy_of(Plane<const uint8_t> plane) {
+  py::array_t<uint8_t> copy({plane.height, plane.width});
+  for (int y = 0; y < plane.height; ++y) {
+    std::copy_n(plane.row(y), plane.width, copy.mutable_data(y));
+  }
+  return copy;
+}
+
+}  // namespace
+
+void bind_hevc(py::module_& module) {
+  module.def("hevc_variable_names", &hevc::variable_names);
+  py::class_<Encoder>(module, "HevcEncoder")
+      .def(py::init([](int height, int width, const std::string& preset,
+                       const decltype(hevc::EncoderSettings::options)& options, bool instrumented) {
+             const py::gil_scoped_release released;
+             return std::make_unique<Encoder>(height, width,
+                                              hevc::EncoderSettings{preset, options, instrumented});
+           }),
+           py::arg("height"), py::arg("width"), py::arg("preset"), py::arg("options"),
+           py::arg("instrumented") = true)
+      .def("headers", [](Encoder& encoder) { return py::bytes(encoder.headers()); })
+      .def("encode", &encode)
+      .def("prediction", [](const Encoder& encoder) { return copy_of(encoder.prediction()); })
+      .def("reconstruction",
+           [](const Encoder& encoder) { return copy_of(encoder.reconstruction()); });
+}
+
+}  // namespace kinetrace::bindings

@@ -1,0 +1,21 @@
+// The 67 variables of a frame, as docs/coding-variables.md defines them.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "hevc/record.hpp"
+
+namespace kinetrace::hevc {
+
+inline constexpr int kVariables = 67;
+using Variables = std::array<double, kVariables>;
+
+// `ctus` are those of one frame, at least one.
+Variables compute_variables(std::span<const CtuRecord> ctus);
+
+std::vector<std::string> variable_names();
+
+}  // namespace kinetrace::hevc

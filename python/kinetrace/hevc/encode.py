@@ -1,0 +1,110 @@
+"""Features from encoding a video with the instrumented x265."""
+
+import io
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from kinetrace import _core
+from kinetrace.errors import DtypeError, InputError, OutputError, VideoError
+from kinetrace.files import atomic_write
+from kinetrace.hevc.collect import collect
+from kinetrace.hevc.settings import DEFAULT_PRESET, EncoderSettings
+from kinetrace.results import CodingFeatures
+from kinetrace.video import DEFAULT_FPS, Clip, VideoLike, iter_timed_frames, probe
+
+Destination = str | os.PathLike[str] | BinaryIO
+
+
+def encode_features(
+    video: VideoLike,
+    *,
+    qp: int = 22,
+    search_range: int = 32,
+    preset: str = DEFAULT_PRESET,
+    bitstream: Destination | None = None,
+    fps: float | None = None,
+    threads: int = 1,
+) -> CodingFeatures:
+    """Encode a video's grey frames as HEVC and describe how each one was coded.
+
+    `video` is a path, a `Clip`, or a uint8 array (T, H, W) or (T, H, W, 3) at `fps` frames a
+    second, with at least two frames. A file is streamed, not held in memory.
+
+    `qp` (0 to 51) is the quantiser of every frame, `search_range` the motion search's reach in
+    pixels, and `preset` one of x265's. `bitstream`, a path or a binary file, receives the raw HEVC
+    stream once all of it has been encoded.
+
+    `threads` decode a file. x265 itself always runs on one, because more would change its
+    decisions: encode several videos at once to use more cores.
+    """
+    settings = EncoderSettings(qp, search_range, preset)
+    timed = iter_timed_frames(video, fps=fps, threads=threads)
+    with _output(bitstream, video) as output:
+        first = next(timed)
+        height, width = first[1].shape
+        rate = DEFAULT_FPS if output is None else _frame_rate(video, fps)
+        encoder = _core.HevcEncoder(height, width, preset, settings.options(rate))
+        if output is not None:
+            output.write(encoder.headers())
+        times, frames = [], []
+        for time, pixels in chain([first], timed):
+            frame, data = encoder.encode(pixels)
+            times.append(time)
+            frames.append(frame)
+            if output is not None:
+                output.write(data)
+        if len(frames) < 2:
+            too_short = "has only 1 frame, and at least 2 are needed"
+            if isinstance(video, np.ndarray):
+                raise InputError(f"the video {too_short}")
+            raise VideoError(f"{video}: {too_short}")
+        return collect(frames, times, (height, width))
+
+
+def _frame_rate(video: VideoLike, fps: float | None) -> float:
+    if isinstance(video, np.ndarray):
+        return DEFAULT_FPS if fps is None else float(fps)
+    return probe(video).fps
+
+
+@contextmanager
+def _output(bitstream: Destination | None, video: VideoLike) -> Iterator[BinaryIO | None]:
+    """A file whose content reaches `bitstream` only if the block ends without an error."""
+    if bitstream is None:
+        yield None
+    elif isinstance(bitstream, str | os.PathLike):
+        _refuse_overwriting(bitstream, video)
+        with atomic_write(bitstream) as file:
+            yield file
+    elif isinstance(bitstream, io.TextIOBase) or not hasattr(bitstream, "write"):
+        raise DtypeError(
+            f"bitstream must be a path or a binary file, got {type(bitstream).__name__}"
+        )
+    else:
+        try:
+            bitstream.write(b"")  # a closed or read-only file fails here, before the work
+        except (OSError, ValueError) as error:
+            raise OutputError(f"the bitstream file cannot be written: {error}") from error
+        try:
+            with tempfile.TemporaryFile() as spool:
+                yield spool
+                spool.seek(0)
+                shutil.copyfileobj(spool, bitstream)
+        except OSError as error:
+            raise OutputError(f"the bitstream file cannot be written: {error}") from error
+
+
+def _refuse_overwriting(bitstream: str | os.PathLike[str], video: VideoLike) -> None:
+    if isinstance(video, np.ndarray):
+        return
+    with suppress(OSError):  # one of them does not exist
+        if Path(bitstream).samefile(video.path if isinstance(video, Clip) else video):
+            raise OutputError(f"{os.fspath(bitstream)}: cannot be written: it is the video itself")
