@@ -68,6 +68,7 @@ CLEAN = "path,label,group,start,end\nwalk/é a.mp4,walk,ann,1.5,62\nrun/b.mp4,ru
         CLEAN.replace("run/b.mp4", "Run/B.MP4"),
         CLEAN.replace("é", "e\u0301"),
         CLEAN.replace("62", "1:02"),
+        CLEAN.replace("62", "6.2E+01"),
         CLEAN.replace("bob,,", "bob"),
         CLEAN + CLEAN,
     ],

@@ -53,7 +53,7 @@ def official_split(dataset: Dataset, folder: str | os.PathLike[str]) -> Split:
                     )
     if not sides:
         raise DatasetError(
-            f"{folder}: no split files, named like CLASS_test_split1.txt or trainlist01.txt"
+            f"{folder}: no split files that list videos (CLASS_test_split1.txt, trainlist01.txt)"
         )
 
     folds = []

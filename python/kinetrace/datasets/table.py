@@ -21,7 +21,7 @@ _HEADINGS = {  # for each column, in order of preference
     "start": ("start", "starttime", "starts", "startsec", "startseconds"),
     "end": ("end", "endtime", "ends", "endsec", "endseconds"),
 }
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*|\.\d+)\s*s?")
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d\d?)?)\s*s?")
 
 
 def read_table(path: Path) -> Dataset:
@@ -125,7 +125,8 @@ def _clip(row: dict[str, str], finder: "_Finder") -> Clip:
     for column in ("path", "label"):
         if not row[column]:
             raise ValueError(f"no {column}")
-        if "\n" in row[column]:
+    for column, cell in row.items():
+        if "\n" in cell:
             raise ValueError(f"the {column} runs over several lines; is a quote left open?")
     start, end = _seconds(row["start"], "start"), _seconds(row["end"], "end")
     if end is not None and end <= (start or 0):

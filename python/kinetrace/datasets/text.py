@@ -27,11 +27,11 @@ def loose(name: str) -> str:
 
 
 def unify(names: Sequence[str]) -> list[str]:
-    """Each name in its most common spelling, so that `Walk` and `walk` are one."""
+    """Each name in its most common spelling, so that `Walk`, `walk.` and `walk` are one."""
     spelling: dict[str, str] = {}
     for name, _ in Counter(names).most_common():
-        spelling.setdefault(loose(name), name)
-    return [spelling[loose(name)] for name in names]
+        spelling.setdefault(loose(name).rstrip("."), name)
+    return [spelling[loose(name).rstrip(".")] for name in names]
 
 
 def some(names: Iterable[object]) -> str:

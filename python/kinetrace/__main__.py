@@ -1,0 +1,6 @@
+"""`python -m kinetrace`."""
+
+from kinetrace.cli import main
+
+if __name__ == "__main__":
+    main()

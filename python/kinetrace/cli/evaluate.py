@@ -1,0 +1,87 @@
+"""`kinetrace evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from kinetrace.cli import options
+from kinetrace.cli.paths import check_output
+from kinetrace.cli.tables import predictions_csv, say_evaluation
+from kinetrace.cli.terminal import finish_batch, progress_bars, say, say_notes, warn
+from kinetrace.errors import InputError
+from kinetrace.files import atomic_write
+
+
+def evaluate(
+    source: options.DatasetPath,
+    method: options.Method = None,
+    groups: options.Groups = None,
+    folds: Annotated[
+        str | None,
+        Option(
+            metavar="N|each",
+            help="How many folds; each leaves out one group at a time. "
+            "Default: each for up to ten groups, otherwise 5.",
+        ),
+    ] = None,
+    splits: Annotated[
+        Path | None, Option(metavar="DIR", help="Use the HMDB, JHMDB or UCF-101 split files here.")
+    ] = None,
+    random_splits: Annotated[
+        bool,
+        Option(
+            "--random-splits", help="Shuffle clips into folds, though one person is on both sides."
+        ),
+    ] = False,
+    predictions: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Write each clip's prediction here.")
+    ] = None,
+    as_json: options.Json = False,
+    jobs: options.Jobs = None,
+    seed: options.Seed = 0,
+    no_cache: options.NoCache = False,
+) -> None:
+    """Measure accuracy on people that training did not see."""
+    from kinetrace import evaluation
+    from kinetrace.datasets import load_dataset
+
+    recognizer = options.new_recognizer(method, jobs, seed, not no_cache)
+    dataset = load_dataset(source)
+    if predictions:
+        split_files = splits.glob("*.[tT][xX][tT]") if splits else ()
+        check_output(predictions, [source, *split_files, *(clip.path for clip in dataset.clips)])
+    with progress_bars() as progress:
+        result = evaluation.evaluate(
+            dataset,
+            recognizer,
+            groups=groups,
+            folds=_fold_count(folds),
+            splits=splits,
+            random_splits=random_splits,
+            progress=progress,
+        )
+    for lost in result.left_out:
+        warn(f"error: {lost.cause}")
+    say_notes(result.notes)
+    try:  # whichever of the file and the screen fails, the other still gets the result
+        if as_json:
+            say(json.dumps(result.to_dict()))
+        else:
+            say_evaluation(result)
+    finally:
+        if predictions:
+            with atomic_write(predictions) as file:
+                file.write(predictions_csv(result))
+    finish_batch(len(result.left_out), len(dataset))
+
+
+def _fold_count(text: str | None) -> int | Literal["each"] | None:
+    if text is None:
+        return None
+    if text.lower() == "each":
+        return "each"
+    if not text.isdecimal():
+        raise InputError(f"--folds takes a number or 'each', not '{text}'")
+    return int(text)

@@ -1,0 +1,54 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from kinetrace.recognizer import Recognizer
+
+DatasetPath = Annotated[
+    Path,
+    Argument(metavar="DATASET", help="A folder with a subfolder a class, or a CSV of path,label."),
+]
+Videos = Annotated[
+    list[str], Argument(metavar="VIDEO...", help="Video files, or folders to search for them.")
+]
+Method = Annotated[
+    str | None,
+    Option(
+        "--method",
+        metavar="M",
+        help="FEATURES[:CLASSIFIER]. `kinetrace info` lists them and names the default.",
+    ),
+]
+Groups = Annotated[
+    str | None,
+    Option(
+        "--groups",
+        metavar="REGEX",
+        help="Its first capture in a file name is the clip's person or source video. "
+        "Default: the CSV's group column, or told from the names.",
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Jobs = Annotated[
+    int | None, Option("--jobs", "-j", min=1, metavar="N", help="Cores to use. Default: all.")
+]
+Seed = Annotated[
+    int, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="Seed for random choices.")
+]
+NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write the feature cache.")]
+
+
+def new_recognizer(
+    method: str | None, jobs: int | None, seed: int, cache: bool | Path
+) -> "Recognizer":
+    """An unknown method is refused here, before any work."""
+    from kinetrace import methods
+    from kinetrace.recognizer import Recognizer
+
+    method = methods.DEFAULT_METHOD if method is None else method
+    methods.Method.parse(method)
+    return Recognizer(method, jobs=jobs, seed=seed, cache=cache)

@@ -1,0 +1,40 @@
+"""`kinetrace predict`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from kinetrace.cli import options
+from kinetrace.cli.paths import list_videos
+from kinetrace.cli.terminal import finish_batch, progress_bars, say, warn
+from kinetrace.errors import KinetraceError
+
+
+def predict(
+    model_file: Annotated[Path, Argument(metavar="MODEL", help="A file that train wrote.")],
+    sources: options.Videos,
+    as_json: options.Json = False,
+    jobs: options.Jobs = None,
+    seed: options.Seed = 0,
+    no_cache: options.NoCache = False,
+) -> None:
+    """Name the action in each video: path, label and score."""
+    from kinetrace.evaluation import predict_each
+    from kinetrace.recognizer import Recognizer
+
+    model = Recognizer.load(model_file).set_params(jobs=jobs, cache=not no_cache)
+    paths = [video.path for video in list_videos(sources)]
+    failed = 0
+    with progress_bars() as progress:
+        results = predict_each(model, paths, progress=progress("Reading videos", len(paths)))
+        for path, result in zip(paths, results, strict=True):
+            if isinstance(result, KinetraceError):
+                failed += 1
+                warn(f"error: {result}")
+            elif as_json:
+                say(json.dumps({"path": path, "label": result.label, "score": result.score}))
+            else:
+                say(path, result.label, f"{result.score:.3f}")
+    finish_batch(failed, len(paths))

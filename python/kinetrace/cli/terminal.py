@@ -1,0 +1,80 @@
+"""Results on stdout; progress, notes and errors on stderr. Users' names stay plain text."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+import typer
+from rich.cells import cell_len
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+if TYPE_CHECKING:
+    from kinetrace import evaluation
+
+FAILED = 1
+PARTLY_FAILED = 3
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """Spells out what would break a line or command the terminal."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def say(*cells: object) -> None:
+    """One line of results, with a tab between cells."""
+    print(*map(printable, cells), sep="\t", flush=True)
+
+
+def warn(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def say_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        warn(f"note: {note}")
+
+
+def say_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
+    """Names in the first column and figures in the others, never wrapped or cut short."""
+    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    say()
+    for name, *figures in lines:
+        padded = [cell.rjust(width) for cell, width in zip(figures, widths[1:], strict=True)]
+        say("  ".join([name + " " * (widths[0] - cell_len(name)), *padded]))
+
+
+@contextmanager
+def progress_bars() -> Iterator["evaluation.Progress"]:
+    """Gives a function that adds a bar. Bars show only on a terminal, and vanish at the end."""
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(
+        "{task.description}",
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        redirect_stdout=sys.stdout.isatty(),  # keeps results above the bars
+    ) as bars:
+
+        def add(stage: str, steps: int) -> Callable[[], object]:
+            return partial(bars.advance, bars.add_task(stage, total=steps))
+
+        yield add
+
+
+def finish_batch(failed: int, total: int) -> None:
+    """Ends with the totals and a status that is not 0, if any clip failed."""
+    if not failed:
+        return
+    if total > 1:
+        warn(f"{failed} of {total} clips could not be used and were left out.")
+    raise typer.Exit(FAILED if failed == total else PARTLY_FAILED)

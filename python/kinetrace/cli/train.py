@@ -1,0 +1,43 @@
+"""`kinetrace train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from kinetrace.cli import options
+from kinetrace.cli.paths import check_output
+from kinetrace.cli.terminal import finish_batch, progress_bars, say, say_notes, warn
+
+
+def train(
+    source: options.DatasetPath,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")
+    ],
+    method: options.Method = None,
+    groups: options.Groups = None,
+    jobs: options.Jobs = None,
+    seed: options.Seed = 0,
+    no_cache: options.NoCache = False,
+) -> None:
+    """Train a model on labelled clips.
+
+    Clips that cannot be read are named, the model is trained on the rest, and the exit status is 3.
+    """
+    from kinetrace import evaluation
+    from kinetrace.datasets import load_dataset
+
+    recognizer = options.new_recognizer(method, jobs, seed, not no_cache)
+    dataset = load_dataset(source)
+    check_output(output, [source, *(clip.path for clip in dataset.clips)])
+    with progress_bars() as progress:
+        training = evaluation.train(dataset, recognizer, groups=groups, progress=progress)
+    training.model.save(output)
+    for lost in training.left_out:
+        warn(f"error: {lost.cause}")
+    say_notes(training.notes)
+    clips = f"only {training.clips} of {len(dataset)}" if training.left_out else training.clips
+    classes = len(training.model.describe()["classes"])
+    say(f"Trained {recognizer.method} on {clips} clips in {classes} classes. Saved as {output}")
+    finish_batch(len(training.left_out), len(dataset))

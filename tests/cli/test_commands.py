@@ -1,0 +1,84 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from kinetrace import _core
+from kinetrace._version import __version__
+from kinetrace.recognizer import Recognizer
+
+
+def test_a_saved_model_predicts_the_same_in_a_new_process(clips, tmp_path):
+    videos = sorted(clips.glob("*/*.mp4"))
+    trained = Recognizer(jobs=1).fit(videos, [video.parent.name for video in videos])
+    trained.save(tmp_path / "m")
+    command = ["-m", "kinetrace", "predict", tmp_path / "m", clips, "--json", "--no-cache"]
+    output = subprocess.check_output([sys.executable, *command], text=True)
+    assert [json.loads(line) for line in output.splitlines()] == [
+        {"path": str(video), "label": label, "score": pytest.approx(score, abs=1e-9)}
+        for video, label, score in zip(
+            videos, trained.predict(videos), trained.predict_proba(videos).max(axis=1), strict=True
+        )
+    ]
+
+
+def test_train_then_predict_and_info(run, clips, tmp_path, monkeypatch):
+    monkeypatch.chdir(clips)
+    (clips / "slide" / "cy_slide.mp4").rename(tmp_path / "-[b]new.mp4")
+    assert "5 clips in 2 classes" in run("train", ".", "-o", tmp_path / "new" / "m").stdout
+    monkeypatch.chdir(tmp_path)
+    assert run("predict", "new/m", "./-[b]new.mp4").stdout.startswith("./-[b]new.mp4\tslide\t")
+    text = run("info", "new/m").stdout
+    assert "rise, slide" in text
+    assert _core.cpu_target() in text
+    assert json.loads(run("info", "new/m", "--json").stdout)["model"]["clips_per_class"] == [3, 2]
+
+
+def test_version(run):
+    assert run("--version").stdout == f"kinetrace {__version__}\n"
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, kinetrace.cli; print({'sklearn', 'scipy'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_extract_gives_named_columns_and_plain_arrays(run, clips, tmp_path):
+    video = clips / "rise" / "ann_rise.mp4"
+    run("extract", video, "--features", "hevc", "-o", tmp_path)
+    run("extract", video, "--features", "hevc", "-o", tmp_path, "--format", "csv")
+    header, *rows = csv.reader((tmp_path / "ann_rise.csv").read_text().splitlines())
+    assert (header[0], len(header)) == ("time", 68)
+    with np.load(tmp_path / "ann_rise.npz") as arrays:
+        np.testing.assert_allclose(np.array(rows, float)[:, 1:], arrays["variables"], rtol=1e-6)
+
+
+def test_extract_never_mixes_up_namesakes(run, clips, tmp_path):
+    videos = [clips / "rise" / "x.mp4", clips / "slide" / "x.mp4", clips / "slide" / "x.mov"]
+    for source, video in zip(sorted(clips.glob("*/*.mp4")), videos, strict=False):
+        shutil.copy(source, video)
+
+    def contents(folder):
+        return sorted(path.read_bytes() for path in folder.rglob("*.npz"))
+
+    run("extract", *videos, "--features", "growth", "-o", tmp_path / "together")
+    for video in videos * 2:
+        run("extract", video, "--features", "growth", "-o", tmp_path / "apart")
+    assert len(set(contents(tmp_path / "together"))) == 3
+    assert contents(tmp_path / "apart") == contents(tmp_path / "together")
+
+
+def test_demo_keeps_its_work_beside_the_users_files(run, tmp_path):
+    (tmp_path / "model.ktm").write_text("mine")
+    text = run("demo", "--out", tmp_path).stdout
+    assert "synthetic" in text
+    assert "No group is on both sides" in text
+    assert float(text.split("Accuracy: ")[1].split("%")[0]) >= 80
+    assert {path.name for path in tmp_path.iterdir()} == {"model.ktm", "model-2.ktm", "clips-2"}
+    assert (tmp_path / "model.ktm").read_text() == "mine"
+    video = min(tmp_path.glob("clips-2/*/*.mp4"))
+    assert f"\t{video.parent.name}\t" in run("predict", tmp_path / "model-2.ktm", video).stdout

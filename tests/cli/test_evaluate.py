@@ -1,0 +1,104 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+
+from kinetrace.evaluation import ClipResult, Evaluation, FoldScore, evaluate
+from kinetrace.recognizer import Recognizer
+
+
+def test_growth_recognises_unseen_weizmann_people(run, data):
+    result = json.loads(run("evaluate", data / "weizmann", "--method", "growth", "--json").stdout)
+    assert [fold["test_clips"] for fold in result["folds"]] == [10] * 9
+    assert all(f"/{p['fold']}_" in p["path"] for p in result["predictions"])
+    assert result["accuracy"] >= 0.95
+
+
+def test_text_states_the_split_and_every_table(run, clips):
+    (clips / "rise").rename(clips / "[red]up\x1b")
+    text = run("evaluate", clips).stdout
+    for part in ("Leave one group out", "ann, bob, cy", "Precision", "Confusion", "[red]up\\x1b"):
+        assert part in text
+    assert "Accuracy: 100.0%" in text
+    assert "seed 7" in run("evaluate", clips, "--random-splits", "--seed", 7).stdout
+
+
+def test_scores_against_figures_worked_by_hand():
+    outcomes = ["aa", "aa", "ab", "bb", "cb"]
+    predictions = [ClipResult(None, "", "", true, said, 1.0) for true, said in outcomes]
+    folds = [FoldScore("1", 0.75, 1, 4), FoldScore("2", 0.0, 4, 1)]
+    result = Evaluation("growth", "", ["a", "b", "c"], folds, predictions, [], [])
+    assert result.accuracy == 0.375
+    assert result.confusion.tolist() == [[2, 1, 0], [0, 1, 0], [0, 1, 0]]
+    np.testing.assert_allclose(
+        [(s.precision, s.recall, s.f1, s.support) for s in result.per_class.values()],
+        [(1, 2 / 3, 0.8, 3), (1 / 3, 1, 0.5, 1), (0, 0, 0, 1)],
+    )
+
+
+def test_each_fold_is_fitted_on_the_other_people(clips, monkeypatch):
+    fitted = []
+    real_fit = Recognizer.fit
+
+    def fit(self, videos, labels, groups):
+        fitted.append(set(groups))
+        return real_fit(self, videos, labels, groups)
+
+    monkeypatch.setattr(Recognizer, "fit", fit)
+    evaluate(clips, Recognizer(jobs=1))
+    assert fitted == [{"bob", "cy"}, {"ann", "cy"}, {"ann", "bob"}]
+
+
+def test_a_clip_is_decoded_once_and_not_at_all_with_a_warm_cache(run, clips, decoded, cache_dir):
+    uncached = run("evaluate", clips, "--json", "--jobs", 1, "--no-cache").stdout
+    assert len(decoded) == 6
+    assert not any(cache_dir.iterdir())
+    cold = run("evaluate", clips, "--json", "--jobs", 1).stdout
+    decoded.clear()
+    assert run("evaluate", clips, "--json", "--jobs", 1).stdout == cold == uncached
+    assert decoded == []
+
+
+def test_official_splits(run, clips, tmp_path):
+    for action in ("rise", "slide"):
+        lines = f"ann_{action}.avi 1\nbob_{action}.avi 2\ncy_{action}.avi 0\n"
+        (tmp_path / f"{action}_test_split1.txt").write_text(lines)
+    result = json.loads(run("evaluate", clips, "--splits", tmp_path, "--json").stdout)
+    assert [(f["train_clips"], f["test_clips"]) for f in result["folds"]] == [(2, 2)]
+    assert {p["group"] for p in result["predictions"]} == {"bob"}
+
+
+def test_a_bad_clip_is_counted_and_names_stay_text(run, clips, tmp_path):
+    (clips / "rise").rename(clips / "=1+1")
+    (clips / "slide" / "cy_slide.mp4").write_bytes(b"")
+    run_result = run("evaluate", clips, "--json", "--predictions", tmp_path / "p.csv", status=3)
+    assert "cy_slide.mp4" in run_result.stderr
+    assert "1 of 6" in run_result.stderr
+    result = json.loads(run_result.stdout)
+    assert (len(result["predictions"]), len(result["left_out"])) == (5, 1)
+    rows = list(csv.DictReader((tmp_path / "p.csv").read_text().splitlines()))
+    assert {row["label"] for row in rows} == {"'=1+1", "slide"}
+    assert [bool(row["cause"]) for row in rows] == [False] * 5 + [True]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--method", "magic"], "growth"),
+        (["--folds", "few"], "a number or 'each'"),
+        (["--folds", 1], "from 2 up"),
+        (["--folds", 4], "4 folds from 3 groups"),
+        (["--groups", "^(ann|bob)"], "cy_rise.mp4"),
+        (["--groups", "(mp4)"], "one group"),
+        (["--groups", "_(.*)"], "fewer than two classes"),
+        (["--splits", "nowhere"], "not a folder"),
+        (["--splits", ".", "--folds", 2], "split files fix the folds"),
+        (["--random-splits", "--groups", "(.)"], "one or the other"),
+        (["--predictions", "."], "cannot be written"),
+    ],
+)
+def test_bad_options_are_refused_before_any_work(run, clips, decoded, options, cause):
+    [line] = run("evaluate", clips, *options, status=1).output.splitlines()
+    assert cause in line
+    assert decoded == []
