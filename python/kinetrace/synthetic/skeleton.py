@@ -38,7 +38,7 @@ def build_figure(body: Body, pose: Pose, frames: int, planted: bool) -> Figure:
         swing, spread = (np.radians(np.broadcast_to(angle, (frames, 2))) for angle in angles)
         level = np.cos(swing)
         direction = [np.sin(swing), -level * np.cos(spread), level * np.sin(spread) * _SIDES]
-        return length * np.stack(direction, axis=-1)
+        return length * np.stack(direction, axis=-1, dtype=np.float64)
 
     # Joints are (T, 2, 3), left then right, in body heights.
     girth, outward = body.girth, _SIDES[:, None] * _LEFT

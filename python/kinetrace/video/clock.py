@@ -57,9 +57,8 @@ class Clock:
             now = 0 if last is None else last + self._per_frame
         else:
             now = stamp * self._per_stamp - self._origin
-            if last is None:
-                pass
-            elif self.may_reset and not 0 < now - last <= _LONGEST_PAUSE * self._per_second:
+        if stamp is not None and last is not None:
+            if self.may_reset and not 0 < now - last <= _LONGEST_PAUSE * self._per_second:
                 self._origin += now - last - self._per_frame
                 now = last + self._per_frame
             elif now <= last:

@@ -14,13 +14,14 @@ from kinetrace.video.clip import Clip
 from kinetrace.video.clock import Clock
 from kinetrace.video.container import check_frame_size, open_video
 from kinetrace.video.pixels import Geometry
-from kinetrace.video.structure import check_structure
+from kinetrace.video.structure import check_structure, check_transport_stream
 
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 # Seconds before the wanted frame to seek to, tried in turn: a seek may land past its target.
-_SEEK_MARGINS = (0, 1, 10)
+_SEEK_MARGINS = (0, 0.25, 2, 20)
 _LATEST_STAMP = 2**62
+_JPEG_END = b"\xff\xd9"
 
 
 class Decoder:
@@ -31,6 +32,7 @@ class Decoder:
             raise InputError(f"threads must be a whole number, 1 or more, got {threads!r}")
         self.clip = clip
         self._threads = threads
+        self._time: float | None = None
         self._start = float(clip.start or 0)
         self._end = math.inf if clip.end is None else float(clip.end)
         self._open()
@@ -94,7 +96,9 @@ class Decoder:
             if time >= start:
                 found = True
                 yield time, frame
-        if self._span:
+        if self._container.format.name == "mpegts":
+            check_transport_stream(self.clip.path, self._span)
+        else:
             check_structure(self.clip.path, self._span)
         if not found:
             last = f"; the last is at {time:.3f} s" if time < start else ""
@@ -102,7 +106,6 @@ class Decoder:
 
     def _open(self) -> None:
         self._container, self.stream = open_video(self.clip.path, self._threads)
-        self._time = 0.0
 
     def _reopen(self) -> None:
         self._container.close()
@@ -113,8 +116,9 @@ class Decoder:
         self._frames = self._decode(self._container.demux(self.stream), from_start=True)
         first = next(self._frames, None)
         if first is None:
-            raise VideoError(f"{self.clip.path}: no frame can be decoded; not a video, or damaged")
+            raise self._damaged()
         self.clock.start(first)
+        self._time = 0.0
         return first
 
     def _seek(self) -> av.VideoFrame:
@@ -171,6 +175,7 @@ class Decoder:
                 waiting = waiting and not packet.is_keyframe
                 if waiting:
                     continue
+                # Where streams were joined, a packet is marked corrupt although it is whole.
                 if packet.is_corrupt and not self.clock.may_reset:
                     raise self._damaged()
                 last, position = packet, packet.pos or 0
@@ -186,18 +191,18 @@ class Decoder:
             raise self._damaged() from error
 
     def _check_ending(self, last: Packet) -> None:
-        """Finds a cut in the formats that have no chunks to follow."""
-        name, size = self._container.format.name, self._container.size or 0
+        """Finds half a frame where FFmpeg takes it for a whole one, or for the end of the file."""
+        name, cut = self._container.format.name, False
         if name == "yuv4mpegpipe":
-            whole = (last.pos or 0) + last.size + len(b"FRAME\n") >= size
-        elif name == "mpegts":
-            whole = any(size % packet_bytes == 0 for packet_bytes in (188, 192, 204))
-        else:
-            whole = True
-        if not whole:
+            cut = (self._container.size or 0) > (last.pos or 0) + last.size
+        elif name in ("mjpeg", "jpeg_pipe"):
+            cut = _JPEG_END not in bytes(last)
+        if cut:
             raise VideoError(f"{self.clip.path}: truncated: the file ends in the middle of a frame")
 
     def _damaged(self) -> VideoError:
-        return VideoError(
-            f"{self.clip.path}: damaged or truncated: cannot decode past {self._time:.2f} s"
-        )
+        if self._time is None:
+            cause = "not a video, or damaged or truncated: its first frame cannot be decoded"
+        else:
+            cause = f"damaged or truncated: cannot decode past {self._time:.2f} s"
+        return VideoError(f"{self.clip.path}: {cause}")

@@ -19,7 +19,7 @@ from kinetrace.video.scale import EXACT, FULL_CHROMA, Scaler, plane_view
 _SQUARE_ENOUGH = Fraction(11, 10)
 _CONVERT = int(Interpolation.BILINEAR | EXACT | FULL_CHROMA)
 _FULL_RANGE = int(ColorRange.JPEG)
-_LUMA_FIRST = re.compile(r"(?:yuv[aj]?4\d\dp|gray)(?:(\d+)le)?|nv(?:12|21|16|24|42)")
+_LUMA_FIRST = re.compile(r"(?:yuv[aj]?4\d\dp|gray)(?:(\d+)[lb]e)?|nv(?:12|21|16|24|42)")
 
 
 class Geometry:
@@ -118,9 +118,9 @@ def _grey_reader(
 
 def _to_8_bits(frame: av.VideoFrame, bits: int, full: bool) -> Pixels:
     """Deep luma rounded to 8 bits. swscale would dither it."""
-    deep, shift = plane_view(frame, "<u2"), bits - 8
+    deep, shift = plane_view(frame, ">u2" if frame.format.is_big_endian else "<u2"), bits - 8
     # Full range ends at 2**bits - 1, where limited range is the 8-bit one shifted up.
     level = deep - (deep >> 8) if full else np.minimum(deep, 255 << shift)
     level += 1 << shift - 1
     level >>= shift
-    return level.astype(np.uint8)
+    return np.asarray(level, np.uint8)

@@ -1,5 +1,6 @@
 """Resizing frames with swscale, to the same pixels on every CPU."""
 
+import math
 import threading
 
 import av
@@ -13,13 +14,17 @@ EXACT = Interpolation.ACCURATE_RND | Interpolation.BITEXACT
 FULL_CHROMA = Interpolation.FULL_CHR_H_INT | Interpolation.FULL_CHR_H_INP
 _AREA = int(Interpolation.AREA | EXACT)
 _BILINEAR = int(Interpolation.BILINEAR | EXACT)
+# swscale loses precision, and then fails, when it shrinks by much more than this in one step.
+_STEEPEST = 48
 
 
 def plane_view(frame: av.VideoFrame, dtype: str = "u1") -> Pixels:
     """The first plane of a planar frame, not copied."""
     plane, kind = frame.planes[0], np.dtype(dtype)
     pitch = plane.line_size
-    rows = np.ndarray((frame.height, frame.width), kind, plane, 0, (abs(pitch), kind.itemsize))
+    rows = np.ndarray(
+        (frame.height, frame.width), kind, memoryview(plane), 0, (abs(pitch), kind.itemsize)
+    )
     return rows if pitch > 0 else rows[::-1]
 
 
@@ -41,6 +46,17 @@ class Scaler:
             for channel in range(3):
                 self(frame[..., channel], out[..., channel])
             return
+        height, width = out.shape
+        if frame.shape[0] > _STEEPEST * height or frame.shape[1] > _STEEPEST * width:
+            rows = min(frame.shape[0], max(height, math.ceil(frame.shape[0] / _STEEPEST)))
+            columns = min(frame.shape[1], max(width, math.ceil(frame.shape[1] / _STEEPEST)))
+            between = np.empty((rows, columns), np.uint8)
+            self._step(frame, between)
+            self(between, out)
+        else:
+            self._step(frame, out)
+
+    def _step(self, frame: Pixels, out: Pixels) -> None:
         if frame.shape != self._input.shape:
             self._set_input(*frame.shape)
         self._input[...] = frame

@@ -1,10 +1,11 @@
 """Finding cuts and holes that FFmpeg's demuxers step over in silence.
 
-MP4, AVI and Matroska files are chains of chunks that each state their length. In a whole file
-every link leads to the next, and the last ends within the file.
+Most files are chains of chunks that each state their length, or rows of equal packets. In a whole
+file every link leads to the next, and the last ends within the file.
 """
 
 import re
+import struct
 from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -13,11 +14,16 @@ from kinetrace.errors import VideoError
 
 _TRUNCATED = "truncated: the file ends in the middle of its data"
 _HEADER_BYTES = 16
+_OPENING_BYTES = 2048
 _FOURCC = re.compile(rb"[ -~]{4}")
 _MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"moof", b"free", b"wide", b"skip")
 _EBML, _SEGMENT, _CLUSTER = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67", b"\x1f\x43\xb6\x75"
 # A segment's children have IDs of four bytes, and a cluster's are these.
 _IN_CLUSTER = re.compile(rb"[\xa0\xa3\xa7\xab\xaf\xbf\xe7\xec]|\x58\x54")
+_ASF_HEADER, _ASF_PROPERTIES = bytes.fromhex("3026b2758e66cf11"), bytes.fromhex("a1dcab8c47a9cf11")
+_FLV_SIZE = re.compile(rb"\x08filesize\x00(.{8})", re.DOTALL)
+# The sync bytes of five transport packets: plain, with a time code, or with error correction.
+_TS_SYNC = re.compile(rb"(?=(G.{187}){5}|(G.{191}){5}|(G.{203}){5})", re.DOTALL)
 
 
 class _Chunk(NamedTuple):
@@ -38,7 +44,7 @@ def check_structure(path: Path, span: range = range(0)) -> None:
 
 
 def _find_fault(file: BinaryIO, span: range) -> str | None:
-    magic = file.read(_HEADER_BYTES)
+    magic = file.read(_OPENING_BYTES)
     size = file.seek(0, 2)
     if magic[4:8] in _MP4_BOXES:
         return _walk_mp4(file, size)
@@ -46,6 +52,67 @@ def _find_fault(file: BinaryIO, span: range) -> str | None:
         return _walk(file, size, span, _riff_chunk, b"RIFF")
     if magic.startswith(_EBML):
         return _walk(file, size, span, _ebml_element, _SEGMENT)
+    if magic.startswith(b"GIF8"):
+        return None if span else _walk_gif(file)
+    if magic.startswith(_ASF_HEADER):
+        return _check_asf(file, size, span, int.from_bytes(magic[16:24], "little"))
+    if magic.startswith(b"FLV") and (stated := _FLV_SIZE.search(magic)):
+        return _TRUNCATED if struct.unpack(">d", stated[1])[0] > size else None
+    return None
+
+
+def check_transport_stream(path: Path, span: range) -> None:
+    """Raises VideoError if the last packet is cut, or one within the bytes of `span` is blank."""
+    with path.open("rb") as file:
+        sync = _TS_SYNC.search(file.read(_OPENING_BYTES))
+        if not sync:
+            return
+        pitch = len(sync[sync.lastindex or 0])
+        packets = range(sync.start(), file.seek(0, 2), pitch)
+        fault = _TRUNCATED if packets.stop - packets[-1] < 188 else _find_blank(file, packets, span)
+    if fault:
+        raise VideoError(f"{path}: {fault}")
+
+
+def _find_blank(file: BinaryIO, packets: range, span: range) -> str | None:
+    """Looks for a packet that starts with a zero, where its format has a marker."""
+    pitch = packets.step
+    first, last = (max(byte - packets.start, 0) // pitch for byte in (span.start, span.stop))
+    packets = packets[first:last]
+    for position in packets[::256]:
+        file.seek(position)
+        blank = file.read(min(256 * pitch, packets.stop - position))[::pitch].find(0)
+        if blank >= 0:
+            return f"damaged at byte {position + blank * pitch}"
+    return None
+
+
+def _check_asf(file: BinaryIO, size: int, span: range, data_start: int) -> str | None:
+    if data_start + 50 > size:
+        return _TRUNCATED
+    file.seek(0)
+    properties = file.read(min(data_start, 1 << 20)).partition(_ASF_PROPERTIES)[2]
+    count, pitch = (int.from_bytes(properties[at : at + 4], "little") for at in (48, 84))
+    packets = range(data_start + 50, data_start + 50 + count * pitch, pitch or 1)
+    return _TRUNCATED if packets.stop > size else _find_blank(file, packets, span)
+
+
+def _walk_gif(file: BinaryIO) -> str | None:
+    def skip_palette(fields: int, after: int) -> None:
+        flags = int.from_bytes(file.read(fields + 1)[fields:])
+        file.seek(after + (6 << (flags & 7) if flags & 0x80 else 0), 1)
+
+    file.seek(6)
+    skip_palette(4, 2)
+    while (kind := file.read(1)) != b";":
+        if kind == b",":
+            skip_palette(8, 1)
+        elif kind == b"!":
+            file.seek(1, 1)
+        else:
+            return f"damaged at byte {file.tell() - 1}" if kind else _TRUNCATED
+        while length := int.from_bytes(file.read(1)):
+            file.seek(length, 1)
     return None
 
 
