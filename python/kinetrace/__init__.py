@@ -1,1 +1,64 @@
 """Human action recognition from motion, on a plain CPU."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from kinetrace import reference
+from kinetrace._version import __version__
+from kinetrace.errors import (
+    DatasetError,
+    DtypeError,
+    InputError,
+    KinetraceError,
+    ModelError,
+    OutputError,
+    VideoError,
+)
+from kinetrace.hevc import VARIABLE_NAMES, encode_features
+from kinetrace.motion import foreground, growth, growth_patterns, median_background
+from kinetrace.results import CodingFeatures, MotionField
+from kinetrace.video import Clip, iter_frames, read_frames
+
+if TYPE_CHECKING:
+    from kinetrace.datasets import load_dataset
+    from kinetrace.evaluation import evaluate
+    from kinetrace.recognizer import Recognizer
+
+# These need scikit-learn, which takes a second to import, so they load on first use.
+_LAZY = {"Recognizer": "recognizer", "evaluate": "evaluation", "load_dataset": "datasets"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in _LAZY:
+            return getattr(import_module(f"kinetrace.{_LAZY[name]}"), name)
+        if name in ("features", *_LAZY.values()):
+            return import_module(f"kinetrace.{name}")
+        raise AttributeError(f"module 'kinetrace' has no attribute {name!r}")
+
+
+__all__ = [
+    "VARIABLE_NAMES",
+    "Clip",
+    "CodingFeatures",
+    "DatasetError",
+    "DtypeError",
+    "InputError",
+    "KinetraceError",
+    "ModelError",
+    "MotionField",
+    "OutputError",
+    "Recognizer",
+    "VideoError",
+    "__version__",
+    "encode_features",
+    "evaluate",
+    "foreground",
+    "growth",
+    "growth_patterns",
+    "iter_frames",
+    "load_dataset",
+    "median_background",
+    "read_frames",
+    "reference",
+]

@@ -1,0 +1,9 @@
+"""The per-clip work behind the features: done once a clip, cached, and spread over processes.
+
+Worker processes import this package, so it stays clear of scikit-learn, which is slow to load.
+"""
+
+from kinetrace.extraction.batch import CacheSetting, as_batch, extract_records, job_count
+from kinetrace.extraction.extractor import Extractor, Record
+
+__all__ = ["CacheSetting", "Extractor", "Record", "as_batch", "extract_records", "job_count"]

@@ -1,0 +1,119 @@
+"""Extracting a batch of clips through the cache."""
+
+import os
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+
+import joblib
+import numpy as np
+
+from kinetrace.errors import InputError, KinetraceError, VideoError
+from kinetrace.extraction.extractor import Extractor, Record
+from kinetrace.extraction.keys import KeyMaker
+from kinetrace.extraction.workers import map_in_processes
+from kinetrace.storage import FeatureCache, default_cache_dir
+from kinetrace.video import Clip, VideoLike
+
+CacheSetting = bool | str | os.PathLike[str]
+
+# Less compressed video than this is done before worker processes could start.
+_BYTES_WORTH_WORKERS = 1_000_000
+_TYPICAL_COMPRESSION = 30
+
+
+def job_count(jobs: int | None) -> int:
+    """How many cores `jobs` stands for: None and -1 mean all of them."""
+    if jobs is not None and (not isinstance(jobs, Integral) or (jobs < 1 and jobs != -1)):
+        raise InputError(f"jobs must be a positive whole number, or None for all cores; got {jobs}")
+    return int(joblib.effective_n_jobs(jobs or -1))
+
+
+def extract_records(
+    extractor: Extractor,
+    videos: Iterable[VideoLike | Record],
+    names: Sequence[str],
+    *,
+    jobs: int | None,
+    cache: CacheSetting,
+) -> Generator[Record | KinetraceError]:
+    """Yield each clip's record of the arrays `names`, or the error that it gave, in order."""
+    workers = job_count(jobs)
+    store = FeatureCache(default_cache_dir() if cache is True else Path(cache)) if cache else None
+    key_of = KeyMaker(extractor)
+    items = [
+        video
+        if isinstance(video, Record)
+        else _Task(extractor, video, tuple(names), store, key_of(video) if store else None)
+        for video in as_batch(videos)
+    ]
+    # Of several clips with one key, the first is extracted and the others find it in the cache.
+    missing: dict[object, _Task] = {}
+    for item in items:
+        if isinstance(item, _Task) and not (store and item.key and item.key in store):
+            missing.setdefault(item.key or item, item)
+    tasks = list(missing.values())
+    workers = min(workers, len(tasks))
+    if workers <= 1 or sum(_weight(task.video) for task in tasks) < _BYTES_WORTH_WORKERS:
+        tasks = []
+    delegated = set(tasks)
+    with closing(map_in_processes(_Task.run, tasks, workers, _Task.crashed)) as results:
+        for item in items:
+            if isinstance(item, Record):
+                yield _checked(item, extractor, names)
+            else:
+                yield next(results) if item in delegated else item.run()
+    if store and missing:
+        store.trim()
+
+
+@dataclass(frozen=True, eq=False)
+class _Task:
+    extractor: Extractor
+    video: VideoLike
+    names: tuple[str, ...]
+    cache: FeatureCache | None
+    key: str | None
+
+    def run(self) -> Record | KinetraceError:
+        arrays = self.cache.get(self.key, self.names) if self.cache and self.key else None
+        if arrays is None:
+            try:
+                arrays = self.extractor(self.video)
+            except KinetraceError as error:
+                # A new error, because the old one's traceback holds the clip's frames.
+                return type(error)(*error.args)
+            if self.cache and self.key:
+                self.cache.put(self.key, arrays)
+        return Record(self.extractor, {name: arrays[name] for name in self.names})
+
+    def crashed(self) -> Record | KinetraceError:
+        name = "a video array" if isinstance(self.video, np.ndarray) else self.video
+        return VideoError(f"{name}: the process working on it died, perhaps for lack of memory")
+
+
+def as_batch(videos: Iterable[VideoLike | Record]) -> list[VideoLike | Record]:
+    """`videos` as a list. One video is refused, as it would pass for a batch of frames."""
+    one_array = isinstance(videos, np.ndarray) and (
+        videos.ndim in (2, 3) or (videos.ndim == 4 and videos.shape[-1] == 3)
+    )
+    if one_array or isinstance(videos, str | bytes) or not isinstance(videos, Iterable):
+        raise InputError("expected a list of videos; for one video, pass [video]")
+    return list(videos)
+
+
+def _checked(record: Record, extractor: Extractor, names: Sequence[str]) -> Record:
+    if record.extractor != extractor or not set(names) <= record.arrays.keys():
+        raise InputError("a record was extracted for another method or with other settings")
+    return record
+
+
+def _weight(video: VideoLike) -> int:
+    if isinstance(video, np.ndarray):
+        return video.size // _TYPICAL_COMPRESSION
+    try:
+        return Path(video.path if isinstance(video, Clip) else video).stat().st_size
+    except (OSError, TypeError, ValueError):
+        return 0

@@ -1,0 +1,57 @@
+"""One pass of the encoder, which serves both the variables and the phases."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetrace.extraction.working import WorkingExtractor, check_range
+from kinetrace.hevc import encode_features
+from kinetrace.storage import Arrays
+from kinetrace.video import VideoLike
+
+
+@dataclass(frozen=True)
+class CodingExtractor(WorkingExtractor):
+    name = "coding"
+    version = 1
+    outputs = ("times", "frame_size", "variables", "vectors", "valid", "phase_projection")
+
+    qp: int
+    search_range: int
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range("qp", self.qp, 0, 51, whole=True)
+        check_range("search_range", self.search_range, 1, 256, whole=True)
+
+    def __call__(self, video: VideoLike) -> Arrays:
+        frames, times = self.load(video)
+        coded = encode_features(frames, qp=self.qp, search_range=self.search_range)
+        return {
+            "times": times,
+            "frame_size": np.array(frames.shape[1:]),
+            "variables": coded.variables,
+            "vectors": coded.motion.vectors,
+            "valid": coded.motion.valid,
+            "phase_projection": project_phases(coded.motion.vectors[1:]),
+        }
+
+
+def project_phases(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """One number a frame: the blocks' phases along the video's first principal component.
+
+    The component's loadings sum to a positive number, and the result is divided by the root of the
+    number of blocks so that it does not grow with the frame.
+    """
+    # Adding zero turns -0.0 into 0.0, which would otherwise give a still block a phase of pi.
+    dx, dy = (vectors[..., axis].reshape(len(vectors), -1) + 0.0 for axis in (0, 1))
+    phases = np.arctan2(dy, dx, dtype=np.float64)
+    phases -= phases.mean(axis=0)
+    frames, blocks = phases.shape
+    if frames < blocks:
+        component = phases.T @ np.linalg.eigh(phases @ phases.T).eigenvectors[:, -1]
+    else:
+        component = np.linalg.eigh(phases.T @ phases).eigenvectors[:, -1]
+    length = np.copysign(np.linalg.norm(component), component.sum()) or 1.0
+    return np.asarray(phases @ component / (length * np.sqrt(blocks)), dtype=np.float32)

@@ -1,0 +1,29 @@
+"""What an extractor is, and what it makes of a clip."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from kinetrace.storage import Arrays
+from kinetrace.video import VideoLike
+
+
+@dataclass(frozen=True)
+class Extractor(ABC):
+    """Turns one video into named arrays. Its fields are all the settings that affect them."""
+
+    name: ClassVar[str]
+    version: ClassVar[int]
+    """Goes up whenever the same video and settings would give other arrays."""
+    outputs: ClassVar[tuple[str, ...]]
+
+    @abstractmethod
+    def __call__(self, video: VideoLike) -> Arrays: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """One clip's extracted arrays. Transformers and `Recognizer` take it in place of the clip."""
+
+    extractor: Extractor
+    arrays: Arrays

@@ -1,0 +1,37 @@
+"""Growth patterns of a clip, and the templates made from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinetrace.extraction.templates import person_templates
+from kinetrace.extraction.working import WorkingExtractor, check_range
+from kinetrace.motion import foreground, growth
+from kinetrace.storage import Arrays
+from kinetrace.video import VideoLike
+
+
+@dataclass(frozen=True)
+class GrowthExtractor(WorkingExtractor):
+    name = "growth"
+    version = 1
+    outputs = ("times", "frame_size", "packed_patterns", "templates")
+
+    threshold: float
+    alpha: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range("threshold", self.threshold, 0, 255)
+        check_range("alpha", self.alpha, 0, 1)
+
+    def __call__(self, video: VideoLike) -> Arrays:
+        frames, times = self.load(video)
+        masks = foreground(frames, threshold=self.threshold, alpha=self.alpha)
+        patterns = growth(masks)
+        return {
+            "times": times[1:],
+            "frame_size": np.array(frames.shape[1:]),
+            "packed_patterns": np.packbits(patterns, axis=-1),
+            "templates": person_templates(masks, patterns, times),
+        }

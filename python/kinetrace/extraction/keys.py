@@ -1,0 +1,48 @@
+"""Cache keys: a digest of a video's content, the extractor's settings and its version."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from kinetrace.extraction.extractor import Extractor
+from kinetrace.video import Clip, VideoLike
+
+
+class KeyMaker:
+    """Reads each file once, however many stretches of it are asked for. Make one a batch."""
+
+    def __init__(self, extractor: Extractor) -> None:
+        self._recipe = [extractor.name, extractor.version, asdict(extractor)]
+        self._file_digest = cache(_file_digest)
+
+    def __call__(self, video: VideoLike) -> str | None:
+        """None for what cannot be read as a video, which the extractor will then explain."""
+        content: list[object]
+        if isinstance(video, str | os.PathLike):
+            video = Clip(Path(video))
+        if isinstance(video, Clip) and (digest := self._file_digest(Path(video.path))):
+            content = [digest, video.start, video.end]
+        elif isinstance(video, np.ndarray) and video.dtype == np.uint8 and video.ndim >= 3:
+            pixels = hashlib.sha256()
+            for frame in video:
+                pixels.update(np.ascontiguousarray(frame).data)
+            content = [pixels.hexdigest(), video.shape]
+        else:
+            return None
+        text = json.dumps([self._recipe, content], sort_keys=True, default=repr)
+        return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _file_digest(path: Path) -> str | None:
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None

@@ -1,0 +1,39 @@
+"""scikit-learn transformers from a list of videos to a matrix with a row a video."""
+
+from collections.abc import Generator
+
+from kinetrace.errors import InputError, KinetraceError
+from kinetrace.extraction import CacheSetting, Record
+from kinetrace.features.base import Export, Videos, VideoTransformer
+from kinetrace.features.coding import HevcAndPhases, HevcVariables, MotionPhases
+from kinetrace.features.growth import GrowthTemplates
+
+FEATURES: dict[str, type[VideoTransformer]] = {
+    "growth": GrowthTemplates,
+    "hevc": HevcVariables,
+    "phases": MotionPhases,
+    "hevc+phases": HevcAndPhases,
+}
+
+
+def export(
+    name: str, videos: Videos, *, jobs: int | None = None, cache: CacheSetting = True
+) -> Generator[Export | KinetraceError]:
+    """Yield each video's features of the kind `name`, or the error that it gave, in order."""
+    if name not in FEATURES:
+        raise InputError(f"unknown features {name!r}; the features are {', '.join(FEATURES)}")
+    return FEATURES[name](jobs=jobs, cache=cache).export(videos)
+
+
+__all__ = [
+    "FEATURES",
+    "Export",
+    "GrowthTemplates",
+    "HevcAndPhases",
+    "HevcVariables",
+    "MotionPhases",
+    "Record",
+    "VideoTransformer",
+    "Videos",
+    "export",
+]

@@ -1,0 +1,85 @@
+"""A zip file of one JSON header and named `.npy` arrays."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+Arrays = dict[str, NDArray[Any]]
+
+MAX_UNPACKED_BYTES = 2 << 30
+_HEADER = "header.json"
+
+
+class ArchiveError(Exception):
+    """The file is not a whole archive."""
+
+
+def write_archive(
+    file: BinaryIO, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
+) -> None:
+    """Equal contents give equal bytes, as members carry no date."""
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1, allow_nan=False))
+        for name, array in arrays.items():
+            member = io.BytesIO()
+            np.lib.format.write_array(member, np.asarray(array, order="C"), (1, 0), False)
+            archive.writestr(
+                zipfile.ZipInfo(f"{name}.npy"), member.getbuffer(), zipfile.ZIP_DEFLATED, 1
+            )
+
+
+def read_archive(path: Path, names: Collection[str] | None = None) -> tuple[Any, Arrays]:
+    """Read the header, and the arrays called `names` or all of them. Checksums are verified."""
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                _check_members(archive.infolist())
+                header = json.loads(_read_member(archive, _HEADER))
+                if names is None:
+                    names = [n.removesuffix(".npy") for n in archive.namelist() if n != _HEADER]
+                return header, {n: _parse_array(_read_member(archive, f"{n}.npy")) for n in names}
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            KeyError,
+            OSError,
+            OverflowError,
+            RuntimeError,
+            SyntaxError,
+            TokenError,
+            TypeError,
+            ValueError,
+        ) as error:
+            raise ArchiveError(str(error).partition("\n")[0] or "it ends early") from error
+
+
+def _check_members(members: list[zipfile.ZipInfo]) -> None:
+    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+        raise ValueError(f"it unpacks to over the limit of {MAX_UNPACKED_BYTES >> 30} GiB")
+    if {member.compress_type for member in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise ValueError("it uses an unknown compression method")
+
+
+def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
+    # Asking for the declared size keeps a member that lies about it from filling memory.
+    with archive.open(name) as member:
+        return member.read(archive.getinfo(name).file_size)
+
+
+def _parse_array(data: bytes) -> NDArray[Any]:
+    # np.load would allocate whatever shape the array's header claims.
+    stream = io.BytesIO(data)
+    np.lib.format.read_magic(stream)
+    shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
+    if fortran_order or dtype.kind not in "biuf":
+        raise ValueError("an array does not hold plain numbers")
+    return np.frombuffer(data, dtype, offset=stream.tell()).reshape(shape)

@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+
+import kinetrace
+from kinetrace import _core
+from kinetrace.extraction.coding import project_phases
+from kinetrace.extraction.templates import TEMPLATE_NAMES, person_templates
+from kinetrace.extraction.working import thin_out, working_shape
+from kinetrace.features import FEATURES, GrowthTemplates, HevcVariables
+from kinetrace.synthetic import render_clip
+from kinetrace.video import write_video
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    path = tmp_path_factory.mktemp("clip") / "walk.mp4"
+    write_video(path, render_clip("walk", 0, frames=12), fps=25)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "width"), [("growth", 1029), ("hevc", 134), ("phases", 48), ("hevc+phases", 182)]
+)
+def test_a_path_and_its_array_give_the_same_named_row(clip, name, width):
+    features = clone(FEATURES[name](size=96))
+    rows = features.fit_transform([clip, kinetrace.read_frames(clip)])
+    assert rows.shape == (2, width)
+    assert len(set(features.get_feature_names_out())) == width
+    assert np.isfinite(rows).all()
+    assert rows.any()
+    np.testing.assert_array_equal(rows[0], rows[1])
+
+
+def test_hevc_rows_summarise_the_predicted_frames(clip):
+    variables = kinetrace.encode_features(clip).variables[1:]
+    [row] = HevcVariables(size=None).transform([clip])
+    np.testing.assert_allclose(
+        row, np.r_[variables.mean(0), variables.std(0)], rtol=1e-4, atol=1e-5
+    )
+
+
+def test_exported_patterns_are_the_growth_patterns(clip):
+    [export] = GrowthTemplates(size=None).export([clip])
+    np.testing.assert_array_equal(export.arrays["patterns"], kinetrace.growth_patterns(clip))
+
+
+@pytest.mark.parametrize("shape", [(6, 4, 5, 2), (30, 2, 3, 2)])
+def test_phase_projection_is_the_first_principal_component(shape):
+    vectors = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    phases = np.arctan2(vectors[..., 1], vectors[..., 0], dtype=float).reshape(shape[0], -1)
+    pca = PCA(1, svd_solver="full").fit(phases)
+    expected = pca.transform(phases)[:, 0] * np.sign(pca.components_.sum())
+    np.testing.assert_allclose(
+        project_phases(vectors), expected / phases.shape[1] ** 0.5, atol=1e-5
+    )
+
+
+def test_still_blocks_have_one_phase_whatever_the_sign_of_zero():
+    vectors = np.zeros((4, 2, 2, 2), np.float32)
+    vectors[::2] = -0.0
+    assert not project_phases(vectors).any()
+
+
+@given(st.integers(0, 2**32), st.integers(-20, 40), st.integers(-20, 40), st.integers(1, 60))
+def test_sampled_squares_are_area_means(seed, left, top, side):
+    mask = np.random.default_rng(seed).integers(0, 2, (1, 23, 31), np.uint8)
+    window = np.pad(mask[0], 100)[100 + top :, 100 + left :][:side, :side]
+    expected = window.repeat(4, 0).repeat(4, 1).reshape(4, side, 4, side).mean(axis=(1, 3))
+    square = np.array([[left + side / 2, top + side / 2, side]], np.float32)
+    np.testing.assert_allclose(_core.sample_squares(mask, square, 4)[0], expected, atol=1e-4)
+
+
+def test_a_figure_is_found_among_specks():
+    masks = np.zeros((2, 60, 80), np.uint8)
+    masks[:, ::3, ::3] = 1
+    masks[0, 9:49, 30:40] = 1
+    figure, nobody = _core.locate_figures(masks)
+    np.testing.assert_allclose(figure[1:], [35, 30, 40, 9, 49], atol=1.5)
+    assert not nobody.any()
+
+
+def sliding_shape(scale, top):
+    masks = np.zeros((20, 200, 300), bool)
+    for t, mask in enumerate(masks):
+        x = 10 + 3 * scale * t
+        mask[top : top + 40 * scale, x : x + 8 * scale] = True
+        mask[top : top + 8 * scale, x : x + 16 * scale] = True
+    return masks
+
+
+def templates(masks):
+    return person_templates(masks, kinetrace.growth(masks), np.arange(len(masks)) / 25)
+
+
+def test_templates_ignore_place_and_scale_and_keep_the_heading_in_one_value():
+    small, large = templates(sliding_shape(2, 100)), templates(sliding_shape(4, 10))
+    assert small[:256] @ large[:256] > 0.98
+    mirrored = templates(sliding_shape(4, 10)[..., ::-1].copy())
+    heading = TEMPLATE_NAMES.index("velocity_x")
+    assert large[heading] > 0.1
+    mirrored[heading] *= -1
+    np.testing.assert_allclose(mirrored[:256], large[:256], atol=0.01)
+    np.testing.assert_allclose(mirrored[1024:], large[1024:], atol=0.01)
+
+
+def test_an_empty_scene_has_zero_templates():
+    assert not templates(np.zeros((5, 20, 20), bool)).any()
+
+
+@pytest.mark.parametrize(("fps", "kept"), [(10, 10), (25, 25), (30, 30), (50, 25), (60, 30)])
+def test_the_rate_is_lowered_by_dropping_frames_and_never_raised(fps, kept):
+    assert len(list(thin_out(((i / fps, None) for i in range(fps)), 25))) == kept
+
+
+def test_the_working_size_is_the_short_side_within_reason():
+    assert working_shape((1080, 1920), 240) == (240, 427)
+    assert working_shape((180, 144), 240) == (300, 240)
+    assert working_shape((2, 4000), 240) == (1, 960)

@@ -1,0 +1,114 @@
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+from extractors import Logging
+from kinetrace import Clip, VideoError
+from kinetrace.extraction import batch, extract_records
+from kinetrace.extraction.workers import map_in_processes
+from kinetrace.storage import FeatureCache
+
+
+class Rewritten(Logging):
+    version = 2
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Extracts, and gives the results and the names of the files that were really processed."""
+    log = tmp_path / "log"
+
+    def run(videos, kind=Logging, cache=True, jobs=1, **settings):
+        log.write_text("")
+        extractor = kind(str(log), **settings)
+        results = list(extract_records(extractor, videos, ["content"], jobs=jobs, cache=cache))
+        return results, log.read_text().split()
+
+    return run
+
+
+@pytest.fixture
+def clip(tmp_path):
+    path = tmp_path / "a"
+    path.write_bytes(b"\1\2\3")
+    return path
+
+
+def test_the_key_is_the_content_and_not_the_name(run, clip, tmp_path):
+    copy = shutil.copy(clip, tmp_path / "b")
+    assert run([clip, copy, clip])[1] == ["a"]
+    assert run([copy, clip])[1] == []
+    before = clip.stat()
+    clip.write_bytes(b"\4\5\6")
+    os.utime(clip, ns=(before.st_atime_ns, before.st_mtime_ns))
+    [record], processed = run([clip])
+    assert processed == ["a"]
+    assert record.arrays["content"].tolist() == [4, 5, 6]
+
+
+def test_settings_version_and_time_range_are_part_of_the_key(run, clip):
+    run([clip])
+    assert run([clip], gain=2)[1] == ["a"]
+    assert run([clip], kind=Rewritten)[1] == ["a"]
+    assert run([Clip(clip, 0, 1), Clip(clip, 1, 2), Clip(clip)])[1] == ["a", "a"]
+
+
+def test_no_cache_neither_reads_nor_writes(run, clip, cache_dir):
+    run([clip], cache=False)
+    assert not list(cache_dir.iterdir())
+    run([clip])
+    assert run([clip], cache=False)[1] == ["a"]
+
+
+def test_any_damage_to_an_entry_gives_the_right_features(run, clip, cache_dir):
+    run([clip])
+    [entry] = cache_dir.iterdir()
+    whole = entry.read_bytes()
+    for at in range(len(whole)):
+        for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :]):
+            entry.write_bytes(damaged)
+            [record], _ = run([clip])
+            assert record.arrays["content"].tolist() == [1, 2, 3]
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(run, clip):
+    [record], _ = run([clip], cache=clip / "under a file")
+    assert record.arrays["content"].tolist() == [1, 2, 3]
+
+
+def test_trimming_drops_the_stalest_entries_and_no_other_file(tmp_path):
+    keys = [f"{number:064x}" for number in range(4)]
+    for age, key in enumerate(keys):
+        FeatureCache(tmp_path).put(key, {"x": np.zeros(3)})
+        os.utime(tmp_path / f"{key}.features", (1000 - age, 1000 - age))
+    size = (tmp_path / f"{keys[0]}.features").stat().st_size
+    (tmp_path / "mine.features").write_bytes(bytes(10 * size))
+    cache = FeatureCache(tmp_path, max_bytes=2 * size + 10)
+    cache.get(keys[3], ["x"])
+    cache.trim()
+    assert [key in cache for key in keys] == [True, False, False, True]
+    assert (tmp_path / "mine.features").exists()
+
+
+def test_workers_keep_the_order_and_put_errors_in_place(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(batch, "_BYTES_WORTH_WORKERS", 0)
+    paths = [tmp_path / f"clip{number}" for number in range(40)]
+    for number, path in enumerate(paths):
+        if number != 7:
+            path.write_bytes(bytes([number]))
+    results, processed = run(paths, jobs=2)
+    assert isinstance(results.pop(7), VideoError)
+    assert [r.arrays["content"][0] for r in results] == [n for n in range(40) if n != 7]
+    assert sorted(processed) == sorted(path.name for path in paths)
+
+
+def test_a_task_that_kills_its_worker_takes_no_other_with_it():
+    def square(number):
+        if number == 0:
+            os._exit(1)
+        return number**2
+
+    results = map_in_processes(square, [3, 0, 2, 1], 2, lambda task: "died")
+    assert list(results) == [9, "died", 4, 1]
