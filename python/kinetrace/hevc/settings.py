@@ -20,6 +20,7 @@ PRESETS = (
 )
 DEFAULT_PRESET = "veryfast"
 MAX_QP = 51
+MAX_THREADS = 1024
 MAX_SEARCH_RANGE = 1024
 
 # What holds whatever the preset. x265's command line writes True as --NAME and False as --no-NAME.
@@ -60,8 +61,8 @@ class EncoderSettings:
     preset: str = DEFAULT_PRESET
 
     def __post_init__(self) -> None:
-        _check_whole("qp", self.qp, MAX_QP)
-        _check_whole("search_range", self.search_range, MAX_SEARCH_RANGE)
+        check_whole("qp", self.qp, 0, MAX_QP)
+        check_whole("search_range", self.search_range, 0, MAX_SEARCH_RANGE)
         if self.preset not in PRESETS:
             raise InputError(f"preset must be one of {', '.join(PRESETS)}, got {self.preset!r}")
 
@@ -91,6 +92,6 @@ class EncoderSettings:
         }
 
 
-def _check_whole(name: str, value: object, most: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not 0 <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from 0 to {most}, got {value!r}")
+def check_whole(name: str, value: object, low: int, high: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(f"{name} must be a whole number from {low} to {high}, got {value!r}")
