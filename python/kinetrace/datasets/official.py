@@ -38,7 +38,7 @@ def official_split(dataset: Dataset, folder: str | os.PathLike[str]) -> Split:
         by_stem[loose(clip.path.stem)].append(index)
 
     sides: dict[int, dict[int, str]] = {}
-    absent = {}
+    absent: dict[str, None] = {}
     for file in sorted(folder.iterdir()):
         for entry in _entries(file, by_stem):
             placed = sides.setdefault(entry.split, {})
