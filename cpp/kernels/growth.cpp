@@ -1,3 +1,4 @@
+// The background of a few pixels stays in registers while it follows them through several frames.
 #include "kernels/target.hpp"
 #include "kernels/vector.hpp"
 
@@ -7,55 +8,82 @@ namespace {
 using std::ptrdiff_t;
 using std::uint8_t;
 
-uint8_t subtract_pixel(uint8_t pixel, float& background, Subtraction settings) {
-  const float difference = pixel - background;
-  background += settings.alpha * difference;
-  return __builtin_fabsf(difference) > settings.threshold;
-}
+struct PixelModel {
+  using Mask = uint8_t;
+  float level;
+
+  Mask subtract(const uint8_t* pixel, Subtraction settings) {
+    const float difference = *pixel - level;
+    level += settings.alpha * difference;
+    return __builtin_fabsf(difference) > settings.threshold;
+  }
+
+  explicit PixelModel(const float* background) : level(*background) {}
+  void save(float* background) const { *background = level; }
+};
 
 #if KINETRACE_VECTOR_BYTES > 1
-U8 subtract_vector(const uint8_t* pixels, float* background, Subtraction settings) {
-  // Floats that are not negative are ordered as their bits are, and integers compare faster.
-  const std::int32_t threshold = __builtin_bit_cast(std::int32_t, settings.threshold);
-  Wide wide = load_wide(pixels);
-  for (I32& part : wide.part) {
-    const F32 level = load<F32>(background);
-    const F32 difference = __builtin_convertvector(part, F32) - level;
-    store(background, level + settings.alpha * difference);
-    part = (I32(difference) & 0x7fffffff) > threshold;
-    background += kLanes / 4;
+struct VectorModel {
+  using Mask = U8;
+  F32 levels[4];
+
+  Mask subtract(const uint8_t* pixels, Subtraction settings) {
+    // Floats that are not negative are ordered as their bits are, and integers compare faster.
+    const std::int32_t threshold = __builtin_bit_cast(std::int32_t, settings.threshold);
+    Wide wide = load_wide(pixels);
+    for (int i = 0; i < 4; ++i) {
+      const F32 difference = __builtin_convertvector(wide.part[i], F32) - levels[i];
+      levels[i] += settings.alpha * difference;
+      wide.part[i] = (I32(difference) & 0x7fffffff) > threshold;
+    }
+    return narrow(wide) & 1;
   }
-  return narrow(wide) & 1;
-}
+
+  explicit VectorModel(const float* background) {
+    for (int i = 0; i < 4; ++i) levels[i] = load<F32>(background + i * kLanes / 4);
+  }
+  void save(float* background) const {
+    for (int i = 0; i < 4; ++i) store(background + i * kLanes / 4, levels[i]);
+  }
+};
 #endif
 
-// Calls emit(i, mask) with the foreground from pixel i on: a vector of it, or one pixel.
-template <class Emit>
-void subtract(const uint8_t* pixels, [[maybe_unused]] ptrdiff_t ahead, float* background,
-              ptrdiff_t count, Subtraction settings, const Emit& emit) {
-  ptrdiff_t i = 0;
+// Calls follow(model, x) with the background from pixel x on: a vector of it, or one pixel.
+template <class Follow>
+void for_each_model(float* background, ptrdiff_t count, const Follow& follow) {
+  const auto visit = [&](auto model, ptrdiff_t x) {
+    follow(model, x);
+    model.save(background + x);
+  };
+  ptrdiff_t x = 0;
 #if KINETRACE_VECTOR_BYTES > 1
-  for (; i + kLanes <= count; i += kLanes) {
-    prefetch(pixels + i, ahead);
-    emit(i, subtract_vector(pixels + i, background + i, settings));
-  }
+  for (; x + kLanes <= count; x += kLanes) visit(VectorModel(background + x), x);
 #endif
-  for (; i < count; ++i) emit(i, subtract_pixel(pixels[i], background[i], settings));
+  for (; x < count; ++x) visit(PixelModel(background + x), x);
 }
 
 }  // namespace
 
-void foreground(const uint8_t* pixels, ptrdiff_t ahead, float* background, uint8_t* mask,
-                ptrdiff_t count, Subtraction settings) {
-  subtract(pixels, ahead, background, count, settings,
-           [=](ptrdiff_t i, auto now) { store(mask + i, now); });
+void foreground(const FrameRow* rows, int depth, float* background, ptrdiff_t count,
+                Subtraction settings) {
+  for_each_model(background, count, [=](auto& model, ptrdiff_t x) {
+    for (int t = 0; t < depth; ++t) {
+      store(rows[t].out + x, model.subtract(rows[t].pixels + x, settings));
+    }
+  });
 }
 
-void foreground_growth(const uint8_t* pixels, ptrdiff_t ahead, float* background, uint8_t* mask,
-                       uint8_t* grown, ptrdiff_t count, Subtraction settings) {
-  subtract(pixels, ahead, background, count, settings, [=]<class Mask>(ptrdiff_t i, Mask now) {
-    store<Mask>(grown + i, now & ~load<Mask>(mask + i));
-    store(mask + i, now);
+void growth_patterns(const FrameRow* rows, int depth, float* background, uint8_t* mask,
+                     ptrdiff_t count, Subtraction settings) {
+  for_each_model(background, count, [=]<class Model>(Model& model, ptrdiff_t x) {
+    using Mask = typename Model::Mask;
+    Mask before = load<Mask>(mask + x);
+    for (int t = 0; t < depth; ++t) {
+      const Mask now = model.subtract(rows[t].pixels + x, settings);
+      if (rows[t].out != nullptr) store<Mask>(rows[t].out + x, now & ~before);
+      before = now;
+    }
+    store(mask + x, before);
   });
 }
 

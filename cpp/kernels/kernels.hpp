@@ -20,6 +20,11 @@ struct Subtraction {
   float alpha;
 };
 
+struct FrameRow {
+  const std::uint8_t* pixels;
+  std::uint8_t* out;
+};
+
 struct Table {
   // BT.601 luma of `count` packed RGB pixels.
   void (*rgb_to_grey)(const std::uint8_t* rgb, std::uint8_t* grey, std::ptrdiff_t count);
@@ -32,13 +37,12 @@ struct Table {
   // Adds to below[k], for each k < kTallyLevels, the rows under floor + (k + 1) * spacing.
   void (*tally)(const std::uint8_t* const* samples, int depth, const std::uint8_t* floor,
                 std::uint8_t spacing, std::uint32_t* const* below, std::ptrdiff_t count);
-  // One frame's subtraction. `ahead` is the offset of the pixels to come next, a hint to the cache.
-  void (*foreground)(const std::uint8_t* pixels, std::ptrdiff_t ahead, float* background,
-                     std::uint8_t* mask, std::ptrdiff_t count, Subtraction settings);
-  // The same, where `mask` comes in as the previous frame's, and `grown` gets what turned on.
-  void (*foreground_growth)(const std::uint8_t* pixels, std::ptrdiff_t ahead, float* background,
-                            std::uint8_t* mask, std::uint8_t* grown, std::ptrdiff_t count,
-                            Subtraction settings);
+  // Subtraction over one row of `depth` consecutive frames. Each `out` gets its frame's mask.
+  void (*foreground)(const FrameRow* rows, int depth, float* background, std::ptrdiff_t count,
+                     Subtraction settings);
+  // The same, but each `out` that is not null gets what turned on. `mask` is the latest frame's.
+  void (*growth_patterns)(const FrameRow* rows, int depth, float* background, std::uint8_t* mask,
+                          std::ptrdiff_t count, Subtraction settings);
   // 1 where `after` is not zero and `before` is.
   void (*growth)(const std::uint8_t* before, const std::uint8_t* after, std::uint8_t* grown,
                  std::ptrdiff_t count);

@@ -32,16 +32,25 @@ class Stack {
   Stack(const uint8_t* const* samples, int depth, ptrdiff_t x, ptrdiff_t available)
       : depth_(depth) {
     if (available >= kBlockWidth) {
-      for (int n = 0; n < depth; ++n) {
+      fill([&](int n) {
         for (int i = 0; i < kBlockWidth; i += kCacheLine) prefetch(samples[n] + x, kAhead + i);
-        set(n, samples[n] + x);
-      }
+        Block block;
+        for (int v = 0; v < kVectors; ++v) block.part[v] = load<U8>(samples[n] + x + v * kLanes);
+        return block;
+      });
     } else {
-      for (int n = 0; n < depth; ++n) {
-        const Block padded = load_block(samples[n] + x, available);
-        set(n, reinterpret_cast<const uint8_t*>(&padded));
-      }
+      fill([&](int n) { return load_block(samples[n] + x, available); });
     }
+  }
+
+  // Each pixel's lowest sample.
+  const Block& lowest() const { return lowest_; }
+
+  // No sample is above its pixel's lowest by more than this.
+  uint8_t reach() const {
+    uint8_t reach = 0;
+    for (int i = 0; i < kLanes; ++i) reach |= ranges_[i];
+    return reach;
   }
 
   Block count_below(const Block& levels) const {
@@ -57,11 +66,28 @@ class Stack {
  private:
   static constexpr int kAhead = 256;
 
-  void set(int n, const uint8_t* pixels) {
-    for (int v = 0; v < kVectors; ++v) values_[n][v] = as_signed(load<U8>(pixels + v * kLanes));
+  template <class Read>
+  void fill(const Read& read) {
+    U8 low[kVectors], high[kVectors] = {};
+    for (U8& part : low) part = ~U8{};
+    for (int n = 0; n < depth_; ++n) {
+      const Block block = read(n);
+      for (int v = 0; v < kVectors; ++v) {
+        const U8 value = block.part[v], below = low[v], above = high[v];
+        low[v] = value < below ? value : below;
+        high[v] = value > above ? value : above;
+        values_[n][v] = as_signed(value);
+      }
+    }
+    for (int v = 0; v < kVectors; ++v) {
+      lowest_.part[v] = low[v];
+      ranges_ |= high[v] - low[v];
+    }
   }
 
   int depth_;
+  Block lowest_;
+  U8 ranges_{};
   I8 values_[kMaxSamples][kVectors];
 };
 
@@ -71,12 +97,18 @@ void median(const uint8_t* const* samples, int depth, uint8_t* out, ptrdiff_t co
   const uint8_t rank = (depth - 1) / 2;
   for (ptrdiff_t x = 0; x < count; x += kBlockWidth) {
     const Stack stack(samples, depth, x, count - x);
-    Block found{};
-    for (uint8_t bit = 128; bit != 0; bit >>= 1) {
+    // A binary search upwards from the lowest sample. Where the scene is still, it is short.
+    Block found = stack.lowest();
+    const uint8_t reach = stack.reach();
+    for (uint8_t rise = 128; rise != 0; rise >>= 1) {
+      if (rise > reach) continue;
       Block trial;
-      for (int v = 0; v < kVectors; ++v) trial.part[v] = found.part[v] | bit;
+      for (int v = 0; v < kVectors; ++v) trial.part[v] = found.part[v] + rise;
       const Block below = stack.count_below(trial);
-      for (int v = 0; v < kVectors; ++v) found.part[v] |= U8(below.part[v] <= rank) & bit;
+      for (int v = 0; v < kVectors; ++v) {
+        const U8 wrapped = U8(trial.part[v] < rise);
+        found.part[v] += U8(below.part[v] <= rank) & ~wrapped & rise;
+      }
     }
     __builtin_memcpy(out + x, &found, count - x < kBlockWidth ? count - x : kBlockWidth);
   }

@@ -8,7 +8,7 @@ extern const Table table = {
     .median = median,
     .tally = tally,
     .foreground = foreground,
-    .foreground_growth = foreground_growth,
+    .growth_patterns = growth_patterns,
     .growth = growth,
 };
 

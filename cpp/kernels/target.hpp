@@ -14,7 +14,7 @@ KINETRACE_KERNEL(expand_range);
 KINETRACE_KERNEL(median);
 KINETRACE_KERNEL(tally);
 KINETRACE_KERNEL(foreground);
-KINETRACE_KERNEL(foreground_growth);
+KINETRACE_KERNEL(growth_patterns);
 KINETRACE_KERNEL(growth);
 
 }  // namespace kinetrace::kernels::KINETRACE_TARGET

@@ -6,6 +6,9 @@ from numpy.typing import NDArray
 from kinetrace.growth_inputs import DEFAULT_SAMPLES, check_integer, check_threads, sample_frames
 from kinetrace.video import VideoLike, load_grey
 
+# Bands of about this size stay in the cache from pass to pass.
+_BAND_BYTES = 1 << 20
+
 
 def median_background(
     video: VideoLike, *, samples: int | None = DEFAULT_SAMPLES, seed: int = 0, threads: int = 1
@@ -17,6 +20,20 @@ def median_background(
         frames, _ = load_grey(video)
     else:
         frames = np.stack(sample_frames(video, check_integer("samples", samples, 1), seed))
-    rank = (len(frames) - 1) // 2
-    median: NDArray[np.uint8] = np.partition(frames, rank, axis=0)[rank].copy()
+    median = np.zeros(frames.shape[1:], np.uint8)
+    rows = max(1, _BAND_BYTES // frames[:, 0].size)
+    for top in range(0, len(median), rows):
+        _select(np.ascontiguousarray(frames[:, top : top + rows]), median[top : top + rows])
     return median
+
+
+def _select(frames: NDArray[np.uint8], median: NDArray[np.uint8]) -> None:
+    """Sets `median`, a bit at a time, to the highest level with under half of the frames below it.
+
+    This is several times as fast as `np.partition`, which takes one pixel at a time.
+    """
+    below = np.empty(frames.shape, np.bool_)
+    for bit in np.array([128, 64, 32, 16, 8, 4, 2, 1], np.uint8):
+        np.less(frames, median | bit, out=below)
+        counts = below.view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(frames)))
+        median |= (counts <= (len(frames) - 1) // 2) * bit

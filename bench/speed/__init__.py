@@ -1,0 +1,1 @@
+"""kinetrace's speed beside its peers. Run `python -m bench.speed --help` from the repository."""
