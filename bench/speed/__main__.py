@@ -11,11 +11,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bench.speed import growth
-from bench.speed.timing import CLOCKS, measure
 from kinetrace import _core
 from kinetrace._version import __version__
 from kinetrace.video import iter_frames
+
+from . import growth
+from .timing import CLOCKS, measure
 
 # A case turns grey frames into a Race.
 CASES = {

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.speed.timing import OURS, Race
 from kinetrace import motion, reference
+
+from .timing import OURS, Race
 
 MEDIAN_FRAMES = 51
 
@@ -26,6 +27,7 @@ def growth_patterns(video: NDArray[np.uint8]) -> Race:
     contenders = {
         OURS: lambda: motion.growth_patterns(video, background=background),
         "reference": lambda: reference.growth_patterns(video, background=background),
+        "numpy, whole frames": lambda: numpy_growth_patterns(video, background),
         "opencv": lambda: opencv_growth_patterns(video, background),
         "memcpy": video.copy,
     }
@@ -34,6 +36,25 @@ def growth_patterns(video: NDArray[np.uint8]) -> Race:
     if np.count_nonzero(patterns != contenders["opencv"]()) > np.count_nonzero(patterns) / 100:
         raise RuntimeError("the OpenCV calls do not compute the same patterns")
     return Race(len(video), contenders)
+
+
+def numpy_growth_patterns(
+    video: NDArray[np.uint8], background: NDArray[np.uint8]
+) -> NDArray[np.bool_]:
+    """The usual in-place NumPy loop. The reference goes further, and works in cache-sized bands."""
+    levels = background.astype(np.float32)
+    difference, scratch = np.empty((2, *levels.shape), np.float32)
+    before, after = np.empty((2, *levels.shape), np.bool_)
+    out = np.empty(video[1:].shape, np.bool_)
+    for t, frame in enumerate(video):
+        np.subtract(frame, levels, out=difference)
+        np.greater(np.abs(difference, out=scratch), motion.DEFAULT_THRESHOLD, out=after)
+        difference *= motion.DEFAULT_ALPHA
+        levels += difference
+        if t > 0:
+            np.greater(after, before, out=out[t - 1])
+        before, after = after, before
+    return out
 
 
 def opencv_growth_patterns(

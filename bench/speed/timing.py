@@ -19,7 +19,7 @@ class Race:
 
 
 def measure(race: Race, *, repeats: int, clock: str) -> dict[str, dict[str, object]]:
-    """Each contender's times. They take turns, so that a slow spell of the machine hits them all."""
+    """Each contender's times. They take turns, so that a slow spell hits them all."""
     now = CLOCKS[clock]
     runs: dict[str, list[float]] = {name: [] for name in race.contenders}
     for _ in range(repeats):

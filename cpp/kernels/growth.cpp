@@ -25,26 +25,22 @@ struct PixelModel {
 #if KINETRACE_VECTOR_BYTES > 1
 struct VectorModel {
   using Mask = U8;
-  F32 levels[4];
+  Wide<F32> levels;
 
   Mask subtract(const uint8_t* pixels, Subtraction settings) {
     // Floats that are not negative are ordered as their bits are, and integers compare faster.
     const std::int32_t threshold = __builtin_bit_cast(std::int32_t, settings.threshold);
-    Wide wide = load_wide(pixels);
+    Wide<I32> wide = widen(load<U8>(pixels));
     for (int i = 0; i < 4; ++i) {
-      const F32 difference = __builtin_convertvector(wide.part[i], F32) - levels[i];
-      levels[i] += settings.alpha * difference;
+      const F32 difference = __builtin_convertvector(wide.part[i], F32) - levels.part[i];
+      levels.part[i] += settings.alpha * difference;
       wide.part[i] = (I32(difference) & 0x7fffffff) > threshold;
     }
     return narrow(wide) & 1;
   }
 
-  explicit VectorModel(const float* background) {
-    for (int i = 0; i < 4; ++i) levels[i] = load<F32>(background + i * kLanes / 4);
-  }
-  void save(float* background) const {
-    for (int i = 0; i < 4; ++i) store(background + i * kLanes / 4, levels[i]);
-  }
+  explicit VectorModel(const float* background) : levels(load_floats(background)) {}
+  void save(float* background) const { store_floats(background, levels); }
 };
 #endif
 

@@ -10,6 +10,7 @@
 
 namespace kinetrace::kernels {
 
+constexpr int kCacheLine = 64;
 // Samples are counted in bytes.
 constexpr int kMaxSamples = 255;
 constexpr int kTallyLevels = 15;

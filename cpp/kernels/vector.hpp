@@ -11,7 +11,6 @@
 namespace kinetrace::kernels::KINETRACE_TARGET {
 
 constexpr int kLanes = KINETRACE_VECTOR_BYTES;
-constexpr int kCacheLine = 64;
 
 // A comparison gives -1 in the lanes where it holds and 0 in the others.
 using U8 = std::uint8_t __attribute__((vector_size(kLanes)));
@@ -40,35 +39,49 @@ inline void prefetch(const void* base, std::ptrdiff_t offset) {
 using I32 = std::int32_t __attribute__((vector_size(kLanes)));
 using F32 = float __attribute__((vector_size(kLanes)));
 
-// kLanes values of 32 bits, in order.
+// kLanes values of 32 bits, in the order that is cheapest to reach from bytes. Only the functions
+// below depend on that order.
+template <class Vector>
 struct Wide {
-  I32 part[4];
+  Vector part[4];
 };
 
 #if defined(__AVX2__)
 
-inline Wide load_wide(const std::uint8_t* from) {
-  Wide wide;
-  for (int i = 0; i < 4; ++i)
-    wide.part[i] = I32(_mm256_cvtepu8_epi32(_mm_loadu_si64(from + 8 * i)));
+// Part i holds values 4i to 4i + 3 of each half, as shuffles within a 16-byte half are the fast
+// ones.
+inline Wide<I32> widen(U8 bytes) {
+  Wide<I32> wide;
+  for (int i = 0; i < 4; ++i) {
+    const I32 picks = (I32{0, 1, 2, 3, 0, 1, 2, 3} + 4 * i) | ~0xff;
+    wide.part[i] = I32(_mm256_shuffle_epi8(__m256i(bytes), __m256i(picks)));
+  }
   return wide;
 }
 
 // Each value must be 0 or -1.
-inline U8 narrow(const Wide& masks) {
+inline U8 narrow(const Wide<I32>& masks) {
   const __m256i low = _mm256_packs_epi32(__m256i(masks.part[0]), __m256i(masks.part[1]));
   const __m256i high = _mm256_packs_epi32(__m256i(masks.part[2]), __m256i(masks.part[3]));
-  return U8(_mm256_permutevar8x32_epi32(_mm256_packs_epi16(low, high),
-                                        _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+  return U8(_mm256_packs_epi16(low, high));
+}
+
+inline Wide<F32> load_floats(const float* from) {
+  Wide<F32> wide;
+  for (int i = 0; i < 4; ++i) wide.part[i] = _mm256_loadu2_m128(from + 16 + 4 * i, from + 4 * i);
+  return wide;
+}
+
+inline void store_floats(float* to, const Wide<F32>& wide) {
+  for (int i = 0; i < 4; ++i) _mm256_storeu2_m128(to + 16 + 4 * i, to + 4 * i, wide.part[i]);
 }
 
 #else
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
 
-inline Wide load_wide(const std::uint8_t* from) {
+inline Wide<I32> widen(U8 bytes) {
   using U16 = std::uint16_t __attribute__((vector_size(kLanes)));
-  const U8 bytes = load<U8>(from);
   const U16 low = U16(__builtin_shufflevector(bytes, U8{}, 0, 16, 1, 17, 2, 18, 3, 19,  //
                                               4, 20, 5, 21, 6, 22, 7, 23));
   const U16 high = U16(__builtin_shufflevector(bytes, U8{}, 8, 24, 9, 25, 10, 26, 11, 27,  //
@@ -80,7 +93,7 @@ inline Wide load_wide(const std::uint8_t* from) {
 }
 
 // Each value must be 0 or -1.
-inline U8 narrow(const Wide& masks) {
+inline U8 narrow(const Wide<I32>& masks) {
 #if defined(__SSE2__)
   return U8(_mm_packs_epi16(_mm_packs_epi32(__m128i(masks.part[0]), __m128i(masks.part[1])),
                             _mm_packs_epi32(__m128i(masks.part[2]), __m128i(masks.part[3]))));
@@ -91,6 +104,16 @@ inline U8 narrow(const Wide& masks) {
   return even(even(U8(masks.part[0]), U8(masks.part[1])),
               even(U8(masks.part[2]), U8(masks.part[3])));
 #endif
+}
+
+inline Wide<F32> load_floats(const float* from) {
+  Wide<F32> wide;
+  for (int i = 0; i < 4; ++i) wide.part[i] = load<F32>(from + 4 * i);
+  return wide;
+}
+
+inline void store_floats(float* to, const Wide<F32>& wide) {
+  for (int i = 0; i < 4; ++i) store(to + 4 * i, wide.part[i]);
 }
 
 #endif

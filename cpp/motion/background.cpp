@@ -11,7 +11,17 @@ namespace {
 
 using std::uint8_t;
 
-constexpr std::ptrdiff_t kSpanLength = 16384;
+constexpr std::ptrdiff_t kSpanLength = 4096;
+// More samples than this are taken to be in main memory, not in the cache.
+constexpr std::size_t kCachedBytes = 16 << 20;
+
+// Main memory is faster read a sample at a time than across all samples, as the kernels read.
+// It takes real loads: prefetch instructions are slower.
+void fetch(const volatile uint8_t* pixels, std::ptrdiff_t count) {
+  for (std::ptrdiff_t i = 0; i < count; i += kernels::kCacheLine) {
+    [[maybe_unused]] const uint8_t pixel = pixels[i];
+  }
+}
 
 // Calls task(span, pixels, depth), where `pixels` has that span of each sample.
 template <class Task>
@@ -20,10 +30,14 @@ void for_each_span(const Run& run, Samples samples, Spans spans, const Task& tas
     throw InputError("expected 1 to " + std::to_string(kernels::kMaxSamples) + " frames");
   }
   for (const auto& sample : samples) spans.admit(sample);
+  const bool cached = samples.size() * samples[0].height * samples[0].width <= kCachedBytes;
   parallel_for(run, spans.size(), [&](std::ptrdiff_t i) {
     const Span span = spans[i];
     std::array<const uint8_t*, kernels::kMaxSamples> pixels;
-    for (std::size_t n = 0; n < samples.size(); ++n) pixels[n] = span.in(samples[n]);
+    for (std::size_t n = 0; n < samples.size(); ++n) {
+      pixels[n] = span.in(samples[n]);
+      if (!cached) fetch(pixels[n], span.count);
+    }
     task(span, pixels.data(), static_cast<int>(samples.size()));
   });
 }

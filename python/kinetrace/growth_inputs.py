@@ -4,13 +4,13 @@ import heapq
 import itertools
 import math
 import numbers
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.errors import DtypeError, InputError
-from kinetrace.video import VideoLike, iter_timed_frames
+from kinetrace.video import VideoLike, iter_frames
 from kinetrace.video.arrays import check_video, in_color
 
 DEFAULT_SAMPLES = 25
@@ -72,7 +72,11 @@ def starting_levels(
 
 
 def grey_frames(video: VideoLike) -> Iterator[NDArray[np.uint8]]:
-    return (frame for _, frame in iter_timed_frames(video))
+    """The frames in order, each decoded or converted when it is asked for."""
+    if not isinstance(video, np.ndarray):
+        return iter_frames(video)
+    check_video(video)
+    return _as_grey(video, range(len(video)))
 
 
 def sample_frames(video: VideoLike, samples: int, seed: int) -> list[NDArray[np.uint8]]:
@@ -85,6 +89,13 @@ def sample_frames(video: VideoLike, samples: int, seed: int) -> list[NDArray[np.
     if isinstance(video, np.ndarray):
         check_video(video)
         chosen = np.argsort(random.random(len(video)), kind="stable")[:samples]
-        return [in_color(video[t], "gray") for t in chosen.tolist()]
+        return list(_as_grey(video, chosen.tolist()))
     keyed = zip(iter(random.random, None), itertools.count(), grey_frames(video))
     return [frame for _, _, frame in heapq.nsmallest(samples, keyed)]
+
+
+def _as_grey(video: NDArray[np.uint8], indices: Iterable[int]) -> Iterator[NDArray[np.uint8]]:
+    frames = (video[t] for t in indices)
+    if video.ndim == 3 and video.strides[2] == 1:  # Checked once: a frame takes microseconds.
+        return frames
+    return (in_color(frame, "gray") for frame in frames)
