@@ -18,7 +18,7 @@ from kinetrace.reference.background import median_background
 from kinetrace.video import VideoLike, load_grey
 
 # Bands of about this many pixels keep the float arrays in the cache from frame to frame.
-_BAND_PIXELS = 40_000
+_BAND_PIXELS = 120_000
 
 
 def foreground(
