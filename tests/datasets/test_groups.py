@@ -18,10 +18,14 @@ def same_partition(ours, truth):
 def named(template, extra=()):
     """Three takes of each class by each of four people, and who is in each."""
     rows = [
-        (template.format(c=c, n=n, name=name, Name=name.title(), k=k, i=3 * n + k), c, name)
+        (
+            template.format(c=c, n=n, name=name, Name=name.title(), k=k, i=3 * n + k, place=place),
+            c,
+            name,
+        )
         for c in CLASSES
         for n, name in enumerate(NAMES, 1)
-        for k in (1, 2, 3)
+        for k, place in enumerate(["hall", "park", "yard"], 1)
     ]
     paths, labels, people = zip(*rows, *extra, strict=True)
     return Dataset([Clip(Path("/nowhere", path)) for path in paths], list(labels)), people
@@ -46,6 +50,16 @@ SCHEMES = [
     "{c}/cam{k}/{name}_{c}.mp4",
     "{name}/{c}/{k}.mp4",
     "{c}/p{n}/{k}.mp4",
+    "{c}/v_{c}_{n:02}_{k:02}.mpg",
+    "{c}/x{n}Zq-aBc_d9_0000{k}0_0000{k}9.mp4",
+    "{c}/{c}_athlete_{n}_{k}.mp4",
+    "{c}/day{k}/{c}_{name}.mp4",
+    "{c}/2024050{k}_{n}_{c}.mp4",
+    "{c}/video{n}_clip{k}.mp4",
+    "{c}/IMG_004{n}-Scene-00{k}.mp4",
+    "{c}/{c}_{n}_part{k}.mp4",
+    "{c}/{name}_{place}_{c}.mp4",
+    "{c}/{name}/{c}_{place}.mp4",
 ]
 
 
@@ -77,6 +91,7 @@ def test_odd_files_leave_the_others_grouped(template):
         "{c}/P10100{i}.MOV",
         "{c}/{c}_720p30_{i}.mp4",
         "{c}/{i}.mp4",
+        "{c}/{c}_clip{i}.mp4",
     ],
 )
 def test_a_class_or_prefix_is_no_person(template):
@@ -84,6 +99,22 @@ def test_a_class_or_prefix_is_no_person(template):
     grouping = find_groups(dataset)
     assert len(set(grouping.groups)) == grouping.unknown == len(dataset)
     assert "No person could be told" in grouped_split(dataset.labels, grouping).protocol
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{c}/{place}_{name}_{c}.avi",
+        "{c}/{c}_{place}_{name}.avi",
+        "{c}/{place}/{c}_{name}.avi",
+        "{c}/{place}/{name}.avi",
+        "{c}/{c}_{name}_s{k}.avi",
+    ],
+)
+def test_a_place_or_session_does_not_pass_for_the_person(template):
+    dataset, _ = named(template)
+    with pytest.raises(DatasetError, match=r"ann, bob.*--groups"):
+        grouped_split(dataset.labels, find_groups(dataset))
 
 
 def test_another_word_for_the_class_is_no_person(make_files):
@@ -103,6 +134,12 @@ def test_copies_and_stretches_stay_together(make_files):
         "path,label,start,end\n1.mp4,a\n2.mp4,a,0,1\n2.mp4,b,1,2\n3.mp4,b\n4.mp4,a\n"
     )
     assert same_partition(find_groups(load_dataset(root / "c.csv")).groups, [1, 2, 2, 3, 1])
+
+
+@pytest.mark.parametrize("heading", ["Actor", "participant_id", "Person name"])
+def test_other_headings_for_the_person(tmp_path, heading):
+    (tmp_path / "c.csv").write_text(f"path,label,{heading}\n1.mp4,a,ann\n2.mp4,b,ann\n")
+    assert find_groups(load_dataset(tmp_path / "c.csv")).groups == ["ann", "ann"]
 
 
 def test_pattern_comes_before_group_column_before_names(tmp_path):

@@ -14,17 +14,21 @@ from typing import NamedTuple
 
 from kinetrace.datasets.text import loose
 
-_UCF = re.compile(r"v_.+_g(\d+)_c\d+")
+_UCF = re.compile(r"v_.+_g(\d+)_c\d+|^v_.+_(\d\d)_\d\d$")
+_KINETICS = re.compile(r"([\w-]{11})_0\d{5}_0\d{5}")
 _HMDB = re.compile(r"(.+)_[a-z]_[a-z]m_np\d+_[a-z]{2}_[a-z]{3}_\d+")
 _PERSON = re.compile(
-    r"\b(person|subject|subj|sub|participant|actor|performer|signer|user|volunteer|patient) ?(\d+)"
+    r"\b(person|subject|subj|sub|participant|actor|performer|signer|user|volunteer|patient"
+    r"|athlete|player|student|speaker) ?(\d+)"
 )
+_PIECE = re.compile(r"(.*\d.*?) ?(?:clip|part|scene|seg|segment|chunk) ?\d+")  # vid12_clip3
 _CODE = re.compile(r"(?:[a-z]\d{1,3})+")  # s03, or several run together: s001c002p003
 _WORD = re.compile(r"([^\W\d]+)\d*")
 _NOBODY = re.compile(  # what cameras, editors and people call files and folders
     r"(clip|vid|video|mov|movie|img|dsc|dscf|dscn|mvi|gopr|pxl|dji|rec|recording|file|data|sample"
     r"|take|trial|rep|part|cam|camera|view|copy|of|final|new|old|raw|edit|edited|trim|trimmed"
-    r"|train|test|val|left|right|front|back|rgb|v)s? ?\d*"
+    r"|train|test|val|left|right|front|back|side|rgb|v|day|session|indoor|outdoor|slow|fast"
+    r"|normal|scene|seg|segment|chunk)s? ?\d*"
 )
 
 
@@ -56,29 +60,48 @@ def find_clues(paths: Sequence[Path], labels: Sequence[str]) -> list[list[Clue]]
         for path, parent, label in zip(paths, parents, labels, strict=True)
     ]
     words = [_letters(name.before + name.after) for name in names]
-    people = _recurring(words, [name.has_class for name in names], labels)
+    has_class = [name.has_class for name in names]
+    people = _recurring(words, has_class, labels)
+    rest = [[w for w in own if w != person] for own, person in zip(words, people, strict=True)]
+    others = _recurring(rest, has_class, labels)
+    codes = [_coded_person(name) for name in names]
+    sources = _recurring([_cut_from(name) for name in names], [True] * len(names), labels)
     numbers = _recurring([_leading_numbers(name) for name in names], [False] * len(names), labels)
     folders = _recurring([n.folders for n in names], [n.under_class for n in names], labels)
 
+    # People tend to outnumber places and sessions, so a word with as many values is a rival.
+    name_is_rival = _variety(people) >= (_variety(codes) or _variety(folders))
+    paired = [person for person, other in zip(people, others, strict=True) if other]
+    other_is_rival = _variety(others) >= _variety(paired)
+
     clues = []
-    for path, label, name, person, number, folder in zip(
-        paths, labels, names, people, numbers, folders, strict=True
+    for path, label, name, person, other, code, number, folder, source in zip(
+        paths, labels, names, people, others, codes, numbers, folders, sources, strict=True
     ):
         if sure := _published(loose(path.stem), label) or _numbered_person(name):
             clues.append([sure])
             continue
         found = []
-        if code := _coded_person(name):
+        if code:
             found.append(code)
         elif folder:
             found.append(Clue("subfolder", folder))
         leads = name.has_class and _letters(name.before)[:1] == [person]
-        if person and (not found or (leads and not _CODE.fullmatch(name.before[0]))):
+        leads = leads and not _CODE.fullmatch(name.before[0])
+        if person and (not found or leads or name_is_rival):
             found.append(Clue("name in the file name", person))
+        if other and other_is_rival and name.has_class:
+            found.append(Clue("second name in the file name", other))
         if number and not found:
             found.append(Clue("number before the class", number))
+        if source and not found:
+            found.append(Clue("source video", source))
         clues.append(found)
     return clues
+
+
+def _variety(picks: Sequence[Clue | str | None]) -> int:
+    return len(set(picks) - {None})
 
 
 def _words(text: str) -> str:
@@ -113,7 +136,9 @@ def _read_name(stem: str, folders: Sequence[str], label: str) -> _Name:
 
 def _published(stem: str, label: str) -> Clue | None:
     if match := _UCF.search(stem):
-        return Clue("UCF group", f"g{int(match[1]):02}")
+        return Clue("UCF group", f"g{int(match[1] or match[2]):02}")
+    if match := _KINETICS.fullmatch(stem):
+        return Clue("Kinetics source video", match[1])
     if match := _HMDB.match(stem):
         own_class = _class_pattern(label, "_?")
         source = re.fullmatch(rf"(.+?)_(?:{own_class}|[^_]+)", match[1])
@@ -145,7 +170,14 @@ def _letters(words: list[str]) -> list[str]:
 
 def _leading_numbers(name: _Name) -> list[str]:
     digits = re.findall(r"\d+", " ".join(name.before)) if name.has_class else []
+    digits.sort(key=lambda number: len(number) >= 6)  # dates and times of day come last
     return [number.lstrip("0") or "0" for number in digits]
+
+
+def _cut_from(name: _Name) -> list[str]:
+    """The numbered recording that the clip is a numbered piece of."""
+    match = _PIECE.fullmatch(" ".join(name.before + name.after))
+    return [match[1]] if match else []
 
 
 def _recurring(

@@ -14,10 +14,20 @@ from kinetrace.errors import DatasetError
 from kinetrace.video import Clip
 
 _DELIMITERS = ",;\t|"
+_GROUP_HEADINGS = (
+    "group",
+    "person",
+    "subject",
+    "participant",
+    "actor",
+    "performer",
+    "signer",
+    "user",
+)
 _HEADINGS = {  # for each column, in order of preference
     "path": ("path", "filepath", "videopath", "file", "filename", "video", "clip"),
     "label": ("label", "class", "action", "activity"),
-    "group": ("group", "groups", "groupid", "person", "personid", "subject", "subjectid"),
+    "group": tuple(name + end for name in _GROUP_HEADINGS for end in ("", "s", "id", "name")),
     "start": ("start", "starttime", "starts", "startsec", "startseconds"),
     "end": ("end", "endtime", "ends", "endsec", "endseconds"),
 }
