@@ -95,6 +95,19 @@ def test_a_broadcast_recorded_from_between_key_frames(tmp_path):
     assert_close(read_frames(path), SOURCE[8:])
 
 
+def test_an_ogg_file_whose_clock_jumps(tmp_path):
+    path = write_clip(
+        tmp_path / "a.ogv",
+        SOURCE,
+        codec="libvpx",
+        options={"g": "8", "qmax": "63"},
+        stamps=[*range(16), *range(9000, 9024)],
+        container_options={"page_duration": "1"},
+    )
+    np.testing.assert_allclose(load_grey(path)[1], np.arange(40) / 25)
+    assert_ranges_match(path)
+
+
 def test_a_repeated_timestamp_keeps_its_frame(tmp_path):
     plain, path = write_clip(tmp_path / "a.mkv", codec="ffv1"), tmp_path / "b.mkv"
     with av.open(plain) as old, av.open(path, "w") as new:

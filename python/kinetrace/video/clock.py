@@ -19,7 +19,7 @@ class Clock:
         self.rate = Fraction(stream.guessed_rate or stream.average_rate or DEFAULT_FPS)
         flags = Flags(container.format.flags)
         self.stamped = Flags.no_timestamps not in flags
-        self.may_reset = container.format.name in ("mpeg", "mpegts")
+        self.may_reset = container.format.name in ("mpeg", "mpegts", "ogg")
         # These store decoding times only, and the presentation times FFmpeg makes up for them are
         # out of order when there are B frames.
         self._by_dts = container.format.name in ("avi", "asf")
