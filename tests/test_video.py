@@ -146,7 +146,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     for frames in ([], [*moving_pattern(60), RGB[0]], [RGB[0] / 255]):
         with pytest.raises(InputError):
             write_video(path, frames, fps=25)
-    with pytest.raises(OutputError, match="cannot write"):
+    with pytest.raises(OutputError, match="cannot be written"):
         write_video(path / "b.mp4", RGB, fps=25)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
 

@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 from fractions import Fraction
 from itertools import chain
-from pathlib import Path
+from typing import BinaryIO
 
 import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from kinetrace.errors import InputError, OutputError
+from kinetrace.files import atomic_write
 from kinetrace.video.arrays import check_frame, in_color
 from kinetrace.video.clip import Pixels, checked_fps
 from kinetrace.video.scale import EXACT
@@ -21,23 +21,15 @@ _X264_OPTIONS = {"crf": "18", "preset": "veryfast", "colorspace": "smpte170m", "
 
 def write_video(path: str | os.PathLike[str], frames: Iterable[Pixels], *, fps: float) -> None:
     """Writes grey or RGB frames of one size. The file appears whole or not at all."""
-    path = Path(path)
     rate = Fraction(checked_fps(fps)).limit_denominator(1001)
-    partial = path.parent / f".{os.urandom(8).hex()}.part"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        _encode(partial, frames, rate)
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except (OSError, av.FFmpegError) as error:
-        raise OutputError(f"{path}: cannot write the video: {error.strerror}") from error
-    finally:
-        with suppress(OSError):
-            partial.unlink()
+    with atomic_write(path) as file:
+        try:
+            _encode(file, frames, rate)
+        except av.FFmpegError as error:
+            raise OutputError(f"{os.fspath(path)}: cannot be written: {error.strerror}") from error
 
 
-def _encode(path: Path, frames: Iterable[Pixels], rate: Fraction) -> None:
+def _encode(file: BinaryIO, frames: Iterable[Pixels], rate: Fraction) -> None:
     rest = iter(frames)
     first = next(rest, None)
     if first is None:
@@ -45,7 +37,7 @@ def _encode(path: Path, frames: Iterable[Pixels], rate: Fraction) -> None:
     check_frame(first)
     height, width = first.shape[:2]
     reformatter = VideoReformatter()
-    with av.open(f"file:{path}", "w", "mp4", container_options={"movflags": "faststart"}) as output:
+    with av.open(file, "w", "mp4") as output:
         stream = output.add_stream("libx264", rate, dict(_X264_OPTIONS))
         stream.height, stream.width = height, width
         # 4:2:0 plays everywhere, but cannot hold an odd size.
