@@ -1,8 +1,10 @@
 import errno
 import os
 import shutil
+import signal
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -95,6 +97,17 @@ def test_a_failed_save_keeps_the_old_model(run, clips, tmp_path, monkeypatch, fa
     assert cause in line
     assert (tmp_path / "m").read_text() == "old"
     assert {path.name for path in tmp_path.iterdir()} == {"clips", "m"}
+
+
+def test_a_terminated_demo_leaves_nothing(tmp_path):
+    command = [sys.executable, "-m", "kinetrace", "demo", "--out", tmp_path, "--jobs", "2"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not any(tmp_path.rglob("*.mp4")):
+            time.sleep(0.02)
+        process.send_signal(signal.SIGTERM)
+        assert process.stderr.read() == ""
+    assert process.returncode == 143
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_closed_pipe():

@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 from typing import Annotated, Any, NoReturn
 
@@ -15,6 +16,7 @@ from kinetrace.errors import KinetraceError
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+_TERMINATED = 143
 
 
 class _Commands(TyperGroup):
@@ -80,4 +82,6 @@ app.command()(info.info)
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Unwinding, as for Ctrl-C, stops the workers and removes unfinished files.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
     app(prog_name="kinetrace")

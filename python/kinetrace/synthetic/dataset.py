@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from itertools import product
 from pathlib import Path
 
-from joblib import Parallel, delayed
+from joblib import cpu_count
 
 from kinetrace.errors import InputError
 from kinetrace.synthetic.actions import ACTIONS
@@ -44,8 +45,12 @@ def write_dataset(
         write_video(Path(folder, action, name), clip, fps=DEFAULT_FPS)
 
     # Threads: NumPy and the encoder release the GIL, and processes take longer to start.
-    run = Parallel(n_jobs=jobs or -1, require="sharedmem", return_as="generator")
+    pool = ThreadPoolExecutor(jobs or cpu_count())
     clips = product(range(1, figures + 1), ACTIONS, range(1, takes + 1))
-    for _ in run(delayed(write)(*clip) for clip in clips):
-        if progress:
-            progress()
+    try:
+        for written in as_completed([pool.submit(write, *clip) for clip in clips]):
+            written.result()
+            if progress:
+                progress()
+    finally:
+        pool.shutdown(cancel_futures=True)  # waits, so that nothing is written after an interrupt
