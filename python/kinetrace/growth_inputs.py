@@ -2,13 +2,12 @@
 
 import heapq
 import itertools
-import math
-import numbers
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kinetrace.checks import check_number
 from kinetrace.errors import DtypeError, InputError
 from kinetrace.video import VideoLike, iter_frames
 from kinetrace.video.arrays import check_video, in_color
@@ -16,20 +15,6 @@ from kinetrace.video.arrays import check_video, in_color
 DEFAULT_SAMPLES = 25
 DEFAULT_THRESHOLD = 25.0
 DEFAULT_ALPHA = 0.001
-MAX_THREADS = 1024
-
-
-def check_integer(name: str, value: object, low: int, high: float = math.inf) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise DtypeError(f"{name} must be an integer, not {type(value).__name__}")
-    if not low <= int(value) <= high:
-        expected = f"at least {low}" if high == math.inf else f"from {low} to {high}"
-        raise InputError(f"{name} must be {expected}, not {value}")
-    return int(value)
-
-
-def check_threads(threads: int) -> int:
-    return check_integer("threads", threads, 1, MAX_THREADS)
 
 
 def check_subtraction(threshold: float, alpha: float) -> tuple[float, float]:
@@ -38,11 +23,7 @@ def check_subtraction(threshold: float, alpha: float) -> tuple[float, float]:
 
 
 def _check_float32(name: str, value: float, high: int) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise DtypeError(f"{name} must be a number, not {type(value).__name__}")
-    if not 0 <= value <= high:
-        raise InputError(f"{name} must be from 0 to {high}, not {value}")
-    return abs(float(np.float32(value)))  # -0.0 passes the check above.
+    return abs(float(np.float32(check_number(name, value, 0, high))))  # -0.0 passes the check.
 
 
 def _check_dtype(name: str, array: object, dtype: type[np.generic]) -> None:

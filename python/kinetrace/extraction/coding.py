@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.extraction.working import WorkingExtractor, check_range
+from kinetrace.checks import check_integer
+from kinetrace.extraction.working import WorkingExtractor
 from kinetrace.hevc import encode_features
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
@@ -22,8 +23,8 @@ class CodingExtractor(WorkingExtractor):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_range("qp", self.qp, 0, 51, whole=True)
-        check_range("search_range", self.search_range, 1, 256, whole=True)
+        check_integer("qp", self.qp, 0, 51)
+        check_integer("search_range", self.search_range, 1, 256)
 
     def __call__(self, video: VideoLike) -> Arrays:
         frames, times = self.load(video)

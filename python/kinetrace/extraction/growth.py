@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kinetrace.checks import check_number
 from kinetrace.extraction.templates import person_templates
-from kinetrace.extraction.working import WorkingExtractor, check_range
+from kinetrace.extraction.working import WorkingExtractor
 from kinetrace.motion import foreground, growth
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
@@ -22,8 +23,8 @@ class GrowthExtractor(WorkingExtractor):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_range("threshold", self.threshold, 0, 255)
-        check_range("alpha", self.alpha, 0, 1)
+        check_number("threshold", self.threshold, 0, 255)
+        check_number("alpha", self.alpha, 0, 1)
 
     def __call__(self, video: VideoLike) -> Arrays:
         frames, times = self.load(video)

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kinetrace.checks import check_integer, check_number
 from kinetrace.errors import InputError, KinetraceError, VideoError
 from kinetrace.extraction.extractor import Extractor
 from kinetrace.video import VideoLike, iter_timed_frames, resize
@@ -35,9 +35,9 @@ class WorkingExtractor(Extractor):
 
     def __post_init__(self) -> None:
         if self.size is not None:
-            check_range("size", self.size, 32, 2160, whole=True)
+            check_integer("size", self.size, 32, 2160)
         if self.fps is not None:
-            check_range("fps", self.fps, 0.1, 1000)
+            check_number("fps", self.fps, 0.1, 1000)
 
     def frames(self, video: VideoLike) -> Iterator[TimedFrame]:
         """The working frames one at a time. There are at least two."""
@@ -85,9 +85,3 @@ def refusal(video: VideoLike, cause: str) -> KinetraceError:
     if isinstance(video, np.ndarray):
         return InputError(f"the video {cause}")
     return VideoError(f"{video}: {cause}")
-
-
-def check_range(name: str, value: object, low: float, high: float, *, whole: bool = False) -> None:
-    if not (isinstance(value, Integral if whole else Real) and low <= float(value) <= high):
-        kind = "a whole number" if whole else "a number"
-        raise InputError(f"{name} must be {kind} from {low:g} to {high:g}; got {value!r}")

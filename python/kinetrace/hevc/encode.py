@@ -13,10 +13,11 @@ from typing import BinaryIO
 import numpy as np
 
 from kinetrace import _core
+from kinetrace.checks import check_threads
 from kinetrace.errors import DtypeError, InputError, OutputError, VideoError
 from kinetrace.files import atomic_write
 from kinetrace.hevc.collect import collect
-from kinetrace.hevc.settings import DEFAULT_PRESET, MAX_THREADS, EncoderSettings, check_whole
+from kinetrace.hevc.settings import DEFAULT_PRESET, EncoderSettings
 from kinetrace.results import CodingFeatures
 from kinetrace.video import DEFAULT_FPS, Clip, VideoLike, iter_timed_frames, probe
 
@@ -46,7 +47,7 @@ def encode_features(
     decisions: encode several videos at once to use more cores.
     """
     settings = EncoderSettings(qp, search_range, preset)
-    check_whole("threads", threads, 1, MAX_THREADS)
+    check_threads(threads)
     timed = iter_timed_frames(video, fps=fps, threads=int(threads))
     with _output(bitstream, video) as output:
         first = next(timed)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from numbers import Integral
 
+from kinetrace.checks import check_integer
 from kinetrace.errors import InputError
 
 PRESETS = (
@@ -20,7 +20,6 @@ PRESETS = (
 )
 DEFAULT_PRESET = "veryfast"
 MAX_QP = 51
-MAX_THREADS = 1024
 MAX_SEARCH_RANGE = 1024
 
 # What holds whatever the preset. x265's command line writes True as --NAME and False as --no-NAME.
@@ -61,8 +60,8 @@ class EncoderSettings:
     preset: str = DEFAULT_PRESET
 
     def __post_init__(self) -> None:
-        check_whole("qp", self.qp, 0, MAX_QP)
-        check_whole("search_range", self.search_range, 0, MAX_SEARCH_RANGE)
+        check_integer("qp", self.qp, 0, MAX_QP)
+        check_integer("search_range", self.search_range, 0, MAX_SEARCH_RANGE)
         if self.preset not in PRESETS:
             raise InputError(f"preset must be one of {', '.join(PRESETS)}, got {self.preset!r}")
 
@@ -90,8 +89,3 @@ class EncoderSettings:
             "merange": str(self.search_range),
             "fps": f"{rate.numerator}/{rate.denominator}",
         }
-
-
-def check_whole(name: str, value: object, low: int, high: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InputError(f"{name} must be a whole number from {low} to {high}, got {value!r}")

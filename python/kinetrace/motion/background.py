@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace import _core
+from kinetrace.checks import check_integer, check_threads
 from kinetrace.growth_inputs import (
     DEFAULT_SAMPLES,
-    check_integer,
-    check_threads,
     grey_frames,
     sample_frames,
 )

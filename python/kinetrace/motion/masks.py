@@ -4,13 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace import _core
+from kinetrace.checks import check_integer, check_threads
 from kinetrace.growth_inputs import (
     DEFAULT_ALPHA,
     DEFAULT_THRESHOLD,
-    check_integer,
     check_masks,
     check_subtraction,
-    check_threads,
     starting_levels,
 )
 from kinetrace.motion.background import median_background

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.growth_inputs import DEFAULT_SAMPLES, check_integer, check_threads, sample_frames
+from kinetrace.checks import check_integer, check_threads
+from kinetrace.growth_inputs import DEFAULT_SAMPLES, sample_frames
 from kinetrace.video import VideoLike, load_grey
 
 # Bands of about this size stay in the cache from pass to pass.

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from kinetrace.checks import check_integer, check_threads
 from kinetrace.growth_inputs import (
     DEFAULT_ALPHA,
     DEFAULT_THRESHOLD,
-    check_integer,
     check_masks,
     check_subtraction,
-    check_threads,
     starting_levels,
 )
 from kinetrace.reference.background import median_background

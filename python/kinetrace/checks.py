@@ -1,0 +1,32 @@
+"""Checks of numeric arguments. Each returns the value as a plain Python number."""
+
+import math
+from numbers import Integral, Real
+
+from kinetrace.errors import DtypeError, InputError
+
+MAX_THREADS = 1024
+
+
+def check_integer(name: str, value: object, low: int, high: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise DtypeError(f"{name} must be an integer, not {type(value).__name__}")
+    _check_range(name, value, low, high)
+    return int(value)
+
+
+def check_number(name: str, value: object, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise DtypeError(f"{name} must be a number, not {type(value).__name__}")
+    _check_range(name, value, low, high)
+    return float(value)
+
+
+def check_threads(threads: object) -> int:
+    return check_integer("threads", threads, 1, MAX_THREADS)
+
+
+def _check_range(name: str, value: Real, low: float, high: float) -> None:
+    if value < low or not value <= high:  # NaN fails the second test.
+        expected = f"at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise InputError(f"{name} must be {expected}, not {value}")
