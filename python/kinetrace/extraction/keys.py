@@ -26,7 +26,7 @@ class KeyMaker:
         if isinstance(video, str | os.PathLike):
             video = Clip(Path(video))
         if isinstance(video, Clip) and (digest := self._file_digest(Path(video.path))):
-            content = [digest, video.start, video.end]
+            content = [digest, float(video.start or 0), video.end and float(video.end)]
         elif isinstance(video, np.ndarray) and video.dtype == np.uint8 and video.ndim >= 3:
             pixels = hashlib.sha256()
             for frame in video:

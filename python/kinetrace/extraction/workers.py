@@ -2,19 +2,22 @@
 
 import signal
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future
-from itertools import islice
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
+from multiprocessing import resource_tracker
 from typing import TypeVar
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals.loky.backend import resource_tracker as loky_resource_tracker
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 # The workers already fill the cores.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_QUEUED_PER_WORKER = 16
+# Results a worker may get ahead of a slow task that comes before them.
+_AHEAD = 32
 
 
 def map_in_processes(
@@ -46,21 +49,34 @@ def map_in_processes(
 def _map(
     function: Callable[[Task], Result], tasks: Sequence[Task], workers: int
 ) -> Generator[Result]:
-    # Ctrl-C is the parent's to answer. It stops the workers on its way out.
-    pool = ProcessPoolExecutor(
-        workers,
-        env=_ONE_THREAD,
-        initializer=signal.signal,
-        initargs=(signal.SIGINT, signal.SIG_IGN),
-    )
-    submitted = (pool.submit(function, task) for task in tasks)
+    pool = ProcessPoolExecutor(workers, env=_ONE_THREAD)
+    waiting = deque(tasks)
     queue: deque[Future[Result]] = deque()
+    running: set[Future[Result]] = set()
     try:
-        queue.extend(islice(submitted, workers * _QUEUED_PER_WORKER))
-        while queue:
-            result = queue[0].result()
-            queue.popleft()
-            queue.extend(islice(submitted, 1))
-            yield result
+        while waiting or queue:
+            # loky cannot stop cleanly with more than this many tasks unfinished.
+            while waiting and len(running) < 2 * workers and len(queue) < _AHEAD * workers:
+                with _interrupts_held():
+                    queue.append(pool.submit(function, waiting.popleft()))
+                running.add(queue[-1])
+            if queue[0].done():
+                running.discard(queue[0])
+                yield queue.popleft().result()
+            else:
+                running = wait(running, return_when=FIRST_COMPLETED).not_done
     finally:
         pool.shutdown(kill_workers=bool(queue))
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Workers started in the block never see Ctrl-C. It is the parent's to answer."""
+    # Starting either tracker unblocks the signal, so they start first.
+    resource_tracker.ensure_running()
+    loky_resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
