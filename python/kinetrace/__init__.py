@@ -15,7 +15,14 @@ from kinetrace.errors import (
     VideoError,
 )
 from kinetrace.hevc import VARIABLE_NAMES, encode_features
-from kinetrace.motion import foreground, growth, growth_patterns, median_background
+from kinetrace.motion import (
+    GrowthStream,
+    foreground,
+    growth,
+    growth_patterns,
+    iter_growth,
+    median_background,
+)
 from kinetrace.results import CodingFeatures, MotionField
 from kinetrace.video import Clip, iter_frames, read_frames
 
@@ -43,6 +50,7 @@ __all__ = [
     "CodingFeatures",
     "DatasetError",
     "DtypeError",
+    "GrowthStream",
     "InputError",
     "KinetraceError",
     "ModelError",
@@ -57,6 +65,7 @@ __all__ = [
     "growth",
     "growth_patterns",
     "iter_frames",
+    "iter_growth",
     "load_dataset",
     "median_background",
     "read_frames",

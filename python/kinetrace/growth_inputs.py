@@ -41,14 +41,16 @@ def check_masks(masks: NDArray[np.bool_]) -> None:
 
 
 def starting_levels(
-    background: NDArray[np.uint8], frames: NDArray[np.uint8]
+    background: NDArray[np.uint8], frames: NDArray[np.uint8] | None = None
 ) -> NDArray[np.float32]:
     """The background as a new float32 array, for subtraction to update."""
     _check_dtype("background", background, np.uint8)
-    if background.shape != frames.shape[1:]:
+    if frames is not None and background.shape != frames.shape[1:]:
         raise InputError(
             f"background must have a frame's shape, {frames.shape[1:]}, not {background.shape}"
         )
+    if background.ndim != 2 or background.size == 0:
+        raise InputError(f"background must have the shape (H, W), not {background.shape}")
     return background.astype(np.float32, order="C")
 
 

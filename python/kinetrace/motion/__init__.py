@@ -2,14 +2,17 @@
 
 from kinetrace.growth_inputs import DEFAULT_ALPHA, DEFAULT_SAMPLES, DEFAULT_THRESHOLD
 from kinetrace.motion.background import median_background
+from kinetrace.motion.growth_stream import GrowthStream, iter_growth
 from kinetrace.motion.masks import foreground, growth, growth_patterns
 
 __all__ = [
     "DEFAULT_ALPHA",
     "DEFAULT_SAMPLES",
     "DEFAULT_THRESHOLD",
+    "GrowthStream",
     "foreground",
     "growth",
     "growth_patterns",
+    "iter_growth",
     "median_background",
 ]
