@@ -65,7 +65,7 @@ def warped_scene(
     count = rng.integers(1, 4) if "patches" in kind else 0
     patches = [_Patch.draw(rng, extent) for _ in range(count)]
 
-    grid = np.dstack(np.indices(size)[::-1])
+    grid = np.dstack(np.meshgrid(np.arange(size[1]), np.arange(size[0])))
     offsets = grid - extent / 2
     video = np.empty((frames, *size), np.uint8)
     truth = np.zeros((frames, size[0] // BLOCK, size[1] // BLOCK, 2), np.float32)
@@ -88,7 +88,7 @@ def dis_blocks(frames: Pixels) -> NDArray[np.float32]:
     """DIS (ultrafast) as the vectors of frames 1 onwards, (T - 1, H/8, W/8, 2)."""
     dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     # Backwards and negated, so that the flow lies on the later frame's blocks.
-    flows = (dis.calc(after, before, None) for before, after in pairwise(frames))
+    flows = (dis.calc(after, before, None) for before, after in pairwise(frames))  # type: ignore[call-overload]
     return -np.stack([_block_means(flow) for flow in flows])
 
 

@@ -1,80 +1,85 @@
-"""Times kinetrace and its peers on real frames, on one thread, and prints JSON."""
+"""Times kinetrace beside its peers, and writes the results, the plot and the docs' tables."""
 
 import argparse
-import json
-import os
-import platform
 import sys
-from itertools import islice
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-import cv2
-import numpy as np
+from kinetrace.files import atomic_write
 
-from kinetrace import _core
-from kinetrace._version import __version__
-from kinetrace.video import iter_frames
+from .. import ROOT
+from ..machine import describe_run
+from ..pages import fill_markers
+from ..results import Row, distinct_runs, load_results, save_results
+from . import datasets, decoding, encoder, growth, length, search
+from .inputs import FULL, QUICK, Inputs
+from .plot import save_plot
+from .tables import page_parts
+from .targets import targets
+from .timing import at_each_size
 
-from . import growth
-from .timing import CLOCKS, measure
-
-# A case turns grey frames into a Race.
-CASES = {
-    "growth_patterns": growth.growth_patterns,
-    "median_background": growth.median_background,
+SECTIONS: dict[str, Callable[[Inputs], list[Row]]] = {
+    "growth": partial(at_each_size, growth.growth_patterns),
+    "median": partial(at_each_size, growth.median_background),
+    "foreground": partial(at_each_size, growth.foreground),
+    "search": partial(at_each_size, search.speed),
+    "error": search.error,
+    "encoder": partial(at_each_size, encoder.encode),
+    "decoding": partial(at_each_size, decoding.from_path),
+    "length": length.ten_times,
+    "jobs": datasets.jobs,
+    "sweep": datasets.sweep,
 }
-
-# (height, width), and the number of frames.
-SIZES = {
-    "320x240": ((240, 320), 300),
-    "1080p": ((1080, 1920), 100),
-}
+RESULTS, PAGE, PLOT = "bench/results/speed.json", "docs/benchmarks.md", "docs/speed.png"
+QUICK_FOLDER = "build/bench-quick"
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench.speed", description=__doc__)
     parser.add_argument(
-        "video", nargs="?", type=Path, help="default: the video in $KINETRACE_DATA/long"
+        "--only",
+        nargs="+",
+        choices=SECTIONS,
+        metavar="SECTION",
+        help=f"run these and keep the other results: {', '.join(SECTIONS)}",
     )
-    parser.add_argument("--start", type=float, help="seconds into the video")
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
-    parser.add_argument("--repeats", type=int, default=9)
-    parser.add_argument("--clock", choices=CLOCKS, default="wall", help="cpu suits a busy machine")
-    arguments = parser.parse_args()
-    if arguments.video is None:
-        data = os.environ.get("KINETRACE_DATA")
-        arguments.video = min(Path(data, "long").glob("*.mp4"), default=None) if data else None
-    if arguments.video is None:
-        parser.error("name a video, or set KINETRACE_DATA to the folder that holds long/")
-    return arguments
+    parser.add_argument(
+        "--quick",
+        action="store_true",
+        help=f"check on tiny inputs that it all works, and write in {QUICK_FOLDER}",
+    )
+    return parser.parse_args()
 
 
 def main() -> None:
     arguments = parse_arguments()
-    cv2.setNumThreads(1)
-    results = []
-    for label in arguments.sizes:
-        size, count = SIZES[label]
-        frames = iter_frames(arguments.video, start=arguments.start, size=size)
-        video = np.stack(list(islice(frames, count)))
-        for case in arguments.cases:
-            race = CASES[case](video)
-            times = measure(race, repeats=arguments.repeats, clock=arguments.clock)
-            results.append({"case": case, "size": label, "frames": race.frames, "times": times})
-            ratios = ", ".join(f"{name} {t['time_over_ours']:.2f}" for name, t in times.items())
-            print(f"{case} {label}, time over ours: {ratios}", file=sys.stderr)
-    report = {
-        "video": arguments.video.name,
-        "start": arguments.start,
-        "clock": arguments.clock,
-        "threads": 1,
-        "platform": platform.platform(),
-        "cpu_target": _core.cpu_target(),
-        "versions": {"kinetrace": __version__, "numpy": np.__version__, "opencv": cv2.__version__},
-        "results": results,
-    }
-    print(json.dumps(report, indent=2))
+    plan, out = (QUICK, ROOT / QUICK_FOLDER) if arguments.quick else (FULL, ROOT)
+    results, run = load_results(out / RESULTS), describe_run()
+    with tempfile.TemporaryDirectory() as scratch:
+        inputs = Inputs(plan, Path(scratch))
+        for name in arguments.only or SECTIONS:
+            start = time.perf_counter()
+            results[name] = {"run": run, "rows": SECTIONS[name](inputs)}
+            save_results(out / RESULTS, results)
+            print(f"{name}: {time.perf_counter() - start:.0f} s", file=sys.stderr)
+
+    page = fill_markers((ROOT / PAGE).read_text("utf-8"), page_parts(results))
+    with atomic_write(out / PAGE) as file:
+        file.write(page.encode())
+    save_plot(out / PLOT, results)
+
+    for target in targets(results):
+        verdict, what = "met" if target.met else "MISSED", target.what.replace("`", "")
+        print(f"{verdict:6} {target.measured:7.2f}  {target.bound:12}  {what}")
+    if missing := [name for name in SECTIONS if name not in results]:
+        print(f"Not measured: {', '.join(missing)}.")
+    if len(runs := distinct_runs(results)) > 1:
+        print(f"These come from {len(runs)} different runs.")
+    if arguments.quick:
+        print("The inputs were tiny, so these figures mean nothing.")
 
 
 if __name__ == "__main__":

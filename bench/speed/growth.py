@@ -1,4 +1,7 @@
-"""The background and Growth cases. Every contender allocates its own result."""
+"""The background, foreground and Growth races. Every contender allocates its own result."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -6,41 +9,81 @@ from numpy.typing import NDArray
 
 from kinetrace import motion, reference
 
+from .inputs import Inputs, Pixels
 from .timing import OURS, Race
 
 MEDIAN_FRAMES = 51
 
 
-def median_background(video: NDArray[np.uint8]) -> Race:
-    frames = video[np.linspace(0, len(video) - 1, MEDIAN_FRAMES, dtype=int)]
-    contenders = {
-        OURS: lambda: motion.median_background(frames, samples=None),
-        "np.median": lambda: np.median(frames, axis=0),
-        "reference": lambda: reference.median_background(frames, samples=None),
-        "memcpy": frames.copy,
-    }
-    return Race(len(frames), contenders)
+def median_background(inputs: Inputs, size: str) -> Race:
+    video = inputs.grey(size)
+    frames = video[np.linspace(0, len(video) - 1, min(MEDIAN_FRAMES, len(video)), dtype=int)]
+    return Race(
+        len(frames),
+        {
+            OURS: lambda threads: motion.median_background(frames, samples=None, threads=threads),
+            "np.median": in_bands(lambda band: np.median(band, axis=0), frames),
+            "memcpy": in_bands(np.copy, frames),
+        },
+    )
 
 
-def growth_patterns(video: NDArray[np.uint8]) -> Race:
+def growth_patterns(inputs: Inputs, size: str) -> Race:
+    video = inputs.grey(size)
     background = motion.median_background(video)
-    contenders = {
-        OURS: lambda: motion.growth_patterns(video, background=background),
-        "reference": lambda: reference.growth_patterns(video, background=background),
-        "numpy, whole frames": lambda: numpy_growth_patterns(video, background),
-        "opencv": lambda: opencv_growth_patterns(video, background),
-        "memcpy": video.copy,
-    }
+
+    def ours(threads: int) -> NDArray[np.bool_]:
+        return motion.growth_patterns(video, background=background, threads=threads)
+
     # OpenCV rounds its running average differently, which moves a rare pixel over the threshold.
-    patterns = contenders[OURS]()
-    if np.count_nonzero(patterns != contenders["opencv"]()) > np.count_nonzero(patterns) / 100:
+    patterns = ours(1)
+    differing = np.count_nonzero(patterns != opencv_growth_patterns(video, background))
+    if differing > np.count_nonzero(patterns) / 100:
         raise RuntimeError("the OpenCV calls do not compute the same patterns")
-    return Race(len(video), contenders)
+    return Race(
+        len(video),
+        {
+            OURS: ours,
+            "NumPy reference": in_bands(
+                lambda band, start: reference.growth_patterns(band, background=start),
+                video,
+                background,
+            ),
+            "NumPy loop": in_bands(numpy_growth_patterns, video, background),
+            "OpenCV": in_bands(opencv_growth_patterns, video, background),
+            "memcpy": in_bands(np.copy, video),
+        },
+    )
 
 
-def numpy_growth_patterns(
-    video: NDArray[np.uint8], background: NDArray[np.uint8]
-) -> NDArray[np.bool_]:
+def foreground(inputs: Inputs, size: str) -> Race:
+    video = inputs.grey(size)
+    video = video[: max(2, len(video) // 3)]
+
+    def mog2(_: int) -> object:
+        subtractor = cv2.createBackgroundSubtractorMOG2(detectShadows=False)
+        return [subtractor.apply(frame) for frame in video]
+
+    return Race(
+        len(video),
+        {OURS: lambda threads: motion.foreground(video, threads=threads), "MOG2": mog2},
+    )
+
+
+def in_bands(function: Callable[..., object], *arrays: Pixels) -> Callable[[int], object]:
+    """A contender from code that has no threads of its own: each thread gets a band of rows."""
+
+    def run(threads: int) -> object:
+        if threads == 1:
+            return function(*arrays)
+        cv2.setNumThreads(1)
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(function, *(np.array_split(a, threads, axis=-2) for a in arrays)))
+
+    return run
+
+
+def numpy_growth_patterns(video: Pixels, background: Pixels) -> NDArray[np.bool_]:
     """The usual in-place NumPy loop. The reference goes further, and works in cache-sized bands."""
     levels = background.astype(np.float32)
     difference, scratch = np.empty((2, *levels.shape), np.float32)
@@ -57,9 +100,7 @@ def numpy_growth_patterns(
     return out
 
 
-def opencv_growth_patterns(
-    video: NDArray[np.uint8], background: NDArray[np.uint8]
-) -> NDArray[np.bool_]:
+def opencv_growth_patterns(video: Pixels, background: Pixels) -> NDArray[np.bool_]:
     levels = background.astype(np.float32)
     pixels, distance = np.empty((2, *levels.shape), np.float32)
     before, after = np.empty((2, *levels.shape), np.uint8)
@@ -67,7 +108,7 @@ def opencv_growth_patterns(
     for t, frame in enumerate(video):
         np.copyto(pixels, frame)
         cv2.absdiff(pixels, levels, distance)
-        cv2.compare(distance, motion.DEFAULT_THRESHOLD, cv2.CMP_GT, after)
+        cv2.compare(distance, motion.DEFAULT_THRESHOLD, cv2.CMP_GT, after)  # type: ignore[call-overload]
         cv2.accumulateWeighted(frame, levels, motion.DEFAULT_ALPHA)
         if t > 0:
             np.greater(after, before, out=out[t - 1])

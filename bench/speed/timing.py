@@ -1,39 +1,63 @@
-"""What a case is, and how its contenders are timed."""
+"""What a race is, and how its contenders are timed."""
 
 import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-OURS = "kinetrace"
+import cv2
 
-CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
+from ..machine import CORES
+from ..results import Row
+from .inputs import Inputs
+
+OURS = "kinetrace"
+THREADS = tuple(sorted({1, 2, CORES}))
+_MAX_ROUNDS = 15
 
 
 @dataclass(frozen=True)
 class Race:
-    """Ways to do one job on the same frames. One is named OURS."""
+    """Ways to do one job on the same frames. Each is called with a number of threads."""
 
     frames: int
-    contenders: dict[str, Callable[[], object]]
+    contenders: dict[str, Callable[[int], object]]
+    threads: tuple[int, ...] = THREADS
 
 
-def measure(race: Race, *, repeats: int, clock: str) -> dict[str, dict[str, object]]:
-    """Each contender's times. They take turns, so that a slow spell hits them all."""
-    now = CLOCKS[clock]
-    runs: dict[str, list[float]] = {name: [] for name in race.contenders}
-    for _ in range(repeats):
-        for name, run in race.contenders.items():
-            start = now()
-            run()
-            runs[name].append(now() - start)
-    seconds = {name: statistics.median(times) for name, times in runs.items()}
-    return {
-        name: {
-            "seconds": seconds[name],
-            "frames_per_second": race.frames / seconds[name],
-            "time_over_ours": seconds[name] / seconds[OURS],
-            "runs": runs[name],
-        }
-        for name in runs
+def measure(race: Race, repeats: int, seconds: float = 0) -> list[Row]:
+    """A row for each number of threads, with each contender's times and their median.
+
+    Contenders and thread counts take turns, so that a slow spell hits them all. There are at
+    least `repeats` rounds, and more until `seconds` have passed.
+    """
+    runs: dict[int, dict[str, list[float]]] = {
+        threads: {name: [] for name in race.contenders} for threads in race.threads
     }
+    deadline, rounds = time.perf_counter() + seconds, 0
+    while rounds < repeats or (rounds < _MAX_ROUNDS and time.perf_counter() < deadline):
+        for threads in race.threads:
+            for name, run in race.contenders.items():
+                cv2.setNumThreads(threads)
+                start = time.perf_counter()
+                run(threads)
+                runs[threads][name].append(round(time.perf_counter() - start, 6))
+        rounds += 1
+    return [
+        {
+            "threads": threads,
+            "frames": race.frames,
+            "seconds": {name: statistics.median(times) for name, times in by_name.items()},
+            "runs": by_name,
+        }
+        for threads, by_name in runs.items()
+    ]
+
+
+def at_each_size(case: Callable[[Inputs, str], Race], inputs: Inputs) -> list[Row]:
+    plan = inputs.plan
+    return [
+        {"size": size, **row}
+        for size in plan.frames
+        for row in measure(case(inputs, size), plan.repeats, plan.race_seconds)
+    ]

@@ -1,0 +1,69 @@
+"""The speed targets, and whether the results meet them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..results import Results, Row, rows_of
+from .timing import OURS
+
+# Section, function, peer, and how many times faster than the peer it must be at each size.
+_SPEEDUPS = (
+    ("growth", "growth_patterns", "NumPy reference", {"320x240": 7, "1080p": 6}),
+    ("growth", "growth_patterns", "OpenCV", {"320x240": 3, "1080p": 2}),
+    ("median", "median_background", "np.median", {"320x240": 30, "1080p": 30}),
+    ("search", "estimate_motion", "DIS", {"320x240": 3, "1080p": 3}),
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    what: str
+    measured: float
+    low: float | None = None
+    high: float | None = None
+
+    @property
+    def met(self) -> bool:
+        return (self.low is None or self.measured >= self.low) and (
+            self.high is None or self.measured <= self.high
+        )
+
+    @property
+    def bound(self) -> str:
+        return f"at least {self.low:g}" if self.high is None else f"at most {self.high:g}"
+
+
+def targets(results: Results) -> Iterator[Target]:
+    """Those of the sections that have been run."""
+    for section, function, peer, bounds in _SPEEDUPS:
+        for row in rows_of(results, section):
+            if row["threads"] == 1 and row["size"] in bounds:
+                what = f"`{function}`, {row['size']}: speed over {peer}"
+                ratio = row["seconds"][peer] / row["seconds"][OURS]
+                yield Target(what, ratio, low=bounds[row["size"]])
+
+    errors = rows_of(results, "error")
+    for size in dict.fromkeys(row["size"] for row in errors):
+        ours, dis = (sum(r["error"][n] for r in errors if r["size"] == size) for n in (OURS, "DIS"))
+        yield Target(f"`estimate_motion`, {size}: end-point error over DIS's", ours / dis, high=1)
+
+    for row in rows_of(results, "encoder"):
+        ratio = row["seconds"][OURS] / row["seconds"]["x265"]
+        yield Target(f"`encode_features`, {row['size']}: time over x265's", ratio, high=1.1)
+
+    for one, two in _one_and_two(rows_of(results, "search")):
+        ratio = one["seconds"][OURS] / two["seconds"][OURS]
+        yield Target(f"`estimate_motion`, {one['size']}: two threads over one", ratio, low=1.7)
+    for one, two in _one_and_two(rows_of(results, "jobs")):
+        ratio = one["seconds"][OURS] / two["seconds"][OURS]
+        yield Target(f"Extracting {one['clips']} clips: two jobs over one", ratio, low=1.7)
+
+    for row in rows_of(results, "length"):
+        what = f"`{row['function']}`, {row['size']}, ten times the frames"
+        for key, name, high in (("seconds", "time", 11), ("peak_mib", "peak memory", 1.1)):
+            yield Target(f"{what}: {name}", row[key]["long"] / row[key]["short"], high=high)
+
+
+def _one_and_two(rows: list[Row]) -> Iterator[tuple[Row, Row]]:
+    ones, twos = ([row for row in rows if row["threads"] == count] for count in (1, 2))
+    return zip(ones, twos, strict=True)
