@@ -58,28 +58,42 @@ void for_each_model(float* background, ptrdiff_t count, const Follow& follow) {
   for (; x < count; ++x) visit(PixelModel(background + x), x);
 }
 
+// Calls body(rows, depth). A full group gets a constant depth, so that its loop is unrolled, and a
+// local copy of the rows, which stores through them cannot change.
+template <class Body>
+void with_rows(const FrameRow* rows, int depth, const Body& body) {
+  if (depth != kSubtractionDepth) return body(rows, depth);
+  FrameRow local[kSubtractionDepth];
+  for (int t = 0; t < kSubtractionDepth; ++t) local[t] = rows[t];
+  body(local, kSubtractionDepth);
+}
+
 }  // namespace
 
-void foreground(const FrameRow* rows, int depth, float* background, ptrdiff_t count,
-                Subtraction settings) {
-  for_each_model(background, count, [=](auto& model, ptrdiff_t x) {
-    for (int t = 0; t < depth; ++t) {
-      store(rows[t].out + x, model.subtract(rows[t].pixels + x, settings));
-    }
+[[gnu::flatten]] void foreground(const FrameRow* group, int size, float* background,
+                                 ptrdiff_t count, Subtraction settings) {
+  with_rows(group, size, [=](const FrameRow* rows, int depth) {
+    for_each_model(background, count, [=](auto& model, ptrdiff_t x) {
+      for (int t = 0; t < depth; ++t) {
+        store(rows[t].out + x, model.subtract(rows[t].pixels + x, settings));
+      }
+    });
   });
 }
 
-void growth_patterns(const FrameRow* rows, int depth, float* background, uint8_t* mask,
-                     ptrdiff_t count, Subtraction settings) {
-  for_each_model(background, count, [=]<class Model>(Model& model, ptrdiff_t x) {
-    using Mask = typename Model::Mask;
-    Mask before = load<Mask>(mask + x);
-    for (int t = 0; t < depth; ++t) {
-      const Mask now = model.subtract(rows[t].pixels + x, settings);
-      if (rows[t].out != nullptr) store<Mask>(rows[t].out + x, now & ~before);
-      before = now;
-    }
-    store(mask + x, before);
+[[gnu::flatten]] void growth_patterns(const FrameRow* group, int size, float* background,
+                                      uint8_t* mask, ptrdiff_t count, Subtraction settings) {
+  with_rows(group, size, [=](const FrameRow* rows, int depth) {
+    for_each_model(background, count, [=]<class Model>(Model& model, ptrdiff_t x) {
+      using Mask = typename Model::Mask;
+      Mask before = load<Mask>(mask + x);
+      for (int t = 0; t < depth; ++t) {
+        const Mask now = model.subtract(rows[t].pixels + x, settings);
+        if (rows[t].out != nullptr) store<Mask>(rows[t].out + x, now & ~before);
+        before = now;
+      }
+      store(mask + x, before);
+    });
   });
 }
 

@@ -13,7 +13,11 @@ namespace kinetrace::kernels {
 constexpr int kCacheLine = 64;
 // Samples are counted in bytes.
 constexpr int kMaxSamples = 255;
+// A median of up to this many samples takes a selection network.
+constexpr int kMaxNetworkSamples = 64;
 constexpr int kTallyLevels = 15;
+// Subtraction is fastest on this many frames at once. More would be too many streams to prefetch.
+constexpr int kSubtractionDepth = 4;
 
 // Background subtraction: d = pixel - background; mask = |d| > threshold; background += alpha * d.
 struct Subtraction {

@@ -1,5 +1,7 @@
-// Selection by counting: the median is the highest level that has at most (n - 1) / 2 samples below
-// it. Counting is a compare and a subtract on whole vectors, with no branch on the data.
+// Few samples go through a selection network (network.hpp). More are counted: the median is the
+// highest level that has at most (n - 1) / 2 samples below it. Counting is a compare and a subtract
+// on whole vectors, with no branch on the data.
+#include "kernels/network.hpp"
 #include "kernels/target.hpp"
 #include "kernels/vector.hpp"
 
@@ -91,9 +93,7 @@ class Stack {
   I8 values_[kMaxSamples][kVectors];
 };
 
-}  // namespace
-
-void median(const uint8_t* const* samples, int depth, uint8_t* out, ptrdiff_t count) {
+void median_by_counting(const uint8_t* const* samples, int depth, uint8_t* out, ptrdiff_t count) {
   const uint8_t rank = (depth - 1) / 2;
   for (ptrdiff_t x = 0; x < count; x += kBlockWidth) {
     const Stack stack(samples, depth, x, count - x);
@@ -112,6 +112,17 @@ void median(const uint8_t* const* samples, int depth, uint8_t* out, ptrdiff_t co
     }
     __builtin_memcpy(out + x, &found, count - x < kBlockWidth ? count - x : kBlockWidth);
   }
+}
+
+}  // namespace
+
+void median(const uint8_t* const* samples, int depth, uint8_t* out, ptrdiff_t count) {
+  if constexpr (kLanes > 1) {
+    if (depth <= kMaxNetworkSamples && count >= kLanes) {
+      return median_by_network<kMaxNetworkSamples>(samples, depth, out, count);
+    }
+  }
+  median_by_counting(samples, depth, out, count);
 }
 
 void tally(const uint8_t* const* samples, int depth, const uint8_t* floor, uint8_t spacing,

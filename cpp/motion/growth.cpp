@@ -13,8 +13,7 @@ constexpr ptrdiff_t kSpanLength = 32768;
 constexpr ptrdiff_t kRoundFrames = 16;
 // Enough work to pay for starting a thread.
 constexpr ptrdiff_t kRoundPixelsPerThread = 1 << 22;
-// The frames that a kernel takes at once. More would be too many streams for the prefetcher.
-constexpr int kDepth = 4;
+constexpr int kDepth = kernels::kSubtractionDepth;
 
 // Calls task(span, first, depth) for each span and each group of up to kDepth frames, in order.
 template <class Task>

@@ -69,7 +69,7 @@ def test_median_equals_the_reference(cpu_target, video, samples, seed, threads):
     assert_same("median_background", video, samples=samples, seed=seed, threads=threads)
 
 
-@pytest.mark.parametrize("count", [1, 2, 3, 50, 51, 254, 255, 256, 257, 999, 1000])
+@pytest.mark.parametrize("count", [*range(1, 67), 254, 255, 256, 257, 999, 1000])
 def test_median_is_the_lower_middle_value(cpu_target, count):
     video = noise(count, 3, 47)
     video[:, 0, :2] = 0, 255
