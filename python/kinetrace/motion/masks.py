@@ -13,6 +13,7 @@ from kinetrace.growth_inputs import (
     starting_levels,
 )
 from kinetrace.motion.background import median_background
+from kinetrace.motion.buffers import empty_bytes
 from kinetrace.video import VideoLike, load_grey
 
 
@@ -47,7 +48,7 @@ def growth(masks: NDArray[np.bool_], *, step: int = 1, threads: int = 1) -> NDAr
     check_masks(masks)
     pixels = (masks if masks.strides[2] == 1 else np.ascontiguousarray(masks)).view(np.uint8)
     before, after = pixels[:-1:step], pixels[1::step]
-    out = np.empty(before.shape, np.uint8)
+    out = empty_bytes(before.shape)
     _core.growth(before, after, out, threads)
     return out.view(np.bool_)
 
@@ -90,4 +91,4 @@ def _output(
     borrowed = isinstance(video, np.ndarray) and np.may_share_memory(video, frames)
     if reuse and not borrowed and frames.flags.c_contiguous:
         return frames[:count]
-    return np.empty((count, *frames.shape[1:]), np.uint8)
+    return empty_bytes((count, *frames.shape[1:]))
