@@ -1,5 +1,5 @@
 # Each source here is compiled once per CPU target, into that target's namespace.
-set(kernel_sources table.cpp grey.cpp growth.cpp median.cpp)
+set(kernel_sources table.cpp grey.cpp growth.cpp median.cpp halve.cpp match.cpp smooth.cpp)
 
 add_library(kinetrace_kernels STATIC dispatch.cpp)
 target_link_libraries(kinetrace_kernels PUBLIC kinetrace_core)
@@ -9,7 +9,8 @@ function(add_cpu_target name vector_bytes)
   target_link_libraries(kinetrace_${name} PRIVATE kinetrace_core)
   target_compile_definitions(kinetrace_${name} PRIVATE
     KINETRACE_TARGET=${name} KINETRACE_VECTOR_BYTES=${vector_bytes})
-  target_compile_options(kinetrace_${name} PRIVATE ${ARGN})
+  # Neither flag changes a result. They let loops with roots and selections be vectorised.
+  target_compile_options(kinetrace_${name} PRIVATE -fno-math-errno -fno-trapping-math ${ARGN})
   target_sources(kinetrace_kernels PRIVATE $<TARGET_OBJECTS:kinetrace_${name}>)
 endfunction()
 

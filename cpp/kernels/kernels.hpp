@@ -8,6 +8,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/search.hpp"
+
 namespace kinetrace::kernels {
 
 constexpr int kCacheLine = 64;
@@ -51,6 +53,14 @@ struct Table {
   // 1 where `after` is not zero and `before` is.
   void (*growth)(const std::uint8_t* before, const std::uint8_t* after, std::uint8_t* grown,
                  std::ptrdiff_t count);
+
+  // `count` pixels of a half-size picture, from rows -1 to 2 and columns -1 to 2 * count of `from`,
+  // weighted 1, 3, 3, 1 both ways. `sums` is room for 2 * count + 2 values.
+  void (*halve_row)(const std::uint8_t* from, std::ptrdiff_t stride, std::uint16_t* sums,
+                    std::uint8_t* to, int count);
+  void (*match_blocks)(const MatchTask& task);
+  // True if it held blocks still.
+  bool (*smooth_flow)(const SmoothTask& task);
 };
 
 const Table& active();

@@ -10,6 +10,9 @@ extern const Table table = {
     .foreground = foreground,
     .growth_patterns = growth_patterns,
     .growth = growth,
+    .halve_row = halve_row,
+    .match_blocks = match_blocks,
+    .smooth_flow = smooth_flow,
 };
 
 }  // namespace kinetrace::kernels::KINETRACE_TARGET

@@ -16,5 +16,8 @@ KINETRACE_KERNEL(tally);
 KINETRACE_KERNEL(foreground);
 KINETRACE_KERNEL(growth_patterns);
 KINETRACE_KERNEL(growth);
+KINETRACE_KERNEL(halve_row);
+KINETRACE_KERNEL(match_blocks);
+KINETRACE_KERNEL(smooth_flow);
 
 }  // namespace kinetrace::kernels::KINETRACE_TARGET

@@ -1,2 +1,2 @@
-add_library(kinetrace_motion STATIC background.cpp growth.cpp)
+add_library(kinetrace_motion STATIC background.cpp growth.cpp level.cpp pyramid.cpp search.cpp)
 target_link_libraries(kinetrace_motion PUBLIC kinetrace_kernels)

@@ -17,13 +17,16 @@ from kinetrace.errors import (
 from kinetrace.hevc import VARIABLE_NAMES, encode_features
 from kinetrace.motion import (
     GrowthStream,
+    MotionStream,
+    estimate_motion,
     foreground,
     growth,
     growth_patterns,
     iter_growth,
+    iter_motion,
     median_background,
 )
-from kinetrace.results import CodingFeatures, MotionField
+from kinetrace.results import CodingFeatures, FrameMotion, MotionField
 from kinetrace.video import Clip, iter_frames, read_frames
 
 if TYPE_CHECKING:
@@ -50,22 +53,26 @@ __all__ = [
     "CodingFeatures",
     "DatasetError",
     "DtypeError",
+    "FrameMotion",
     "GrowthStream",
     "InputError",
     "KinetraceError",
     "ModelError",
     "MotionField",
+    "MotionStream",
     "OutputError",
     "Recognizer",
     "VideoError",
     "__version__",
     "encode_features",
+    "estimate_motion",
     "evaluate",
     "foreground",
     "growth",
     "growth_patterns",
     "iter_frames",
     "iter_growth",
+    "iter_motion",
     "load_dataset",
     "median_background",
     "read_frames",

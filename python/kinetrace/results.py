@@ -22,6 +22,17 @@ class MotionField:
 
 
 @dataclass(frozen=True, eq=False)
+class FrameMotion:
+    """One frame of a `MotionField`."""
+
+    vectors: NDArray[np.float32]
+    """(ceil(H/8), ceil(W/8), 2)"""
+    valid: NDArray[np.bool_]
+    """(ceil(H/8), ceil(W/8))"""
+    time: float
+
+
+@dataclass(frozen=True, eq=False)
 class CodingFeatures:
     """How each frame of a video was coded in HEVC."""
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.checks import check_integer, check_number
-from kinetrace.errors import InputError, KinetraceError, VideoError
 from kinetrace.extraction.extractor import Extractor
 from kinetrace.video import VideoLike, iter_timed_frames, resize
+from kinetrace.video.clip import refusal
 
 DEFAULT_SIZE = 240
 DEFAULT_RATE = 25.0
@@ -79,9 +79,3 @@ def thin_out(frames: Iterable[TimedFrame], fps: float | None) -> Iterator[TimedF
         if time - kept >= gap:
             kept = time
             yield time, frame
-
-
-def refusal(video: VideoLike, cause: str) -> KinetraceError:
-    if isinstance(video, np.ndarray):
-        return InputError(f"the video {cause}")
-    return VideoError(f"{video}: {cause}")

@@ -14,12 +14,13 @@ import numpy as np
 
 from kinetrace import _core
 from kinetrace.checks import check_threads
-from kinetrace.errors import DtypeError, InputError, OutputError, VideoError
+from kinetrace.errors import DtypeError, OutputError
 from kinetrace.files import atomic_write
 from kinetrace.hevc.collect import collect
 from kinetrace.hevc.settings import DEFAULT_PRESET, EncoderSettings
 from kinetrace.results import CodingFeatures
 from kinetrace.video import DEFAULT_FPS, Clip, VideoLike, iter_timed_frames, probe
+from kinetrace.video.clip import too_few_frames
 
 Destination = str | os.PathLike[str] | BinaryIO
 
@@ -64,10 +65,7 @@ def encode_features(
             if output is not None:
                 output.write(data)
         if len(frames) < 2:
-            too_short = "has only 1 frame, and at least 2 are needed"
-            if isinstance(video, np.ndarray):
-                raise InputError(f"the video {too_short}")
-            raise VideoError(f"{video}: {too_short}")
+            raise too_few_frames(video, len(frames), 2)
         return collect(frames, times, (height, width))
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from kinetrace import _core
 from kinetrace.checks import check_integer, check_threads
-from kinetrace.errors import InputError, VideoError
+from kinetrace.errors import InputError
 from kinetrace.growth_inputs import (
     DEFAULT_ALPHA,
     DEFAULT_THRESHOLD,
@@ -19,6 +19,7 @@ from kinetrace.growth_inputs import (
 )
 from kinetrace.video import VideoLike
 from kinetrace.video.arrays import check_frame, in_color
+from kinetrace.video.clip import too_few_frames
 
 DEFAULT_WARMUP = 25
 
@@ -82,10 +83,7 @@ class GrowthStream:
         frames = grey_frames(video)
         ahead = deque(islice(frames, max(2, self._warmup if self._levels is None else 0)))
         if len(ahead) < 2:
-            cause = "has only 1 frame, and at least 2 are needed"
-            if isinstance(video, np.ndarray):
-                raise InputError(f"the video {cause}")
-            raise VideoError(f"{video}: {cause}")
+            raise too_few_frames(video, len(ahead), 2)
         if self._levels is None:
             self._start_from(list(islice(ahead, self._warmup)))
         self._early = None

@@ -5,5 +5,6 @@ Signatures are the same. `threads` is checked and has no effect.
 
 from kinetrace.reference.background import median_background
 from kinetrace.reference.masks import foreground, growth, growth_patterns
+from kinetrace.reference.search import estimate_motion
 
-__all__ = ["foreground", "growth", "growth_patterns", "median_background"]
+__all__ = ["estimate_motion", "foreground", "growth", "growth_patterns", "median_background"]

@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.errors import DtypeError, InputError
+from kinetrace.errors import DtypeError, InputError, KinetraceError, VideoError
 from kinetrace.video.limits import FRAME_LIMIT, frame_fits
 
 DEFAULT_FPS = 25.0
@@ -56,6 +56,18 @@ def as_clip(video: FileLike, start: float | None = None, end: float | None = Non
     if video.start is not None or video.end is not None:
         raise InputError(f"{video}: the clip has a time range, so start and end cannot be given")
     return Clip(video.path, start, end)
+
+
+def refusal(video: VideoLike, cause: str) -> KinetraceError:
+    """The error for an unusable video. `cause` follows its name, as in "has no frames"."""
+    if isinstance(video, np.ndarray):
+        return InputError(f"the video {cause}")
+    return VideoError(f"{video}: {cause}")
+
+
+def too_few_frames(video: VideoLike, count: int, needed: int) -> KinetraceError:
+    frames = "frame" if count == 1 else "frames"
+    return refusal(video, f"has only {count} {frames}, and at least {needed} are needed")
 
 
 def check_color(color: Color) -> None:

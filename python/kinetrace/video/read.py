@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.errors import InputError, VideoError
+from kinetrace.errors import VideoError
 from kinetrace.video import limits
 from kinetrace.video.arrays import check_video, grey_video, in_color
 from kinetrace.video.clip import (
@@ -21,6 +21,7 @@ from kinetrace.video.clip import (
     check_color,
     checked_fps,
     checked_size,
+    too_few_frames,
 )
 from kinetrace.video.decode import Decoder
 from kinetrace.video.pixels import Converter
@@ -108,17 +109,13 @@ def load_grey(
     if isinstance(video, np.ndarray):
         check_video(video)
         if len(video) < min_frames:
-            raise InputError(f"the video {_too_short(len(video), min_frames)}")
+            raise too_few_frames(video, len(video), min_frames)
         return grey_video(video), np.arange(len(video), dtype=np.float64) / rate
     clip = as_clip(video)
     frames, times = _load(clip, "gray", None, threads)
     if len(frames) < min_frames:
-        raise VideoError(f"{clip}: {_too_short(len(frames), min_frames)}")
+        raise too_few_frames(clip, len(frames), min_frames)
     return frames, times
-
-
-def _too_short(count: int, needed: int) -> str:
-    return f"has only {count} frame{'s' * (count != 1)}, and at least {needed} are needed"
 
 
 def _checked(color: Color, size: Size | None) -> Size | None:

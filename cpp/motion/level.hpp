@@ -1,0 +1,41 @@
+// The block search on one level of the pyramid: its settings, its working memory and its result.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/view.hpp"
+#include "kernels/search.hpp"
+
+namespace kinetrace::motion {
+
+constexpr int count_blocks(int pixels) { return (pixels + kernels::kBlock - 1) / kernels::kBlock; }
+
+class LevelSearch {
+ public:
+  // Level 0 is the frame itself.
+  LevelSearch(int level, int height, int width);
+
+  // `parent` is the next coarser level of this frame and `earlier` this level of the frame before.
+  // Either may be null. Neither is changed.
+  void run(Plane<const std::uint8_t> current, Plane<const std::uint8_t> previous,
+           LevelSearch* parent, LevelSearch* earlier);
+  // Sets the result to no motion.
+  void clear();
+  // Writes the result as rows of (dx, dy) pairs, rounded to 1/32 pixel.
+  void write(Plane<float> out);
+
+ private:
+  float* plane(int index) { return floats_.data() + index * cells_ + grid_.pitch; }
+  kernels::Flow flow();
+
+  int level_;
+  kernels::Grid grid_;
+  std::ptrdiff_t cells_;
+  bool camera_moves_ = false;
+  std::vector<float> floats_;
+  std::vector<std::int32_t> sums_;
+  std::vector<kernels::Offset> offsets_;
+};
+
+}  // namespace kinetrace::motion

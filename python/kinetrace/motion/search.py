@@ -1,0 +1,101 @@
+"""The block motion search, on a whole video or a frame at a time."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetrace import _core
+from kinetrace.checks import check_threads
+from kinetrace.errors import InputError
+from kinetrace.results import FrameMotion, MotionField
+from kinetrace.video import VideoLike, iter_timed_frames, load_grey
+from kinetrace.video.arrays import check_frame, in_color
+from kinetrace.video.clip import too_few_frames
+
+BLOCK = 8
+
+# Threads take a frame each, so they are given this many pixels' worth of frames at a time.
+_BATCH_PIXELS = 16_000_000
+
+_Batch = tuple[NDArray[np.float64], NDArray[np.uint8]]
+
+
+class MotionStream:
+    """The vectors of `estimate_motion` for frames that arrive one at a time, as from a camera."""
+
+    def __init__(self) -> None:
+        self._search: _core.MotionSearch | None = None
+        self._size = (0, 0)
+
+    def push(self, frame: NDArray[np.uint8]) -> NDArray[np.float32] | None:
+        """Each block's (dx, dy) since the frame before, as (ceil(H/8), ceil(W/8), 2).
+
+        `frame` is uint8, (H, W) grey or (H, W, 3) RGB. The first frame gives None.
+        """
+        check_frame(frame)
+        first = self._search is None
+        vectors: NDArray[np.float32] = self._push(in_color(frame, "gray")[np.newaxis], 1)[0]
+        return None if first else vectors
+
+    def _push(self, frames: NDArray[np.uint8], threads: int) -> NDArray[np.float32]:
+        count, height, width = frames.shape
+        if self._search is None:
+            self._search, self._size = _core.MotionSearch(height, width), (height, width)
+        if (height, width) != self._size:
+            raise InputError(
+                f"a frame must have the first frame's size, {self._size}, not {(height, width)}"
+            )
+        rows, columns = -(-height // BLOCK), -(-width // BLOCK)
+        vectors = np.empty((count, rows, columns, 2), np.float32)
+        self._search.push(frames, vectors.reshape(count, rows, 2 * columns), threads)
+        return vectors
+
+
+def estimate_motion(video: VideoLike, *, fps: float | None = None, threads: int = 1) -> MotionField:
+    """How far each 8x8 block moved into each frame, to 1/32 pixel.
+
+    `video` is a path, a `Clip`, or a uint8 array (T, H, W) or (T, H, W, 3) at `fps` frames a
+    second, with at least two frames. A file is streamed, not held in memory. Every block of every
+    frame but the first is valid.
+    """
+    threads, stream = check_threads(threads), MotionStream()
+    if isinstance(video, np.ndarray) and video.ndim == 3:
+        frames, times = load_grey(video, fps=fps)
+        vectors = stream._push(frames, threads)
+    else:
+        parts = [(t, stream._push(f, threads)) for t, f in _batches(video, fps, threads)]
+        times = np.concatenate([part[0] for part in parts])
+        vectors = np.concatenate([part[1] for part in parts])
+    if len(times) < 2:
+        raise too_few_frames(video, len(times), 2)
+    valid = np.ones(vectors.shape[:3], np.bool_)
+    valid[0] = False
+    return MotionField(vectors, valid, times, stream._size)
+
+
+def iter_motion(
+    video: VideoLike, *, fps: float | None = None, threads: int = 1
+) -> Iterator[FrameMotion]:
+    """The frames of `estimate_motion` one at a time, in memory that does not grow with length."""
+    return _each_frame(_batches(video, fps, check_threads(threads)), threads)
+
+
+def _each_frame(batches: Iterator[_Batch], threads: int) -> Iterator[FrameMotion]:
+    stream, valid = MotionStream(), False
+    for times, frames in batches:
+        for time, vectors in zip(times.tolist(), stream._push(frames, threads), strict=True):
+            yield FrameMotion(vectors, np.full(vectors.shape[:2], valid), time)
+            valid = True
+
+
+def _batches(video: VideoLike, fps: float | None, threads: int) -> Iterator[_Batch]:
+    timed = iter_timed_frames(video, fps=fps, threads=threads)
+    if threads == 1:
+        return ((np.array([time]), frame[np.newaxis]) for time, frame in timed)
+    return (_stacked([first, *islice(timed, _BATCH_PIXELS // first[1].size)]) for first in timed)
+
+
+def _stacked(timed: list[tuple[float, NDArray[np.uint8]]]) -> _Batch:
+    return np.array([time for time, _ in timed]), np.stack([frame for _, frame in timed])
