@@ -13,7 +13,7 @@ from kinetrace.video import VideoLike, iter_frames
 from kinetrace.video.arrays import check_video, in_color
 
 DEFAULT_SAMPLES = 25
-DEFAULT_THRESHOLD = 25.0
+DEFAULT_THRESHOLD = 30.0
 DEFAULT_ALPHA = 0.001
 
 

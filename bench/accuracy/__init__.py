@@ -1,0 +1,1 @@
+"""How often kinetrace is right, on public data. `python -m bench.accuracy` runs it."""

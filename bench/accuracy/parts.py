@@ -1,0 +1,18 @@
+"""The names under which results are kept. Each part can be run again without the others."""
+
+from ..results import Results, Row, rows_of
+from .methods import METHODS
+from .protocols import DATASETS
+
+
+def part_name(what: str, dataset: str) -> str:
+    return f"{what} on {dataset}"
+
+
+def method_rows(results: Results) -> list[Row]:
+    names = (part_name(method, dataset) for method in METHODS for dataset in DATASETS)
+    return [row for name in names for row in rows_of(results, name)]
+
+
+def channel_rows(results: Results) -> list[Row]:
+    return [row for name in DATASETS for row in rows_of(results, part_name("channels", name))]

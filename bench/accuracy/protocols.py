@@ -1,0 +1,70 @@
+"""The labelled data sets, and how each is split so that people and source videos stay apart."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import kinetrace
+from kinetrace import Recognizer
+from kinetrace.datasets import Dataset, Fold, find_groups, grouped_split, official_split
+from kinetrace.datasets.folds import FoldCount
+from kinetrace.extraction import Record
+
+from ..data import data_files
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """A data set, with what `kinetrace.evaluate` needs to split it."""
+
+    dataset: Dataset
+    groups: str | None = None
+    folds: FoldCount = None
+    splits: Path | None = None
+
+    def split(self) -> list[Fold]:
+        if self.splits:
+            return official_split(self.dataset, self.splits).folds
+        grouping = find_groups(self.dataset, self.groups)
+        return grouped_split(self.dataset.labels, grouping, self.folds).folds
+
+    def fit(self, model: Recognizer, records: list[Record], fold: Fold) -> Recognizer:
+        """Trains on a fold. There is a record for each clip of the data set."""
+        columns = records, self.dataset.labels, find_groups(self.dataset, self.groups).groups
+        return model.fit(*([column[index] for index in fold.train] for column in columns))
+
+    def records(self, model: Recognizer) -> list[Record]:
+        """Every clip's extracted features, through the cache."""
+        records = []
+        for result in model.extract(self.dataset.clips):
+            if isinstance(result, kinetrace.KinetraceError):
+                raise result
+            records.append(result)
+        return records
+
+
+WEIZMANN, UCF4, JHMDB = DATASETS = ("Weizmann", "ucf4", "JHMDB")
+
+
+def load_protocol(name: str, quick: bool) -> Protocol:
+    dataset = kinetrace.load_dataset(data_files(name.lower())[0])
+    if name == JHMDB:
+        protocol = Protocol(dataset, splits=data_files("jhmdb-splits")[0])
+    elif name == UCF4:
+        protocol = Protocol(dataset, r"_(g\d\d)_", 5)
+    else:
+        protocol = Protocol(dataset, r"^([a-z]+)_", "each")
+    return _cut_down(protocol) if quick else protocol
+
+
+def _cut_down(protocol: Protocol) -> Protocol:
+    """Two classes, with one clip of each from each side of each fold."""
+    whole = protocol.dataset
+    kept = {
+        index
+        for fold in protocol.split()
+        for side in (fold.train, fold.test)
+        for label in whole.classes[:2]
+        for index in [i for i in side if whole.labels[i] == label][:1]
+    }
+    few = Dataset([whole.clips[i] for i in sorted(kept)], [whole.labels[i] for i in sorted(kept)])
+    return Protocol(few, protocol.groups, protocol.folds, protocol.splits)

@@ -1,0 +1,85 @@
+"""The tables of docs/accuracy.md."""
+
+from collections.abc import Callable
+from statistics import fmean
+
+from ..pages import provenance, table
+from ..results import Results, Row, rows_of
+from . import masks
+from .methods import COLD_CACHE, NO_CACHE, PYAV
+from .parts import channel_rows, method_rows
+from .targets import targets
+
+
+def page_parts(results: Results) -> dict[str, str]:
+    methods = method_rows(results)
+    return {
+        "run": provenance(results),
+        "targets": table(
+            [
+                {
+                    "What": target.what,
+                    "Measured": f"{target.measured:.2f}",
+                    "Target": target.bound,
+                    "Verdict": "met" if target.met else "**missed**",
+                }
+                for target in targets(results)
+            ]
+        ),
+        "accuracy": _by_dataset(
+            methods, "method", lambda r: f"{100 * r['accuracy']:.1f} ± {100 * r['spread']:.1f}"
+        ),
+        "calibration": _by_dataset(
+            methods, "method", lambda r: f"{100 * r['calibration_error']:.1f}"
+        ),
+        "training": _by_dataset(methods, "method", lambda r: f"{r['train_seconds']:.2f}"),
+        "prediction": _by_dataset(methods, "method", _prediction_speed),
+        "channels": _by_dataset(channel_rows(results), "channel", _channel_share),
+        "scaling": table(
+            [
+                {
+                    "Clips": row["change"],
+                    "Same label, %": f"{100 * row['same']:.1f}",
+                    "Right label, %": f"{100 * row['accuracy']:.1f}",
+                }
+                for row in rows_of(results, "scaling")
+            ]
+        ),
+        "masks": _masks(rows_of(results, "masks")),
+    }
+
+
+def _by_dataset(rows: list[Row], key: str, cell: Callable[[Row], str]) -> str:
+    """A line for each value of `key`, and a column for each data set."""
+    blank = {row["dataset"]: "not run" for row in rows}
+    lines = {row[key]: {key.capitalize(): f"`{row[key]}`", **blank} for row in rows}
+    for row in rows:
+        lines[row[key]][row["dataset"]] = cell(row)
+    return table(list(lines.values()))
+
+
+def _prediction_speed(row: Row) -> str:
+    frames, seconds = row["predict"]["frames"], row["predict"]["seconds"]
+    ratios = f"{seconds[NO_CACHE] / seconds[PYAV]:.1f}x"
+    if COLD_CACHE in seconds:
+        ratios += f"; cold cache {seconds[COLD_CACHE] / seconds[PYAV]:.1f}x"
+    return f"{frames / seconds[NO_CACHE]:,.0f} ({ratios})"
+
+
+def _channel_share(row: Row) -> str:
+    return " / ".join(f"{100 * row[key]:.1f}" for key in ("alone", "without", "all"))
+
+
+def _masks(rows: list[Row]) -> str:
+    def line(subtractor: str, settings: str, f1: dict[str, float]) -> dict[str, str]:
+        scores = {name: f"{v:.3f}" for name, v in (f1 | {"Mean": fmean(f1.values())}).items()}
+        return {"Subtractor": subtractor, "Settings": settings, **scores}
+
+    if not rows:
+        return table([])
+    subtractors = dict.fromkeys(row["subtractor"] for row in rows)
+    tuned = [line(name, "chosen on the others", masks.held_out(rows, name)) for name in subtractors]
+    stock = [line(row["subtractor"], "defaults", row["f1"]) for row in rows if row["default"]]
+    picked = masks.best(rows, masks.OURS)["settings"]
+    words = " and ".join(f"`{name}={value}`" for name, value in picked.items())
+    return f"{table(tuned + stock)}\n\nOn all the sequences together, {words} do best."

@@ -1,0 +1,40 @@
+"""The accuracy targets, and whether the results meet them."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from ..results import Results, rows_of
+from ..speed.targets import Target
+from .masks import OURS, PEERS, held_out
+from .methods import COLD_CACHE, NO_CACHE, PYAV
+from .parts import part_name
+from .protocols import JHMDB, UCF4, WEIZMANN
+
+_ACCURACIES = (
+    ("motion", WEIZMANN, 97),
+    ("motion", UCF4, 94),
+    ("motion", JHMDB, 56),
+    ("fusion", JHMDB, 82),
+)
+
+
+def targets(results: Results) -> Iterator[Target]:
+    """Those of the parts that have been run."""
+    for method, dataset, low in _ACCURACIES:
+        for row in rows_of(results, part_name(method, dataset)):
+            yield Target(f"`{method}` on {dataset}: accuracy, %", 100 * row["accuracy"], low=low)
+
+    for row in rows_of(results, part_name("motion", JHMDB)):
+        seconds = row["predict"]["seconds"]
+        for cache in (NO_CACHE, COLD_CACHE):
+            what = f"`motion` on {JHMDB}, {cache}: time to predict over PyAV's to decode"
+            yield Target(what, seconds[cache] / seconds[PYAV], high=3)
+
+    for row in rows_of(results, "scaling"):
+        if row["together"]:
+            yield Target(f"Clips {row['change']}: same label, %", 100 * row["same"], low=90)
+
+    if rows := rows_of(results, "masks"):
+        for peer in PEERS:
+            ours, theirs = (fmean(held_out(rows, name).values()) for name in (OURS, peer))
+            yield Target(f"`foreground`: mean F1 over tuned {peer}'s", ours / theirs, low=1)
