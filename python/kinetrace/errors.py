@@ -27,3 +27,7 @@ class ModelError(KinetraceError):
 
 class OutputError(KinetraceError):
     """A result cannot be written where it was asked for."""
+
+
+class MissingExtraError(KinetraceError, ImportError):
+    """An optional part of kinetrace is used, and its packages are not installed."""

@@ -1,0 +1,73 @@
+"""A frozen pretrained video encoder as an extractor. Importing this does not load torch."""
+
+import os
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from kinetrace.errors import ModelError
+from kinetrace.extraction import Extractor
+from kinetrace.neural.checkpoint import open_checkpoint, unusable_as_error
+from kinetrace.storage import Arrays
+from kinetrace.video import VideoLike
+
+if TYPE_CHECKING:
+    from kinetrace.neural.xclip import XClip
+
+DEFAULT_ENCODER = "microsoft/xclip-base-patch32"
+
+
+@dataclass(frozen=True)
+class PretrainedExtractor(Extractor):
+    """Gives X-CLIP's video `embedding`, and its vision tower's output `pooled` over the frames."""
+
+    name = "pretrained"
+    version = 1
+    outputs = ("embedding", "pooled")
+    in_workers = False
+
+    encoder: str = field(compare=False)
+    """A name on Hugging Face, or a folder. It says where the weights are, not which they are."""
+    fingerprint: str
+    """What `fingerprint_of` gives for the weights that are meant."""
+
+    def load(self) -> None:
+        """Raise now what would otherwise be raised for each video if the encoder is unusable."""
+        _network(self)
+
+    def __call__(self, video: VideoLike) -> Arrays:
+        network = _network(self)
+        from kinetrace.neural.runtime import threads_as_blas
+
+        with threads_as_blas():
+            return network(video)
+
+
+def fingerprint_of(encoder: str | os.PathLike[str]) -> str:
+    """A digest of the encoder's weights and configuration. Downloads them if need be."""
+    return open_checkpoint(encoder).fingerprint()
+
+
+def widths_of(encoder: str | os.PathLike[str]) -> dict[str, int]:
+    """The length of each of the extractor's arrays. Downloads the encoder if need be."""
+    checkpoint = open_checkpoint(encoder)
+    with unusable_as_error(checkpoint.name):
+        return {
+            "embedding": int(checkpoint.config["projection_dim"]),
+            "pooled": int(checkpoint.config["vision_config"]["hidden_size"]),
+        }
+
+
+@lru_cache(maxsize=2)
+def _network(extractor: PretrainedExtractor) -> "XClip":
+    checkpoint = open_checkpoint(extractor.encoder)
+    if checkpoint.fingerprint() != extractor.fingerprint:
+        raise ModelError(
+            f"{checkpoint.name}: not the encoder that the model was trained with, as its weights "
+            "or configuration differ; give the original encoder, or train again"
+        )
+    from kinetrace.neural.runtime import best_device, threads_as_blas
+    from kinetrace.neural.xclip import XClip
+
+    with unusable_as_error(checkpoint.name), threads_as_blas():
+        return XClip(checkpoint, best_device())

@@ -1,0 +1,211 @@
+import json
+import shutil
+import subprocess
+import sys
+import weakref
+
+import huggingface_hub
+import numpy as np
+import pytest
+import torch
+import transformers
+from safetensors.torch import load_file, save_file
+from threadpoolctl import threadpool_limits
+
+from kinetrace.errors import MissingExtraError, ModelError, VideoError
+from kinetrace.neural import pretrained
+from kinetrace.neural.checkpoint import open_checkpoint
+from kinetrace.neural.preprocessing import Preprocessor
+from kinetrace.neural.pretrained import PretrainedExtractor, fingerprint_of, widths_of
+from kinetrace.neural.runtime import threads_as_blas
+from kinetrace.neural.sampling import spread_evenly
+from kinetrace.neural.xclip import XClip
+from kinetrace.video import Clip, read_frames, write_video
+from tiny_encoder import FRAMES, SIDE, WIDTHS, make_tiny_encoder
+
+
+@pytest.fixture(scope="module")
+def encoder(tmp_path_factory):
+    return make_tiny_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture
+def copy(encoder, tmp_path):
+    pretrained._network.cache_clear()
+    return shutil.copytree(encoder, tmp_path / "copy")
+
+
+def extractor_of(folder):
+    return PretrainedExtractor(str(folder), fingerprint_of(folder))
+
+
+def noise(*shape):
+    return np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+
+
+def their_pixels(encoder, video):
+    processor = transformers.VideoMAEImageProcessorPil.from_pretrained(
+        encoder, crop_size={"height": SIDE, "width": SIDE}
+    )
+    return processor(list(video), return_tensors="pt")["pixel_values"]
+
+
+def edit(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def assert_same(ours, theirs, tolerance=0):
+    for name in WIDTHS:
+        np.testing.assert_allclose(ours[name], theirs[name], rtol=0, atol=tolerance)
+
+
+def assert_refused(folder, cause):
+    with pytest.raises(ModelError, match=cause) as caught:
+        extractor_of(folder).load()
+    assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("size", [(48, 64), (75, 41), (20, 27), (32, 32)])
+def test_preprocessing_is_within_one_level_of_transformers(encoder, size):
+    video = noise(FRAMES, *size, 3)
+    ours = Preprocessor(open_checkpoint(encoder).preprocessor, SIDE)
+    pixels = ours.normalise([ours.crop(frame) for frame in video])
+    np.testing.assert_allclose(pixels, their_pixels(encoder, video)[0], atol=1.01 / 255 / 0.224)
+
+
+def test_outputs_match_the_forward_pass_of_transformers(encoder):
+    video = noise(3 * FRAMES, SIDE, SIDE + 10, 3)
+    with torch.no_grad():
+        output = transformers.XCLIPModel.from_pretrained(encoder)(
+            input_ids=torch.tensor([[1, 2]]), pixel_values=their_pixels(encoder, video[1::3])
+        )
+    theirs = {
+        "embedding": output.mit_output.pooler_output[0],
+        "pooled": output.vision_model_output.pooler_output.mean(0),
+    }
+    ours = extractor_of(encoder)(video)
+    assert_same(ours, theirs, 1e-4)
+    assert {name: len(array) for name, array in ours.items()} == widths_of(encoder) == WIDTHS
+    assert all(array.dtype == np.float32 for array in ours.values())
+
+
+def test_every_form_of_a_video_gives_the_same(encoder, tmp_path):
+    extract, path = extractor_of(encoder), tmp_path / "clip.mp4"
+    write_video(path, noise(20, 48, 64, 3), fps=25)
+    assert_same(extract(path), extract(read_frames(path, color="rgb")))
+    part = read_frames(path, color="rgb", start=0.2, end=0.6)
+    assert_same(extract(Clip(path, 0.2, 0.6)), extract(part))
+    grey = noise(5, 40, 50)[:, ::-1]
+    assert_same(extract(grey), extract(np.stack([grey] * 3, axis=-1)))
+    assert_same(extract(grey[:1]), extract(grey[[0] * FRAMES]))
+    assert np.isfinite(extract(noise(2, 1, 16384))["embedding"]).all()
+    with pytest.raises(VideoError):
+        extract(tmp_path / "missing.mp4")
+
+
+@pytest.mark.parametrize("count", [1, 8])
+def test_frames_are_spread_evenly(count):
+    for total in [*range(1, 300), 1025, 54321]:
+        middles = (np.arange(count) + 0.5) * total // count
+        picks = spread_evenly(range(total), count, int)
+        assert np.abs(picks - middles).max() <= total // count // 8
+
+
+def test_a_long_video_is_not_held():
+    alive, most = weakref.WeakSet(), []
+
+    def shrink(_):
+        alive.add(kept := torch.zeros(1))
+        most.append(len(alive))
+        return kept
+
+    spread_evenly(range(20_000), 8, shrink)
+    assert max(most) <= 128
+
+
+def test_a_moved_or_reformatted_encoder_is_the_same(encoder, copy):
+    config = copy / "config.json"
+    config.write_bytes(b"\xef\xbb\xbf" + config.read_bytes().replace(b"\n", b"\r\n"))
+    assert extractor_of(copy) == extractor_of(encoder)
+    edit(copy / "preprocessor_config.json", image_mean=[0.5] * 3)
+    assert extractor_of(copy) != extractor_of(encoder)
+
+
+def test_other_weights_are_refused(copy):
+    trained_with = extractor_of(copy)
+    make_tiny_encoder(copy, seed=1)
+    with pytest.raises(ModelError, match="not the encoder that the model was trained with"):
+        trained_with(noise(2, 32, 32))
+
+
+def test_a_configuration_cannot_name_code_to_run(encoder, copy):
+    (copy / "custom.py").write_text("raise SystemExit('ran')")
+    edit(copy / "config.json", auto_map={"AutoModel": "custom.Model", "AutoConfig": "custom.C"})
+    video = noise(4, 32, 32)
+    assert_same(extractor_of(copy)(video), extractor_of(encoder)(video))
+
+
+def test_pickled_weights_are_refused(copy):
+    (copy / "model.safetensors").rename(copy / "pytorch_model.bin")
+    assert_refused(copy, "has no model.safetensors")
+
+
+def test_another_architecture_is_refused(copy):
+    edit(copy / "config.json", model_type="bert")
+    assert_refused(copy, "must be an X-CLIP model, and this is 'bert'")
+
+
+@pytest.mark.parametrize("file", ["config.json", "preprocessor_config.json", "model.safetensors"])
+def test_a_truncated_file_is_refused(copy, file):
+    (copy / file).write_bytes((copy / file).read_bytes()[:-20])
+    assert_refused(copy, "damaged or unsupported")
+
+
+def test_a_missing_weight_is_not_made_up(copy):
+    weights = {key: value.clone() for key, value in load_file(copy / "model.safetensors").items()}
+    del weights["visual_projection.weight"]
+    save_file(weights, copy / "model.safetensors")
+    assert_refused(copy, "visual_projection.weight")
+
+
+def test_offline_a_name_works_once_downloaded(encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    assert_refused(tmp_path / "nowhere", "no such encoder folder")
+    assert_refused("someone/tiny", "could not be downloaded")
+    repository, commit = tmp_path / "models--someone--tiny", "0" * 40
+    shutil.copytree(encoder, repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
+    assert fingerprint_of("someone/tiny") == fingerprint_of(encoder)
+
+
+def test_a_missing_extra_says_what_to_install(encoder, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(MissingExtraError, match=r"pip install 'kinetrace\[pretrained\]'$"):
+        fingerprint_of(encoder)
+
+
+def test_torch_loads_only_to_run_and_says_nothing(encoder):
+    script = f"""
+import sys, numpy
+from kinetrace.neural.pretrained import PretrainedExtractor
+extract = PretrainedExtractor({str(encoder)!r}, {fingerprint_of(encoder)!r})
+assert not {{"torch", "transformers", "huggingface_hub"}} & sys.modules.keys()
+extract(numpy.zeros((3, 32, 32), "uint8"))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_torch_keeps_to_the_thread_limit():
+    before = torch.get_num_threads()
+    with threadpool_limits(1, "blas"), threads_as_blas():
+        assert torch.get_num_threads() == 1
+    assert torch.get_num_threads() == before
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_cuda_matches_the_cpu(encoder):
+    checkpoint, video = open_checkpoint(encoder), noise(10, 48, 64, 3)
+    assert_same(XClip(checkpoint, "cuda")(video), XClip(checkpoint, "cpu")(video), 1e-4)
