@@ -47,7 +47,8 @@ class XClip:
             }
         parts.load_state_dict(weights, assign=True)
         embeddings = whole.vision_model.embeddings
-        embeddings.position_ids = torch.arange(embeddings.num_positions, device=device)[None]
+        positions = torch.arange(embeddings.num_positions, device=device)[None]
+        embeddings.register_buffer("position_ids", positions, persistent=False)
         self._parts = parts.eval()
         self._device = device
         self._frames = vision["num_frames"]
