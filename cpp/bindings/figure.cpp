@@ -7,6 +7,8 @@
 namespace kinetrace::bindings {
 namespace {
 
+using namespace describe;
+
 py::array_t<float> locate_figures(const py::array& masks) {
   const auto video = as_video<const std::uint8_t>(masks);
   py::array_t<float> result({video.frames, py::ssize_t{sizeof(Figure) / sizeof(float)}});

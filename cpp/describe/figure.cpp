@@ -5,7 +5,7 @@
 #include <numeric>
 #include <vector>
 
-namespace kinetrace {
+namespace kinetrace::describe {
 namespace {
 
 constexpr double kTrimmedShare = 0.02;
@@ -78,4 +78,4 @@ void sample_square(Plane<const std::uint8_t> mask, float x, float y, float side,
   }
 }
 
-}  // namespace kinetrace
+}  // namespace kinetrace::describe

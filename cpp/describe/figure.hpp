@@ -5,7 +5,7 @@
 
 #include "core/view.hpp"
 
-namespace kinetrace {
+namespace kinetrace::describe {
 
 // In pixels, with pixel i spanning [i, i + 1). All zero where the mask holds nothing solid.
 struct Figure {
@@ -22,4 +22,4 @@ Figure locate_figure(Plane<const std::uint8_t> mask);
 // of `side` pixels centred on (x, y). Outside the mask nothing is set.
 void sample_square(Plane<const std::uint8_t> mask, float x, float y, float side, Plane<float> out);
 
-}  // namespace kinetrace
+}  // namespace kinetrace::describe

@@ -1,5 +1,5 @@
 # Each source here is compiled once per CPU target, into that target's namespace.
-set(kernel_sources table.cpp grey.cpp growth.cpp median.cpp halve.cpp match.cpp smooth.cpp)
+set(kernel_sources table.cpp grey.cpp growth.cpp median.cpp describe.cpp halve.cpp match.cpp smooth.cpp)
 
 add_library(kinetrace_kernels STATIC dispatch.cpp)
 target_link_libraries(kinetrace_kernels PUBLIC kinetrace_core)

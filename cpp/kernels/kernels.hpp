@@ -20,6 +20,7 @@ constexpr int kMaxNetworkSamples = 64;
 constexpr int kTallyLevels = 15;
 // Subtraction is fastest on this many frames at once. More would be too many streams to prefetch.
 constexpr int kSubtractionDepth = 4;
+constexpr int kProductColumns = 32;
 
 // Background subtraction: d = pixel - background; mask = |d| > threshold; background += alpha * d.
 struct Subtraction {
@@ -61,6 +62,15 @@ struct Table {
   void (*match_blocks)(const MatchTask& task);
   // True if it held blocks still.
   bool (*smooth_flow)(const SmoothTask& task);
+
+  // Four runs of `count` column sums, `pitch` apart, over up to kBlock rows: of the gradients'
+  // parts along x, where gx and gy have the same sign, along y, and where they do not. It reads one
+  // pixel further on every side.
+  void (*sum_edges)(const std::uint8_t* top, std::ptrdiff_t stride, int rows, std::ptrdiff_t count,
+                    std::uint16_t* sums, std::ptrdiff_t pitch);
+  // The product of contiguous matrices. `width` is a multiple of kProductColumns.
+  void (*multiply)(const float* left, std::ptrdiff_t rows, int depth, const float* right, int width,
+                   float* out);
 };
 
 const Table& active();

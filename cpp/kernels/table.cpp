@@ -13,6 +13,8 @@ extern const Table table = {
     .halve_row = halve_row,
     .match_blocks = match_blocks,
     .smooth_flow = smooth_flow,
+    .sum_edges = sum_edges,
+    .multiply = multiply,
 };
 
 }  // namespace kinetrace::kernels::KINETRACE_TARGET

@@ -19,5 +19,7 @@ KINETRACE_KERNEL(growth);
 KINETRACE_KERNEL(halve_row);
 KINETRACE_KERNEL(match_blocks);
 KINETRACE_KERNEL(smooth_flow);
+KINETRACE_KERNEL(sum_edges);
+KINETRACE_KERNEL(multiply);
 
 }  // namespace kinetrace::kernels::KINETRACE_TARGET

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+from enum import Enum
 from typing import TypedDict, type_check_only
 
 import numpy as np
@@ -90,3 +92,29 @@ class MotionSearch:
     def push(
         self, frames: NDArray[np.uint8], out: NDArray[np.float32], threads: int, /
     ) -> None: ...
+
+UNITS_PER_PIXEL: float
+
+class Source(Enum):
+    FLOW = 0
+    BOUNDARIES = 1
+    EDGES = 2
+    VECTORS = 3
+
+# A frame's blocks are (rows, columns * values). cpp/describe says what each function computes.
+def edge_histograms(frames: NDArray[np.uint8], /) -> NDArray[np.uint8]: ...
+def fit_cameras(vectors: NDArray[np.float32], /) -> NDArray[np.float32]: ...
+
+# Gives each tube's (step, row, column), and its descriptor in each (source, side, parts).
+def describe_tubes(
+    vectors: NDArray[np.int16],
+    edges: NDArray[np.uint8],
+    cameras: NDArray[np.float32],
+    rates: NDArray[np.float32],
+    frame_of_step: NDArray[np.int32],
+    count: int,
+    layouts: Sequence[tuple[Source, int, int]],
+    /,
+) -> tuple[NDArray[np.int32], list[NDArray[np.float32]]]: ...
+def project(left: NDArray[np.float32], right: NDArray[np.float32], /) -> NDArray[np.float32]: ...
+def pool(points: NDArray[np.float32], mixture: NDArray[np.float32], /) -> NDArray[np.float32]: ...

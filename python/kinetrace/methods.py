@@ -7,7 +7,7 @@ from kinetrace.classifiers import CLASSIFIERS, Classifier
 from kinetrace.errors import InputError
 from kinetrace.features import FEATURES, VideoTransformer
 
-DEFAULT_METHOD = "growth"
+DEFAULT_METHOD = "motion"
 
 
 def method_names() -> list[str]:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,14 +10,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
+from kinetrace.checks import check_integer
 from kinetrace.classifiers.base import Classifier, TrainingSet
 from kinetrace.errors import DatasetError, InputError, KinetraceError, ModelError
 from kinetrace.extraction import CacheSetting, Record, as_batch, job_count
 from kinetrace.features import Videos, VideoTransformer
 from kinetrace.methods import DEFAULT_METHOD, Method, method_names
-from kinetrace.storage import Arrays, read_model, write_model
+from kinetrace.storage import Arrays, nested, read_model, within, write_model
 
 __all__ = ["DEFAULT_METHOD", "Recognizer", "method_names"]
+
+_BATCH = 1024  # videos whose features are held at once while predicting
 
 
 class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -77,8 +79,6 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         clips out to tune itself.
         """
         method, features = Method.parse(self.method), self._new_features()
-        if not isinstance(self.seed, Integral) or not 0 <= self.seed < 2**32:
-            raise InputError(f"seed must be a whole number from 0 to 2**32 - 1; got {self.seed!r}")
         videos = as_batch(videos)
         classes, numbers = _encode("labels", labels, len(videos))
         if len(classes) < 2:
@@ -90,7 +90,8 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         records = features.records(videos)
         jobs = job_count(self.jobs)
         with threadpool_limits(jobs):
-            data = TrainingSet(features.fit_transform(records), numbers, group_numbers)
+            matrix = features.fit_transform(records)
+            data = TrainingSet(matrix, numbers, group_numbers, features.feature_channels())
             self.classifier_ = method.classifier.train(data, seed=self.seed, jobs=jobs)
         self.method_, self.features_, self.classes_ = method, features, classes
         self.clip_counts_ = np.bincount(numbers)
@@ -98,9 +99,13 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, videos: Videos) -> NDArray[np.float64]:
         """(videos, classes), in the order of `classes_`."""
-        with threadpool_limits(job_count(self.jobs)):
-            matrix = self._fitted_features().transform(videos)
-            return self.classifier_.probabilities(matrix)
+        features, videos = self._fitted_features(), as_batch(videos)
+        scores = [np.empty((0, len(self.classes_)))]
+        for start in range(0, len(videos), _BATCH):
+            matrix = features.transform(videos[start : start + _BATCH])
+            with threadpool_limits(job_count(self.jobs)):
+                scores.append(self.classifier_.probabilities(matrix))
+        return np.concatenate(scores)
 
     def predict(self, videos: Videos) -> NDArray[Any]:
         best = self.predict_proba(videos).argmax(axis=1)
@@ -115,13 +120,16 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "clips_per_class": self.clip_counts_.tolist(),
             "feature_version": self.features_.version,
             "feature_settings": self.features_.settings(),
-            "feature_count": len(self.features_.get_feature_names_out()),
+            "feature_count": self.features_.feature_count(),
             "seed": int(self.seed),
+            **self.classifier_.describe(self.features_.feature_channels()),
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one file. An existing file is replaced only by a whole new one."""
-        write_model(path, self.describe(), self.classifier_.to_arrays())
+        header = self.describe()
+        parts = {"features": self.features_.to_arrays(), "classifier": self.classifier_.to_arrays()}
+        write_model(path, header, nested(parts))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -150,14 +158,19 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if count < 2 or numbers.tolist() != list(range(count)):
             raise ValueError("its classes are not a sorted list of distinct labels")
         model.clip_counts_ = np.array(header["clips_per_class"], np.intp).reshape(count)
-        width = len(model.features_.get_feature_names_out())
-        model.classifier_ = method.classifier.from_arrays(arrays, features=width, classes=count)
+        model.features_.restore(within(arrays, "features"))
+        model.classifier_ = method.classifier.from_arrays(
+            within(arrays, "classifier"), features=model.features_.feature_count(), classes=count
+        )
         return model
 
     def _new_features(self) -> VideoTransformer:
         features = Method.parse(self.method).features()
-        settings, known = dict(self.settings or {}), features.settings()
-        if unknown := settings.keys() - known.keys():
+        settings, known = dict(self.settings or {}), features.setting_names()
+        seed = check_integer("seed", self.seed, 0, 2**32 - 1)
+        if "seed" in known:
+            settings.setdefault("seed", seed)
+        if unknown := settings.keys() - known:
             raise InputError(
                 f"{self.method} has no setting {min(unknown)!r}; it has {', '.join(known)}"
             )

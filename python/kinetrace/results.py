@@ -57,3 +57,14 @@ class CodingFeatures:
     """(T, ceil(H/8), ceil(W/8)): the block is predicted from its own frame."""
     skip: NDArray[np.bool_]
     """(T, ceil(H/8), ceil(W/8)): the block takes a neighbour's vector and has no residual."""
+
+
+@dataclass(frozen=True)
+class Channel:
+    """A run of a feature matrix's columns that is weighed as one."""
+
+    name: str
+    columns: slice
+    odd: bool = False
+    """Whether mirroring the video changes their sign. Two channels of one name are its even and
+    odd halves."""

@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 import kinetrace
 from kinetrace import _core
 from kinetrace.extraction.coding import project_phases
-from kinetrace.extraction.templates import TEMPLATE_NAMES, person_templates
+from kinetrace.extraction.templates import TEMPLATE_NAMES, mirror_templates, person_templates
 from kinetrace.extraction.working import thin_out, working_shape
 from kinetrace.features import FEATURES, GrowthTemplates, HevcVariables
 from kinetrace.synthetic import render_clip
@@ -23,7 +23,7 @@ def clip(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("name", "width"), [("growth", 1029), ("hevc", 134), ("phases", 48), ("hevc+phases", 182)]
+    ("name", "width"), [("growth", 1030), ("hevc", 134), ("phases", 48), ("hevc+phases", 182)]
 )
 def test_a_path_and_its_array_give_the_same_named_row(clip, name, width):
     features = clone(FEATURES[name](size=96))
@@ -96,15 +96,21 @@ def templates(masks):
     return person_templates(masks, kinetrace.growth(masks), np.arange(len(masks)) / 25)
 
 
-def test_templates_ignore_place_and_scale_and_keep_the_heading_in_one_value():
+def test_templates_ignore_place_and_scale_and_heading():
     small, large = templates(sliding_shape(2, 100)), templates(sliding_shape(4, 10))
     assert small[:256] @ large[:256] > 0.98
     mirrored = templates(sliding_shape(4, 10)[..., ::-1].copy())
-    heading = TEMPLATE_NAMES.index("velocity_x")
-    assert large[heading] > 0.1
-    mirrored[heading] *= -1
+    assert large[TEMPLATE_NAMES.index("velocity_x")] > 0.1
     np.testing.assert_allclose(mirrored[:256], large[:256], atol=0.01)
-    np.testing.assert_allclose(mirrored[1024:], large[1024:], atol=0.01)
+
+
+@pytest.mark.parametrize("travels", [True, False])
+def test_mirrored_templates_are_those_of_the_mirrored_clip(travels):
+    masks = sliding_shape(4, 10)[np.arange(20) if travels else np.arange(20) % 3]
+    masks[::2, 10:42] = np.roll(masks[::2, 10:42], 9, axis=2)
+    expected = templates(masks[..., ::-1].copy())
+    assert abs(expected - templates(masks)).max() > 0.1
+    np.testing.assert_allclose(mirror_templates(templates(masks)), expected, atol=0.01)
 
 
 def test_an_empty_scene_has_zero_templates():

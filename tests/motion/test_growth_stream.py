@@ -63,7 +63,7 @@ def test_the_default_background_is_the_median_of_the_first_frames(video, options
 
 def test_the_state_is_not_shared_with_the_caller():
     background = np.full((2, 2), 100, np.uint8)
-    stream = GrowthStream(background, alpha=0.26)
+    stream = GrowthStream(background, threshold=25, alpha=0.26)
     background[:] = 0
     stream.push(np.full((2, 2), 130, np.uint8))
     stream.mask[:] = stream.background[:] = 0

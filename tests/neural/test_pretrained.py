@@ -16,7 +16,7 @@ from kinetrace.errors import MissingExtraError, ModelError, VideoError
 from kinetrace.neural import pretrained
 from kinetrace.neural.checkpoint import open_checkpoint
 from kinetrace.neural.preprocessing import Preprocessor
-from kinetrace.neural.pretrained import PretrainedExtractor, fingerprint_of, widths_of
+from kinetrace.neural.pretrained import PretrainedExtractor, fingerprint_of
 from kinetrace.neural.runtime import threads_as_blas
 from kinetrace.neural.sampling import spread_evenly
 from kinetrace.neural.xclip import XClip
@@ -61,7 +61,7 @@ def assert_same(ours, theirs, tolerance=0):
 
 def assert_refused(folder, cause):
     with pytest.raises(ModelError, match=cause) as caught:
-        extractor_of(folder).load()
+        extractor_of(folder).prepare()
     assert "\n" not in str(caught.value)
 
 
@@ -85,7 +85,7 @@ def test_outputs_match_the_forward_pass_of_transformers(encoder):
     }
     ours = extractor_of(encoder)(video)
     assert_same(ours, theirs, 1e-4)
-    assert {name: len(array) for name, array in ours.items()} == widths_of(encoder) == WIDTHS
+    assert {name: len(array) for name, array in ours.items()} == WIDTHS
     assert all(array.dtype == np.float32 for array in ours.values())
 
 

@@ -23,7 +23,7 @@ def run(tmp_path):
     def run(videos, kind=Logging, cache=True, jobs=1, **settings):
         log.write_text("")
         extractor = kind(str(log), **settings)
-        results = list(extract_records(extractor, videos, ["content"], jobs=jobs, cache=cache))
+        results = list(extract_records({extractor: ["content"]}, videos, jobs=jobs, cache=cache))
         return results, log.read_text().split()
 
     return run

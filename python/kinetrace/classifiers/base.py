@@ -1,12 +1,14 @@
 """What a `Recognizer` needs of a classifier."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kinetrace.results import Channel
 from kinetrace.storage import Arrays
 
 
@@ -18,6 +20,7 @@ class TrainingSet:
     """(clips,): class numbers. Every number up to the greatest occurs."""
     groups: NDArray[np.intp]
     """(clips,): clips with one number share a person or source video."""
+    channels: Sequence[Channel] = (Channel("all", slice(None)),)
 
     @property
     def class_count(self) -> int:
@@ -34,6 +37,10 @@ class Classifier(ABC):
     @abstractmethod
     def probabilities(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
         """(clips, classes), each row summing to one."""
+
+    def describe(self, channels: Sequence[Channel]) -> dict[str, Any]:
+        """What training chose, as plain values."""
+        return {}
 
     @abstractmethod
     def to_arrays(self) -> Arrays: ...

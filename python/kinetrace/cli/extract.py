@@ -63,7 +63,7 @@ def _serialise(result: "Export", file_format: Format) -> bytes:
     import numpy as np
 
     if file_format is Format.CSV:
-        return csv_bytes(result.columns, result.rows)
+        return csv_bytes(*result.table())
     buffer = io.BytesIO()
     arrays: dict[str, Any] = result.arrays
     np.savez_compressed(buffer, **arrays)

@@ -1,20 +1,22 @@
 """Extracting a batch of clips through the cache."""
 
 import os
-from collections.abc import Generator, Iterable, Sequence
-from contextlib import closing
+from collections import ChainMap
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from numbers import Integral
 from pathlib import Path
 
 import joblib
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
+from kinetrace.checks import check_integer
 from kinetrace.errors import InputError, KinetraceError, VideoError
 from kinetrace.extraction.extractor import Extractor, Record
 from kinetrace.extraction.keys import KeyMaker
 from kinetrace.extraction.workers import map_in_processes
-from kinetrace.storage import FeatureCache, default_cache_dir
+from kinetrace.storage import Arrays, FeatureCache, default_cache_dir
 from kinetrace.video import Clip, VideoLike
 
 CacheSetting = bool | str | os.PathLike[str]
@@ -26,28 +28,49 @@ _TYPICAL_COMPRESSION = 30
 
 def job_count(jobs: int | None) -> int:
     """How many cores `jobs` stands for: None and -1 mean all of them."""
-    if jobs is not None and (not isinstance(jobs, Integral) or (jobs < 1 and jobs != -1)):
-        raise InputError(f"jobs must be a positive whole number, or None for all cores; got {jobs}")
-    return int(joblib.effective_n_jobs(jobs or -1))
+    wanted = -1 if jobs in (None, -1) else check_integer("jobs", jobs, 1)
+    return int(joblib.effective_n_jobs(wanted))
 
 
 def extract_records(
-    extractor: Extractor,
+    needs: Mapping[Extractor, Sequence[str]],
     videos: Iterable[VideoLike | Record],
-    names: Sequence[str],
     *,
     jobs: int | None,
     cache: CacheSetting,
 ) -> Generator[Record | KinetraceError]:
-    """Yield each clip's record of the arrays `names`, or the error that it gave, in order."""
-    workers = job_count(jobs)
+    """Yield each clip's record, or the error that it gave, in order.
+
+    `needs` names the arrays to keep from each extractor.
+    """
+    batch, cores = as_batch(videos), job_count(jobs)
     store = FeatureCache(default_cache_dir() if cache is True else Path(cache)) if cache else None
+    with ExitStack() as stack:
+        streams = [
+            stack.enter_context(closing(_extract(extractor, names, batch, cores, store)))
+            for extractor, names in needs.items()
+        ]
+        for results in zip(*streams, strict=True):
+            errors = [result for result in results if isinstance(result, KinetraceError)]
+            if errors:
+                yield errors[0]
+            else:
+                yield Record(frozenset(needs), dict(ChainMap(*results)))
+
+
+def _extract(
+    extractor: Extractor,
+    names: Sequence[str],
+    videos: Sequence[VideoLike | Record],
+    cores: int,
+    store: FeatureCache | None,
+) -> Generator[Arrays | KinetraceError]:
     key_of = KeyMaker(extractor)
     items = [
         video
         if isinstance(video, Record)
         else _Task(extractor, video, tuple(names), store, key_of(video) if store else None)
-        for video in as_batch(videos)
+        for video in videos
     ]
     # Of several clips with one key, the first is extracted and the others find it in the cache.
     missing: dict[object, _Task] = {}
@@ -55,16 +78,22 @@ def extract_records(
         if isinstance(item, _Task) and not (store and item.key and item.key in store):
             missing.setdefault(item.key or item, item)
     tasks = list(missing.values())
-    workers = min(workers, len(tasks))
+    if tasks:
+        extractor.prepare()
+    workers = min(cores, len(tasks)) if extractor.in_workers else 1
     if workers <= 1 or sum(_weight(task.video) for task in tasks) < _BYTES_WORTH_WORKERS:
         tasks = []
-    delegated = set(tasks)
+    delegated, threads = set(tasks), ThreadpoolController()
     with closing(map_in_processes(_Task.run, tasks, workers, _Task.crashed)) as results:
         for item in items:
             if isinstance(item, Record):
                 yield _checked(item, extractor, names)
+            elif item in delegated:
+                yield next(results)
             else:
-                yield next(results) if item in delegated else item.run()
+                with threads.limit(limits=cores):
+                    result = item.run()
+                yield result
     if store and missing:
         store.trim()
 
@@ -77,7 +106,7 @@ class _Task:
     cache: FeatureCache | None
     key: str | None
 
-    def run(self) -> Record | KinetraceError:
+    def run(self) -> Arrays | KinetraceError:
         arrays = self.cache.get(self.key, self.names) if self.cache and self.key else None
         if arrays is None:
             try:
@@ -87,9 +116,9 @@ class _Task:
                 return type(error)(*error.args)
             if self.cache and self.key:
                 self.cache.put(self.key, arrays)
-        return Record(self.extractor, {name: arrays[name] for name in self.names})
+        return {name: arrays[name] for name in self.names}
 
-    def crashed(self) -> Record | KinetraceError:
+    def crashed(self) -> Arrays | KinetraceError:
         name = "a video array" if isinstance(self.video, np.ndarray) else self.video
         return VideoError(f"{name}: the process working on it died, perhaps for lack of memory")
 
@@ -104,10 +133,10 @@ def as_batch(videos: Iterable[VideoLike | Record]) -> list[VideoLike | Record]:
     return list(videos)
 
 
-def _checked(record: Record, extractor: Extractor, names: Sequence[str]) -> Record:
-    if record.extractor != extractor or not set(names) <= record.arrays.keys():
+def _checked(record: Record, extractor: Extractor, names: Sequence[str]) -> Arrays:
+    if extractor not in record.extractors or not set(names) <= record.arrays.keys():
         raise InputError("a record was extracted for another method or with other settings")
-    return record
+    return record.arrays
 
 
 def _weight(video: VideoLike) -> int:

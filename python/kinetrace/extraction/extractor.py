@@ -17,6 +17,12 @@ class Extractor(ABC):
     """Goes up whenever the same video and settings would give other arrays."""
     outputs: ClassVar[tuple[str, ...]]
 
+    in_workers: ClassVar[bool] = True
+    """False for one that uses all the cores itself, or is too slow to load in each worker."""
+
+    def prepare(self) -> None:  # noqa: B027
+        """Called before a batch that has work to do. Raises what would fail every clip."""
+
     @abstractmethod
     def __call__(self, video: VideoLike) -> Arrays: ...
 
@@ -25,5 +31,5 @@ class Extractor(ABC):
 class Record:
     """One clip's extracted arrays. Transformers and `Recognizer` take it in place of the clip."""
 
-    extractor: Extractor
+    extractors: frozenset[Extractor]
     arrays: Arrays

@@ -1,6 +1,7 @@
 """Growth patterns of a clip, and the templates made from them."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from kinetrace.video import VideoLike
 class GrowthExtractor(WorkingExtractor):
     name = "growth"
     version = 1
-    outputs = ("times", "frame_size", "packed_patterns", "templates")
+    outputs: ClassVar[tuple[str, ...]] = ("times", "frame_size", "packed_patterns", "templates")
 
     threshold: float
     alpha: float

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict
+from dataclasses import fields
 from functools import cache
 from pathlib import Path
 
@@ -17,7 +17,8 @@ class KeyMaker:
     """Reads each file once, however many stretches of it are asked for. Make one a batch."""
 
     def __init__(self, extractor: Extractor) -> None:
-        self._recipe = [extractor.name, extractor.version, asdict(extractor)]
+        settings = {f.name: getattr(extractor, f.name) for f in fields(extractor) if f.compare}
+        self._recipe = [extractor.name, extractor.version, settings]
         self._file_digest = cache(_file_digest)
 
     def __call__(self, video: VideoLike) -> str | None:

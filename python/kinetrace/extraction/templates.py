@@ -7,7 +7,7 @@ from kinetrace import _core
 
 CELLS = 16
 _MAPS = ("mask_mean", "mask_std", "growth_mean", "growth_std")
-_MOVES = ("speed", "velocity_x", "velocity_y", "sway", "bounce")
+_MOVES = ("speed", "heading", "velocity_x", "velocity_y", "sway", "bounce")
 TEMPLATE_NAMES = [
     *(
         f"{name}[{row},{column}]"
@@ -29,7 +29,7 @@ def person_templates(
     """The values of `TEMPLATE_NAMES`, from T masks and the T - 1 Growth patterns between them.
 
     A square follows the figure at one scale for the whole clip. A figure that travels left is
-    mirrored to travel right, and only `velocity_x` keeps its heading. All zero if nobody is seen.
+    mirrored to travel right, and only `heading` and `velocity_x` tell. All zero if nobody is seen.
     """
     masks, times = masks[1:], times[1:]
     area, x, left, right, top, bottom = _core.locate_figures(masks.view(np.uint8)).T
@@ -43,15 +43,30 @@ def person_templates(
         _trend(times[seen], axis[seen] / height) for axis in (x, y)
     )
     travel = velocity_x * np.ptp(times[seen])
+    heading = np.sign(travel) * (abs(travel) > _TRAVEL)
 
     maps = []
     for layer in (masks, patterns):
         cells = _core.sample_squares(layer.view(np.uint8), squares, CELLS)[seen]
-        if travel < -_TRAVEL:
+        if heading < 0:
             cells = cells[..., ::-1]
         maps += [_unit(cells.mean(axis=0)), _unit(cells.std(axis=0))]
-    moves = np.tanh([abs(velocity_x) / 2, velocity_x, velocity_y, 2 * sway, 4 * bounce]) / 2
+    moves = (
+        np.tanh([abs(velocity_x) / 2, heading / 4, velocity_x, velocity_y, 2 * sway, 4 * bounce])
+        / 2
+    )
     return np.concatenate([*maps, moves]).astype(np.float32)
+
+
+def mirror_templates(templates: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The templates that the clip's mirror image would give."""
+    mirrored = templates.copy()
+    maps, moves = np.split(mirrored, [-len(_MOVES)])
+    heading, velocity_x = _MOVES.index("heading"), _MOVES.index("velocity_x")
+    if not moves[heading]:
+        maps[:] = maps.reshape(-1, CELLS)[:, ::-1].ravel()
+    moves[[heading, velocity_x]] *= -1
+    return mirrored
 
 
 def _trend(times: NDArray[np.float64], path: NDArray[np.float32]) -> tuple[float, float]:
@@ -64,4 +79,4 @@ def _trend(times: NDArray[np.float64], path: NDArray[np.float32]) -> tuple[float
 def _unit(cells: NDArray[np.float32]) -> NDArray[np.float32]:
     # Unit length removes the amount of Growth, which depends on the frame rate.
     root = np.sqrt(cells).ravel()
-    return np.asarray(root / (np.linalg.norm(root) or 1.0))
+    return np.asarray(root / max(np.linalg.norm(root), 0.5))

@@ -7,12 +7,17 @@ from kinetrace.extraction import CacheSetting, Record
 from kinetrace.features.base import Export, Videos, VideoTransformer
 from kinetrace.features.coding import HevcAndPhases, HevcVariables, MotionPhases
 from kinetrace.features.growth import GrowthTemplates
+from kinetrace.features.motion import MotionFeatures
+from kinetrace.features.pretrained import FusionFeatures, PretrainedFeatures
 
 FEATURES: dict[str, type[VideoTransformer]] = {
+    "motion": MotionFeatures,
     "growth": GrowthTemplates,
     "hevc": HevcVariables,
     "phases": MotionPhases,
     "hevc+phases": HevcAndPhases,
+    "fusion": FusionFeatures,
+    "pretrained": PretrainedFeatures,
 }
 
 
@@ -28,10 +33,13 @@ def export(
 __all__ = [
     "FEATURES",
     "Export",
+    "FusionFeatures",
     "GrowthTemplates",
     "HevcAndPhases",
     "HevcVariables",
+    "MotionFeatures",
     "MotionPhases",
+    "PretrainedFeatures",
     "Record",
     "VideoTransformer",
     "Videos",

@@ -1,21 +1,30 @@
 """What all feature transformers share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from functools import partial
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
-from kinetrace.errors import KinetraceError
-from kinetrace.extraction import CacheSetting, Extractor, Record, extract_records
+from kinetrace.errors import DatasetError, KinetraceError
+from kinetrace.extraction import CacheSetting, Extractor, Record, extract_records, job_count
+from kinetrace.results import Channel
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
 
 Videos = Iterable[VideoLike | Record]
+Needs = Mapping[Extractor, Sequence[str]]
+Table = tuple[list[str], NDArray[np.floating[Any]]]
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,60 +33,113 @@ class Export:
 
     arrays: Arrays
     """The contents of its `.npz`."""
-    columns: list[str]
-    rows: NDArray[np.floating[Any]]
-    """Its CSV: a row a frame where the features are per frame, and otherwise one row."""
+    table: Callable[[], Table]
+    """Gives its CSV's columns and rows."""
+
+
+class Part(NamedTuple):
+    """A run of a row's values: a channel, or the half of one that is even or odd in a mirror."""
+
+    channel: str
+    names: Sequence[str]
+    half: Literal["even", "odd"] | None = None
 
 
 class VideoTransformer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """Turns a list of videos into a matrix with a row a video.
 
     Subclasses take their settings as parameters, and two more that change no result: `jobs`, the
-    number of processes (None: all cores), and `cache` (True: the user's cache; False; or a folder).
+    number of cores (None: all), and `cache` (True: the user's cache; False; or a folder).
     """
 
     classifiers: ClassVar[tuple[str, ...]]
     """The classifiers that suit these features. The first is the default."""
     version: ClassVar[int]
     """Goes up whenever the same video and settings would give another row."""
-    _needs: ClassVar[tuple[str, ...]]
+    learns: ClassVar[bool] = False
+    """Whether `fit` must come before `transform`."""
     jobs: int | None
     cache: CacheSetting
 
     @abstractmethod
-    def _extractor(self) -> Extractor: ...
+    def _needs(self) -> Needs:
+        """The extractors, and which of their arrays a row is made from."""
 
     @abstractmethod
     def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]: ...
 
     @abstractmethod
-    def _names(self) -> list[str]: ...
+    def _parts(self) -> list[Part]: ...
 
     @abstractmethod
     def _exported(self, arrays: Arrays) -> Arrays:
         """The extracted arrays in the form that users get."""
 
-    def _table(self, arrays: Arrays) -> tuple[list[str], NDArray[np.floating[Any]]]:
-        return self._names(), self._row(arrays)[np.newaxis]
+    def _table(self, arrays: Arrays) -> Table:
+        return list(self.get_feature_names_out()), self._row(arrays)[np.newaxis]
+
+    def _learn(self, records: Sequence[Record]) -> None:
+        """For those that learn, as are the next two."""
+
+    def to_arrays(self) -> Arrays:
+        """What `fit` learned."""
+        return {}
+
+    def restore(self, arrays: Arrays) -> None:
+        """Take up what `to_arrays` gave, or raise `ModelError` if it is not sound."""
+
+    def check_settings(self) -> None:
+        """Raise `InputError` for a bad setting, without touching a video."""
+        self._needs()
 
     def fit(self, X: Videos, y: object = None) -> Self:
-        """There is nothing to learn."""
+        """Labels are not used."""
+        self.check_settings()
+        if self.learns:
+            if not (records := self.records(X)):
+                raise DatasetError("there are no clips to learn from")
+            self._learn(records)
         return self
+
+    def fit_transform(self, X: Videos, y: object = None) -> NDArray[np.float32]:
+        records = self.records(X)
+        return self.fit(records).transform(records)
 
     def transform(self, X: Videos) -> NDArray[np.float32]:
         """Raises the error of the first video that cannot be used."""
+        check_is_fitted(self)
         records = self.records(X)
-        matrix = np.empty((len(records), len(self._names())), np.float32)
-        for row, record in zip(matrix, records, strict=True):
-            row[:] = self._row(record.arrays)
+        matrix = np.empty((len(records), self.feature_count()), np.float32)
+
+        def fill(index: int) -> None:
+            matrix[index] = self._row(records[index].arrays)
+
+        self._map(fill, range(len(records)))
         return matrix
 
+    def feature_count(self) -> int:
+        return sum(len(part.names) for part in self._parts())
+
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
-        return np.array(self._names(), dtype=object)
+        parts = self._parts()
+        if len(parts) == 1:
+            return np.array(parts[0].names, dtype=object)
+        names = (filter(None, (p.channel, p.half, name)) for p in parts for name in p.names)
+        return np.array([".".join(words) for words in names], dtype=object)
+
+    def feature_channels(self) -> list[Channel]:
+        """The runs of columns that a classifier may weigh separately."""
+        channels, start = [], 0
+        for part in self._parts():
+            stop = start + len(part.names)
+            channels.append(Channel(part.channel, slice(start, stop), part.half == "odd"))
+            start = stop
+        return channels
 
     def extract(self, videos: Videos) -> Generator[Record | KinetraceError]:
         """Yield each video's record, or the error that it gave."""
-        return self._extract(videos, self._needs)
+        self.check_settings()
+        return extract_records(self._needs(), videos, jobs=self.jobs, cache=self.cache)
 
     def records(self, videos: Videos) -> list[Record]:
         """Each video's record. Raises the error of the first video that cannot be used."""
@@ -91,33 +153,39 @@ class VideoTransformer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[mi
 
     def export(self, videos: Videos) -> Generator[Export | KinetraceError]:
         """Yield all that was extracted from each video, or the error that it gave."""
-        names = np.array(self._names())
-        for result in self._extract(videos, self._extractor().outputs):
+        everything = {extractor: extractor.outputs for extractor in self._needs()}
+        for result in extract_records(everything, videos, jobs=self.jobs, cache=self.cache):
             if isinstance(result, KinetraceError):
                 yield result
-            else:
-                row = self._row(result.arrays).astype(np.float32)
-                arrays = {**self._exported(result.arrays), "features": row, "feature_names": names}
-                yield Export(arrays, *self._table(result.arrays))
+                continue
+            arrays = self._exported(result.arrays)
+            if not self.learns:
+                arrays["features"] = self._row(result.arrays).astype(np.float32)
+                arrays["feature_names"] = self.get_feature_names_out().astype(str)
+            yield Export(arrays, partial(self._table, result.arrays))
+
+    def setting_names(self) -> list[str]:
+        return [name for name in self.get_params() if name not in ("jobs", "cache")]
 
     def settings(self) -> dict[str, Any]:
         """The parameters that affect the features, as plain values."""
-        return {
-            name: value.item() if isinstance(value, np.generic) else value
-            for name, value in self.get_params().items()
-            if name not in ("jobs", "cache")
-        }
+        return self._plain(*self.setting_names())
 
-    def check_settings(self) -> None:
-        """Raise `InputError` for a bad setting, without touching a video."""
-        self._extractor()
+    def _plain(self, *names: str) -> dict[str, Any]:
+        values = {name: getattr(self, name) for name in names}
+        return {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
 
-    def _extract(self, videos: Videos, names: Sequence[str]) -> Generator[Record | KinetraceError]:
-        return extract_records(self._extractor(), videos, names, jobs=self.jobs, cache=self.cache)
+    def _map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """For short work that the core does without the GIL."""
+        workers = min(job_count(self.jobs), len(items))
+        if workers <= 1:
+            return [function(item) for item in items]
+        with ThreadPoolExecutor(workers) as pool:
+            return list(pool.map(function, items))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.requires_fit = False
+        tags.requires_fit = self.learns
         tags.input_tags.two_d_array = False
         tags.input_tags.string = True
         return tags

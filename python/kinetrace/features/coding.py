@@ -1,6 +1,6 @@
 """The HEVC paper's features: summaries of the encoder's variables and of its vectors' phases."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from kinetrace.extraction import CacheSetting
 from kinetrace.extraction.coding import CodingExtractor
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
-from kinetrace.features.base import VideoTransformer
+from kinetrace.features.base import Needs, Part, Table, VideoTransformer
 from kinetrace.hevc import VARIABLE_NAMES
 from kinetrace.storage import Arrays
 
@@ -21,7 +21,6 @@ _PHASE_COLUMNS = [f"phase_{index:02}" for index in range(PHASE_SAMPLES)]
 class _CodingTransformer(VideoTransformer):
     classifiers = ("forest",)
     version = 1
-    _needs: ClassVar[tuple[str, ...]] = ("variables", "phase_projection")
 
     def __init__(
         self,
@@ -40,8 +39,8 @@ class _CodingTransformer(VideoTransformer):
         self.jobs = jobs
         self.cache = cache
 
-    def _extractor(self) -> CodingExtractor:
-        return CodingExtractor(**self.settings())
+    def _needs(self) -> Needs:
+        return {CodingExtractor(**self.settings()): ["variables", "phase_projection"]}
 
     def _exported(self, arrays: Arrays) -> Arrays:
         return {**arrays, "names": np.array(VARIABLE_NAMES)}
@@ -53,10 +52,10 @@ class HevcVariables(_CodingTransformer):
     def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]:
         return _summarise_variables(arrays)
 
-    def _names(self) -> list[str]:
-        return _VARIABLE_COLUMNS
+    def _parts(self) -> list[Part]:
+        return [Part("hevc", _VARIABLE_COLUMNS)]
 
-    def _table(self, arrays: Arrays) -> tuple[list[str], NDArray[np.floating[Any]]]:
+    def _table(self, arrays: Arrays) -> Table:
         return ["time", *VARIABLE_NAMES], np.column_stack([arrays["times"], arrays["variables"]])
 
 
@@ -66,10 +65,10 @@ class MotionPhases(_CodingTransformer):
     def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]:
         return _resample_phases(arrays)
 
-    def _names(self) -> list[str]:
-        return _PHASE_COLUMNS
+    def _parts(self) -> list[Part]:
+        return [Part("phases", _PHASE_COLUMNS)]
 
-    def _table(self, arrays: Arrays) -> tuple[list[str], NDArray[np.floating[Any]]]:
+    def _table(self, arrays: Arrays) -> Table:
         rows = np.column_stack([arrays["times"][1:], arrays["phase_projection"]])
         return ["time", "phase_projection"], rows
 
@@ -80,8 +79,8 @@ class HevcAndPhases(_CodingTransformer):
     def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]:
         return np.concatenate([_summarise_variables(arrays), _resample_phases(arrays)])
 
-    def _names(self) -> list[str]:
-        return _VARIABLE_COLUMNS + _PHASE_COLUMNS
+    def _parts(self) -> list[Part]:
+        return [Part("hevc+phases", _VARIABLE_COLUMNS + _PHASE_COLUMNS)]
 
 
 def _summarise_variables(arrays: Arrays) -> NDArray[np.floating[Any]]:

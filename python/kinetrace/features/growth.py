@@ -9,7 +9,8 @@ from kinetrace.extraction import CacheSetting
 from kinetrace.extraction.growth import GrowthExtractor
 from kinetrace.extraction.templates import TEMPLATE_NAMES
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
-from kinetrace.features.base import VideoTransformer
+from kinetrace.features.base import Needs, Part, VideoTransformer
+from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.storage import Arrays
 
 
@@ -19,15 +20,14 @@ class GrowthTemplates(VideoTransformer):
 
     classifiers = ("linear", "forest")
     version = 1
-    _needs = ("templates",)
 
     def __init__(
         self,
         *,
         size: int | None = DEFAULT_SIZE,
         fps: float | None = DEFAULT_RATE,
-        threshold: float = 25.0,
-        alpha: float = 0.001,
+        threshold: float = DEFAULT_THRESHOLD,
+        alpha: float = DEFAULT_ALPHA,
         jobs: int | None = None,
         cache: CacheSetting = True,
     ) -> None:
@@ -38,14 +38,14 @@ class GrowthTemplates(VideoTransformer):
         self.jobs = jobs
         self.cache = cache
 
-    def _extractor(self) -> GrowthExtractor:
-        return GrowthExtractor(**self.settings())
+    def _needs(self) -> Needs:
+        return {GrowthExtractor(**self.settings()): ["templates"]}
 
     def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]:
         return arrays["templates"]
 
-    def _names(self) -> list[str]:
-        return TEMPLATE_NAMES
+    def _parts(self) -> list[Part]:
+        return [Part("growth", TEMPLATE_NAMES)]
 
     def _exported(self, arrays: Arrays) -> Arrays:
         _, width = arrays["frame_size"]

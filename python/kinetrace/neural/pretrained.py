@@ -31,8 +31,7 @@ class PretrainedExtractor(Extractor):
     fingerprint: str
     """What `fingerprint_of` gives for the weights that are meant."""
 
-    def load(self) -> None:
-        """Raise now what would otherwise be raised for each video if the encoder is unusable."""
+    def prepare(self) -> None:
         _network(self)
 
     def __call__(self, video: VideoLike) -> Arrays:
@@ -46,16 +45,6 @@ class PretrainedExtractor(Extractor):
 def fingerprint_of(encoder: str | os.PathLike[str]) -> str:
     """A digest of the encoder's weights and configuration. Downloads them if need be."""
     return open_checkpoint(encoder).fingerprint()
-
-
-def widths_of(encoder: str | os.PathLike[str]) -> dict[str, int]:
-    """The length of each of the extractor's arrays. Downloads the encoder if need be."""
-    checkpoint = open_checkpoint(encoder)
-    with unusable_as_error(checkpoint.name):
-        return {
-            "embedding": int(checkpoint.config["projection_dim"]),
-            "pooled": int(checkpoint.config["vision_config"]["hidden_size"]),
-        }
 
 
 @lru_cache(maxsize=2)

@@ -2,7 +2,14 @@
 
 from kinetrace.storage.archive import Arrays
 from kinetrace.storage.cache import FeatureCache, default_cache_dir
-from kinetrace.storage.model_file import FORMAT_VERSION, checked_array, read_model, write_model
+from kinetrace.storage.model_file import (
+    FORMAT_VERSION,
+    checked_array,
+    nested,
+    read_model,
+    within,
+    write_model,
+)
 
 __all__ = [
     "FORMAT_VERSION",
@@ -10,6 +17,8 @@ __all__ = [
     "FeatureCache",
     "checked_array",
     "default_cache_dir",
+    "nested",
     "read_model",
+    "within",
     "write_model",
 ]

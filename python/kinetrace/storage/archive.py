@@ -23,7 +23,7 @@ class ArchiveError(Exception):
 
 
 def write_archive(
-    file: BinaryIO, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
+    file: BinaryIO, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]], *, compress: bool
 ) -> None:
     """Equal contents give equal bytes, as members carry no date."""
     with zipfile.ZipFile(file, "w") as archive:
@@ -31,9 +31,8 @@ def write_archive(
         for name, array in arrays.items():
             member = io.BytesIO()
             np.lib.format.write_array(member, np.asarray(array, order="C"), (1, 0), False)
-            archive.writestr(
-                zipfile.ZipInfo(f"{name}.npy"), member.getbuffer(), zipfile.ZIP_DEFLATED, 1
-            )
+            method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), member.getbuffer(), method, 1)
 
 
 def read_archive(path: Path, names: Collection[str] | None = None) -> tuple[Any, Arrays]:

@@ -49,7 +49,8 @@ class FeatureCache:
             # Features show the outlines of people, so a new cache is private.
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with atomic_write(self._path(key), durable=False) as file:
-                write_archive(file, {"key": key}, arrays)
+                # Compressing a clip's motion would take as long as finding it.
+                write_archive(file, {"key": key}, arrays, compress=False)
 
     def trim(self) -> None:
         """Delete the entries used longest ago until the rest fit in `max_bytes`."""

@@ -22,7 +22,7 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 def write_model(path: str | os.PathLike[str], header: Mapping[str, Any], arrays: Arrays) -> None:
     stamp = {"format": _FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
     with atomic_write(path) as file:
-        write_archive(file, {**stamp, **header}, arrays)
+        write_archive(file, {**stamp, **header}, arrays, compress=True)
 
 
 def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Arrays]:
@@ -46,6 +46,17 @@ def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Arrays]:
             f"version {FORMAT_VERSION}: upgrade kinetrace"
         )
     return header, arrays
+
+
+def nested(parts: Mapping[str, Arrays]) -> Arrays:
+    """Several owners' arrays as one set, each named `OWNER/NAME`."""
+    return {f"{owner}/{name}": a for owner, arrays in parts.items() for name, a in arrays.items()}
+
+
+def within(arrays: Arrays, owner: str) -> Arrays:
+    """One owner's arrays out of a `nested` set."""
+    prefix = f"{owner}/"
+    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
 
 
 def checked_array(

@@ -1,0 +1,29 @@
+"""Turning scores on held-out clips into probabilities that mean what they say."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+
+class Calibration(NamedTuple):
+    loss: float
+    """The mean log loss of `softmax(sharpness * scores)`."""
+    sharpness: float
+
+
+def calibrate(scores: NDArray[np.float64], labels: NDArray[np.intp]) -> Calibration:
+    """The sharpness with the least log loss."""
+    clips, classes = scores.shape
+    # As in Platt scaling, a few clips that all come out right do not justify certainty.
+    doubt = 1 / (clips + 2)
+    truth = np.where(np.eye(classes, dtype=bool)[labels], 1 - doubt, doubt / (classes - 1))
+    best = minimize_scalar(
+        lambda log: -(truth * log_softmax(np.exp(log) * scores, axis=1)).sum() / clips,
+        bounds=(-2, 5),
+        method="bounded",
+        options={"xatol": 1e-3},
+    )
+    return Calibration(float(best.fun), float(np.exp(best.x)))

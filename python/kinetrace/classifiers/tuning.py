@@ -1,0 +1,90 @@
+"""Choosing the channels' weights and the penalty by leaving out each training group in turn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetrace.classifiers import ridge
+from kinetrace.classifiers.base import TrainingSet
+from kinetrace.classifiers.calibration import Calibration, calibrate
+
+# Tuning costs the cube of the clips that it sees, so it sees no more than this many.
+MAX_CLIPS = 1000
+
+# Each setting moves along its ladder from the rung that `_tune` starts it on.
+_WEIGHTS = (0.0, 1 / 3, 1.0, 3.0, 10.0, 30.0)
+_ODD_WEIGHTS = (0.0, 0.25, 1.0, 4.0, 16.0)
+_PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
+_PASSES = 2
+# A move must gain this much log likelihood, over all the held-out clips together.
+_LEAST_GAIN = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    shares: NDArray[np.float64]
+    """For each channel, the factor on its Gram matrix."""
+    penalty: float
+    sharpness: float
+
+
+def tune(data: TrainingSet, mean: NDArray[np.float32], seed: int) -> Tuning:
+    """`mean` is that of the features. An odd weight of zero amounts to training and testing on
+    each clip and its mirror image, so the same search decides whether direction matters."""
+    rows = _sample(data.groups, seed)
+    labels = data.labels[rows]
+    groups, scored = _held_out_groups(labels, data.groups[rows])
+    targets = np.eye(data.class_count)[labels]
+    blocks = (data.features[rows, c.columns] - mean[c.columns] for c in data.channels)
+    grams = np.array([block @ block.T for block in blocks])
+
+    names, kind = np.unique([channel.name for channel in data.channels], return_inverse=True)
+    odd = np.array([channel.odd for channel in data.channels])
+    spread = np.trace(grams, axis1=1, axis2=2) / len(rows)
+    spread_of_kind = np.bincount(kind, spread)[kind]
+    unit = np.divide(1, spread_of_kind, np.zeros(len(kind)), where=spread_of_kind > 1e-10)
+    ladders = [_ODD_WEIGHTS if odd.any() else (0.0,), *[_WEIGHTS] * len(names), _PENALTIES]
+
+    def shares(rungs: tuple[int, ...]) -> NDArray[np.float64]:
+        odd_weight, *weights, _ = (ladder[r] for ladder, r in zip(ladders, rungs, strict=True))
+        raw = unit * np.array(weights)[kind] * np.where(odd, odd_weight, 1)
+        return np.asarray(raw / (raw @ spread or 1))
+
+    trials: dict[tuple[int, ...], Calibration] = {}
+
+    def loss(rungs: tuple[int, ...]) -> float:
+        if rungs not in trials:
+            gram = np.tensordot(shares(rungs).astype(np.float32), grams, 1).astype(np.float64)
+            scores = ridge.held_out_scores(gram, targets, groups, _PENALTIES[rungs[-1]])
+            trials[rungs] = calibrate(scores[scored], labels[scored])
+        return trials[rungs].loss * int(scored.sum())
+
+    best = (int(odd.any()), *[2] * len(names), 2)
+    for axis in [*range(len(best))] * _PASSES:
+        for step in (1, -1):
+            while 0 <= best[axis] + step < len(ladders[axis]):
+                moved = (*best[:axis], best[axis] + step, *best[axis + 1 :])
+                if loss(moved) > loss(best) - _LEAST_GAIN:
+                    break
+                best = moved
+    return Tuning(shares(best), _PENALTIES[best[-1]], trials[best].sharpness)
+
+
+def _sample(groups: NDArray[np.intp], seed: int) -> NDArray[np.intp]:
+    return np.sort(np.random.default_rng(seed).permutation(len(groups))[:MAX_CLIPS])
+
+
+def _held_out_groups(
+    labels: NDArray[np.intp], groups: NDArray[np.intp]
+) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """The groups to hold out, and the clips whose class is still there to learn when theirs is.
+
+    Where that is under half of the clips, as with a single recording, each is held out alone.
+    """
+    for candidate in (groups, np.arange(len(labels))):
+        classes_by_group = np.unique([labels, candidate], axis=1)[0]
+        learnable = np.bincount(classes_by_group)[labels] > 1
+        if learnable.mean() >= 0.5:
+            return candidate, learnable
+    return candidate, np.ones(len(labels), np.bool_)

@@ -1,0 +1,58 @@
+"""All that the `motion` features need of a clip's pixels, from one pass of the decoder."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from kinetrace import _core
+from kinetrace.extraction.growth import GrowthExtractor
+from kinetrace.extraction.templates import person_templates
+from kinetrace.motion import estimate_motion, foreground, growth
+from kinetrace.storage import Arrays
+from kinetrace.video import VideoLike
+
+# A frame is a repeat if it moves less than this share of the frames shortly before and after it.
+_REPEAT_SHARE = 0.15
+_REPEAT_REACH = 3
+
+
+@dataclass(frozen=True)
+class MotionExtractor(GrowthExtractor):
+    """Per frame, less the first and any repeats: block vectors in 1/32 pixel, the camera's affine
+    motion, edge histograms, the time, and the seconds since the frame before."""
+
+    name = "motion"
+    version = 1
+    outputs = ("times", "elapsed", "frame_size", "vectors", "camera", "edges", "templates")
+
+    def __call__(self, video: VideoLike) -> Arrays:
+        frames, times = self.load(video)
+        vectors = estimate_motion(frames).vectors
+        kept = np.concatenate([[True], ~find_repeats(vectors[1:])])
+        if not kept.all():
+            frames, times, vectors = frames[kept], times[kept], vectors[kept]
+        rows = vectors[1:].reshape(len(vectors) - 1, vectors.shape[1], -1)
+        masks = foreground(frames, threshold=self.threshold, alpha=self.alpha)
+        return {
+            "times": times[1:],
+            "elapsed": np.diff(times),
+            "frame_size": np.array(frames.shape[1:]),
+            "vectors": (rows * _core.UNITS_PER_PIXEL).clip(-32767, 32767).astype(np.int16),
+            "camera": _core.fit_cameras(rows),
+            "edges": _core.edge_histograms(frames[1:]),
+            "templates": person_templates(masks, growth(masks), times),
+        }
+
+
+def find_repeats(vectors: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """The frames that show the picture before them again, as raising a frame rate makes them do.
+
+    They are told from a still scene by the motion on both sides of them.
+    """
+    amount = np.abs(vectors).reshape(len(vectors), -1).sum(axis=1)
+    padded = np.pad(amount, _REPEAT_REACH, mode="reflect")
+    peaks = sliding_window_view(padded, _REPEAT_REACH).max(axis=1)
+    around = np.minimum(peaks[: len(amount)], peaks[_REPEAT_REACH + 1 :])
+    return np.asarray(amount < _REPEAT_SHARE * around)

@@ -1,0 +1,155 @@
+"""The default features: Fisher vectors of local block motion, and the Growth templates."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetrace import _core
+from kinetrace._core import Source
+from kinetrace.checks import check_integer
+from kinetrace.descriptors import Layout, Vocabulary, describe_tubes
+from kinetrace.descriptors.fisher import HALF_SHAPE
+from kinetrace.errors import InputError
+from kinetrace.extraction import CacheSetting, Record
+from kinetrace.extraction.motion import MotionExtractor
+from kinetrace.extraction.templates import TEMPLATE_NAMES, mirror_templates
+from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
+from kinetrace.features.base import Needs, Part, Table, VideoTransformer
+from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
+from kinetrace.storage import Arrays, nested, within
+
+_LAYOUTS = {
+    "flow": Layout(Source.FLOW, side=3, parts=3),
+    "boundaries": Layout(Source.BOUNDARIES, side=2, parts=3),
+    "trajectories": Layout(Source.VECTORS, side=3, parts=5),
+    "edges": Layout(Source.EDGES, side=2, parts=3),
+}
+_TUBES_PER_CLIP = 600
+_VOCABULARY_TUBES = 30_000
+_VOCABULARY_CLIPS = 1000
+
+
+class MotionFeatures(VideoTransformer):
+    """Block motion less the camera's, described in tubes that follow whatever moves and pooled into
+    Fisher vectors, beside the templates of `GrowthTemplates`. `fit` learns the vocabularies.
+
+    `channels` picks among `CHANNELS`. Each has an even half, which mirroring the video leaves as it
+    is, and an odd half, whose sign it changes.
+    """
+
+    CHANNELS: ClassVar[tuple[str, ...]] = (*_LAYOUTS, "growth")
+    classifiers = ("linear",)
+    version = 1
+    learns = True
+
+    vocabularies_: dict[str, Vocabulary]
+
+    def __init__(
+        self,
+        *,
+        size: int | None = DEFAULT_SIZE,
+        fps: float | None = DEFAULT_RATE,
+        threshold: float = DEFAULT_THRESHOLD,
+        alpha: float = DEFAULT_ALPHA,
+        channels: Sequence[str] = CHANNELS,
+        seed: int = 0,
+        jobs: int | None = None,
+        cache: CacheSetting = True,
+    ) -> None:
+        self.size = size
+        self.fps = fps
+        self.threshold = threshold
+        self.alpha = alpha
+        self.channels = channels
+        self.seed = seed
+        self.jobs = jobs
+        self.cache = cache
+
+    def check_settings(self) -> None:
+        self._motion_extractor()
+        check_integer("seed", self.seed, 0)
+        chosen = self.channels if isinstance(self.channels, list | tuple) else ()
+        if not chosen or any(name not in self.CHANNELS for name in chosen):
+            raise InputError(
+                f"channels must be a list of some of {', '.join(self.CHANNELS)}, "
+                f"not {self.channels!r}"
+            )
+
+    def settings(self) -> dict[str, Any]:
+        return {**super().settings(), "channels": list(self.channels)}
+
+    def to_arrays(self) -> Arrays:
+        return nested({name: v.to_arrays() for name, v in self.vocabularies_.items()})
+
+    def restore(self, arrays: Arrays) -> None:
+        self.vocabularies_ = {
+            name: Vocabulary.from_arrays(layout, within(arrays, name))
+            for name, layout in self._layouts().items()
+        }
+
+    def _motion_extractor(self) -> MotionExtractor:
+        return MotionExtractor(**self._plain("size", "fps", "threshold", "alpha"))
+
+    def _needs(self) -> Needs:
+        return {self._motion_extractor(): MotionExtractor.outputs}
+
+    def _layouts(self) -> dict[str, Layout]:
+        return {name: layout for name, layout in _LAYOUTS.items() if name in self.channels}
+
+    def _learn(self, records: Sequence[Record]) -> None:
+        rng, layouts = np.random.default_rng(self.seed), list(self._layouts().values())
+        chosen = [records[i] for i in rng.permutation(len(records))[:_VOCABULARY_CLIPS]]
+        count = min(_TUBES_PER_CLIP, _VOCABULARY_TUBES // len(chosen))
+        sample = self._map(lambda record: describe_tubes(record.arrays, layouts, count), chosen)
+
+        def stacked(arrays: list[NDArray[np.float32]]) -> NDArray[np.float32]:
+            # One blank tube, so that there is something to learn even if nothing ever moves.
+            return np.concatenate([np.zeros((1, arrays[0].shape[1]), np.float32), *arrays])
+
+        places, rngs = stacked([tubes.places for tubes in sample]), rng.spawn(len(layouts))
+
+        def learn(k: int) -> Vocabulary:
+            descriptors = stacked([tubes.descriptors[k] for tubes in sample])
+            return Vocabulary.learn(layouts[k], descriptors, places, rngs[k])
+
+        learned = self._map(learn, range(len(layouts)))
+        self.vocabularies_ = dict(zip(self._layouts(), learned, strict=True))
+
+    def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]:
+        halves: list[NDArray[np.floating[Any]]] = []
+        tubes = describe_tubes(arrays, list(self._layouts().values()), _TUBES_PER_CLIP)
+        for vocabulary, values in zip(self.vocabularies_.values(), tubes.descriptors, strict=True):
+            halves += vocabulary.encode(values, tubes.places)
+        if "growth" in self.channels:
+            templates, mirrored = arrays["templates"], mirror_templates(arrays["templates"])
+            halves += [(templates + mirrored) / 2, (templates - mirrored) / 2]
+        return np.concatenate(halves)
+
+    def _parts(self) -> list[Part]:
+        names = dict.fromkeys(self._layouts(), _FISHER_NAMES)
+        if "growth" in self.channels:
+            names["growth"] = TEMPLATE_NAMES
+        return [Part(name, names[name], half) for name in names for half in ("even", "odd")]
+
+    def _exported(self, arrays: Arrays) -> Arrays:
+        blocks = (*arrays["vectors"].shape[:2], -1)
+        return {
+            **{name: arrays[name] for name in ("times", "elapsed", "frame_size", "camera")},
+            "vectors": arrays["vectors"].reshape(*blocks, 2) / np.float32(_core.UNITS_PER_PIXEL),
+            "edges": arrays["edges"].reshape(*blocks, 4),
+            "templates": arrays["templates"],
+        }
+
+    def _table(self, arrays: Arrays) -> Table:
+        vectors = self._exported(arrays)["vectors"]
+        frame, row, column = np.indices(vectors.shape[:3]).reshape(3, -1)
+        rows = np.column_stack([arrays["times"][frame], row, column, vectors.reshape(-1, 2)])
+        return ["time", "block_row", "block_column", "dx", "dy"], rows
+
+
+_FISHER_NAMES = [
+    f"{('mean', 'variance')[moment]}[{pair},{dimension}]"
+    for pair, moment, dimension in np.ndindex(HALF_SHAPE)
+]

@@ -1,0 +1,42 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from kinetrace import ModelError, Recognizer
+from kinetrace.synthetic import render_clip
+from tiny_encoder import make_tiny_encoder
+
+
+@pytest.fixture(scope="module")
+def clips():
+    pairs = [(action, figure) for figure in range(3) for action in ("run", "squat")]
+    videos = [render_clip(*pair, size=(64, 80), frames=16) for pair in pairs]
+    return videos, [action for action, _ in pairs]
+
+
+@pytest.mark.parametrize(
+    ("method", "channels"),
+    [
+        ("pretrained", "embedding pooled"),
+        ("fusion", "flow boundaries trajectories edges growth embedding pooled"),
+    ],
+)
+def test_a_saved_model_follows_its_encoder_and_refuses_another(clips, tmp_path, method, channels):
+    encoder = make_tiny_encoder(tmp_path / "encoder")
+    model = Recognizer(method, settings={"encoder": encoder}, cache=False).fit(*clips)
+    expected = model.predict_proba(clips[0])
+    model.save(tmp_path / "model")
+
+    moved = shutil.move(encoder, tmp_path / "moved")
+    loaded = Recognizer.load(tmp_path / "model").set_params(cache=False)
+    assert list(loaded.describe()["channel_weights"]) == channels.split()
+    loaded.features_.set_params(encoder=moved)
+    np.testing.assert_array_equal(loaded.predict_proba(clips[0]), expected)
+
+    from kinetrace.neural.pretrained import _network
+
+    _network.cache_clear()
+    loaded.features_.set_params(encoder=make_tiny_encoder(tmp_path / "other", seed=1))
+    with pytest.raises(ModelError, match="not the encoder"):
+        loaded.predict(clips[0])
