@@ -8,6 +8,7 @@ from typer import Option
 
 from kinetrace.cli import options
 from kinetrace.cli.paths import check_output
+from kinetrace.cli.settings import parse_settings
 from kinetrace.cli.tables import predictions_csv, say_evaluation
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, say_notes, warn
 from kinetrace.errors import InputError
@@ -39,6 +40,8 @@ def evaluate(
         Path | None, Option(metavar="FILE.csv", help="Write each clip's prediction here.")
     ] = None,
     as_json: options.Json = False,
+    assignments: options.Settings = None,
+    encoder: options.Encoder = None,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
     no_cache: options.NoCache = False,
@@ -47,7 +50,8 @@ def evaluate(
     from kinetrace import evaluation
     from kinetrace.datasets import load_dataset
 
-    recognizer = options.new_recognizer(method, jobs, seed, not no_cache)
+    settings = parse_settings(assignments or (), encoder=encoder)
+    recognizer = options.new_recognizer(method, jobs, seed, not no_cache, settings)
     dataset = load_dataset(source)
     if predictions:
         split_files = splits.glob("*.[tT][xX][tT]") if splits else ()

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -32,6 +33,16 @@ Groups = Annotated[
         "Default: the CSV's group column, or told from the names.",
     ),
 ]
+Settings = Annotated[
+    list[str] | None,
+    Option(
+        "--set", metavar="NAME=VALUE", help="A setting of the method, such as qp=27. Repeatable."
+    ),
+]
+Encoder = Annotated[
+    str | None,
+    Option("--encoder", metavar="NAME|FOLDER", help="The encoder of `fusion` and `pretrained`."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", min=1, metavar="N", help="Cores to use. Default: all.")
@@ -43,7 +54,11 @@ NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write the 
 
 
 def new_recognizer(
-    method: str | None, jobs: int | None, seed: int, cache: bool | Path
+    method: str | None,
+    jobs: int | None,
+    seed: int,
+    cache: bool | Path,
+    settings: Mapping[str, object] | None = None,
 ) -> "Recognizer":
     """An unknown method is refused here, before any work."""
     from kinetrace import methods
@@ -51,4 +66,4 @@ def new_recognizer(
 
     method = methods.DEFAULT_METHOD if method is None else method
     methods.Method.parse(method)
-    return Recognizer(method, jobs=jobs, seed=seed, cache=cache)
+    return Recognizer(method, settings=settings, jobs=jobs, seed=seed, cache=cache)

@@ -9,13 +9,14 @@ from typer import Argument
 from kinetrace.cli import options
 from kinetrace.cli.paths import list_videos
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, warn
-from kinetrace.errors import KinetraceError
+from kinetrace.errors import InputError, KinetraceError
 
 
 def predict(
     model_file: Annotated[Path, Argument(metavar="MODEL", help="A file that train wrote.")],
     sources: options.Videos,
     as_json: options.Json = False,
+    encoder: options.Encoder = None,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
     no_cache: options.NoCache = False,
@@ -25,6 +26,10 @@ def predict(
     from kinetrace.recognizer import Recognizer
 
     model = Recognizer.load(model_file).set_params(jobs=jobs, cache=not no_cache)
+    if encoder is not None:
+        if "encoder" not in model.features_.setting_names():
+            raise InputError(f"{model_file}: a {model.method} model uses no --encoder")
+        model.features_.set_params(encoder=encoder)
     paths = [video.path for video in list_videos(sources)]
     failed = 0
     with progress_bars() as progress:

@@ -7,6 +7,7 @@ from typer import Option
 
 from kinetrace.cli import options
 from kinetrace.cli.paths import check_output
+from kinetrace.cli.settings import parse_settings
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, say_notes, warn
 
 
@@ -17,6 +18,8 @@ def train(
     ],
     method: options.Method = None,
     groups: options.Groups = None,
+    assignments: options.Settings = None,
+    encoder: options.Encoder = None,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
     no_cache: options.NoCache = False,
@@ -28,7 +31,8 @@ def train(
     from kinetrace import evaluation
     from kinetrace.datasets import load_dataset
 
-    recognizer = options.new_recognizer(method, jobs, seed, not no_cache)
+    settings = parse_settings(assignments or (), encoder=encoder)
+    recognizer = options.new_recognizer(method, jobs, seed, not no_cache, settings)
     dataset = load_dataset(source)
     check_output(output, [source, *(clip.path for clip in dataset.clips)])
     with progress_bars() as progress:

@@ -1,0 +1,39 @@
+"""A method's settings, as they are typed on the command line."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from kinetrace.errors import InputError
+
+_LISTS = ("channels",)
+_TEXTS = ("encoder", "fingerprint")
+
+
+def parse_settings(assignments: Iterable[str], **named: str | None) -> dict[str, object]:
+    """The value of each `NAME=VALUE`, and those of `named` that were given."""
+    settings: dict[str, object] = {k: v for k, v in named.items() if v is not None}
+    for assignment in assignments:
+        name, _, text = (part.strip() for part in assignment.partition("="))
+        if not name or not text:
+            raise InputError(f"--set takes NAME=VALUE, not '{assignment}'")
+        name = name.lower().replace("-", "_")
+        if name in settings:
+            raise InputError(f"the setting '{name}' is given twice")
+        if name in _TEXTS:
+            settings[name] = text
+        elif name in _LISTS or "," in text:
+            settings[name] = [_value(item) for item in comma_list(text)]
+        else:
+            settings[name] = _value(text)
+    return settings
+
+
+def comma_list(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def _value(text: str) -> object:
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(text)
+    return {"none": None, "true": True, "false": False}.get(text.lower(), text)
