@@ -31,6 +31,10 @@ test-cpp: .venv/installed
 test-python: .venv/installed .venv/tools build/oracles/bin
 	pytest
 
+bench: .venv/installed .venv/tools build/oracles/bin
+	python -m bench.speed
+	python -m bench.accuracy
+
 format: .venv/tools
 	ruff check --fix .
 	ruff format .

@@ -39,7 +39,7 @@ FULL = Plan(
     repeats=3,
     race_seconds=4,
     scenes={"320x240": 30, "1080p": 6},
-    dataset_clips=300,
+    dataset_clips=600,
     sweep=range(50, 401, 50),
 )
 QUICK = Plan(

@@ -92,8 +92,9 @@ def test_trimming_drops_the_stalest_entries_and_no_other_file(tmp_path):
     assert (tmp_path / "mine.features").exists()
 
 
-def test_workers_keep_the_order_and_put_errors_in_place(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(batch, "_BYTES_WORTH_WORKERS", 0)
+@pytest.mark.parametrize("limit", [0, 10**6], ids=["processes", "threads"])
+def test_workers_keep_the_order_and_put_errors_in_place(run, tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(batch, "_BYTES_WORTH_PROCESSES", limit)
     paths = [tmp_path / f"clip{number}" for number in range(40)]
     for number, path in enumerate(paths):
         if number != 7:

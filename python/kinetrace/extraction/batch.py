@@ -15,14 +15,16 @@ from kinetrace.checks import check_integer
 from kinetrace.errors import InputError, KinetraceError, VideoError
 from kinetrace.extraction.extractor import Extractor, Record
 from kinetrace.extraction.keys import KeyMaker
-from kinetrace.extraction.workers import map_in_processes
+from kinetrace.extraction.workers import map_in_processes, map_in_threads
 from kinetrace.storage import Arrays, FeatureCache, default_cache_dir
 from kinetrace.video import Clip, VideoLike
 
 CacheSetting = bool | str | os.PathLike[str]
 
-# Less compressed video than this is done before worker processes could start.
-_BYTES_WORTH_WORKERS = 1_000_000
+# Processes take half a second to start, so a small batch goes to threads, unless a clip in it is
+# so long that Ctrl-C could not wait for it.
+_BYTES_WORTH_PROCESSES = 40_000_000
+_LONG_CLIP_BYTES = 2_000_000
 _TYPICAL_COMPRESSION = 30
 
 
@@ -81,10 +83,10 @@ def _extract(
     if tasks:
         extractor.prepare()
     workers = min(cores, len(tasks)) if extractor.in_workers else 1
-    if workers <= 1 or sum(_weight(task.video) for task in tasks) < _BYTES_WORTH_WORKERS:
+    if workers <= 1:
         tasks = []
     delegated, threads = set(tasks), ThreadpoolController()
-    with closing(map_in_processes(_Task.run, tasks, workers, _Task.crashed)) as results:
+    with closing(_run_all(tasks, workers)) as results:
         for item in items:
             if isinstance(item, Record):
                 yield _checked(item, extractor, names)
@@ -121,6 +123,13 @@ class _Task:
     def crashed(self) -> Arrays | KinetraceError:
         name = "a video array" if isinstance(self.video, np.ndarray) else self.video
         return VideoError(f"{name}: the process working on it died, perhaps for lack of memory")
+
+
+def _run_all(tasks: Sequence[_Task], workers: int) -> Generator[Arrays | KinetraceError]:
+    weights = [_weight(task.video) for task in tasks]
+    if sum(weights) < _BYTES_WORTH_PROCESSES and max(weights, default=0) < _LONG_CLIP_BYTES:
+        return map_in_threads(_Task.run, tasks, workers)
+    return map_in_processes(_Task.run, tasks, workers, _Task.crashed)
 
 
 def as_batch(videos: Iterable[VideoLike | Record]) -> list[VideoLike | Record]:

@@ -1,9 +1,9 @@
-"""An ordered map over worker processes that live for one batch."""
+"""Ordered maps over workers that live for one batch."""
 
 import signal
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
 from typing import TypeVar
@@ -18,6 +18,14 @@ Result = TypeVar("Result")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Results a worker may get ahead of a slow task that comes before them.
 _AHEAD = 32
+
+
+def map_in_threads(
+    function: Callable[[Task], Result], tasks: Sequence[Task], workers: int
+) -> Generator[Result]:
+    """Yield `function(task)` for each task, in order. Stopping waits for the tasks under way."""
+    with ThreadPoolExecutor(max(workers, 1)) as pool:
+        yield from pool.map(function, tasks)
 
 
 def map_in_processes(
