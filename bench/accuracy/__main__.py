@@ -12,14 +12,14 @@ from .. import ROOT
 from ..machine import describe_run
 from ..pages import fill_markers
 from ..results import Row, distinct_runs, load_results, save_results
-from . import channels, masks, methods, scaling
+from . import channels, masks, methods, scaling, times
 from .methods import METHODS
-from .parts import part_name
+from .parts import part_name, times_name
 from .protocols import DATASETS
 from .tables import page_parts
 from .targets import targets
 
-SECTIONS = ("methods", "channels", "scaling", "masks")
+SECTIONS = ("methods", "times", "channels", "scaling", "masks")
 RESULTS, PAGE = "bench/results/accuracy.json", "docs/accuracy.md"
 QUICK_FOLDER = "build/bench-quick"
 
@@ -28,8 +28,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench.accuracy", description=__doc__)
     for flag, metavar, choices, text in (
         ("--only", "SECTION", SECTIONS, "run these and keep the other results"),
-        ("--methods", "METHOD", METHODS, "in the section methods, run only these"),
-        ("--datasets", "DATASET", DATASETS, "in methods and channels, run only on these"),
+        ("--methods", "METHOD", METHODS, "in methods and times, run only these"),
+        ("--datasets", "DATASET", DATASETS, "in methods, times and channels, run only on these"),
     ):
         parser.add_argument(
             flag,
@@ -55,6 +55,9 @@ def parts(
         if "methods" in sections:
             for method in method_names:
                 yield part_name(method, dataset), partial(methods.measure, method, dataset)
+        if "times" in sections:
+            for method in method_names:
+                yield times_name(method, dataset), partial(times.measure, method, dataset)
         if "channels" in sections:
             yield part_name("channels", dataset), partial(channels.measure, dataset)
     if "scaling" in sections:

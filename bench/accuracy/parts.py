@@ -16,3 +16,11 @@ def method_rows(results: Results) -> list[Row]:
 
 def channel_rows(results: Results) -> list[Row]:
     return [row for name in DATASETS for row in rows_of(results, part_name("channels", name))]
+
+
+def times_name(method: str, dataset: str) -> str:
+    return part_name(f"timing {method}", dataset)
+
+
+def time_rows(results: Results) -> list[Row]:
+    return [row for m in METHODS for d in DATASETS for row in rows_of(results, times_name(m, d))]

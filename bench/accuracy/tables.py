@@ -6,13 +6,13 @@ from statistics import fmean
 from ..pages import provenance, table
 from ..results import Results, Row, rows_of
 from . import masks
-from .methods import COLD_CACHE, NO_CACHE, PYAV
-from .parts import channel_rows, method_rows
+from .parts import channel_rows, method_rows, time_rows
 from .targets import targets
+from .times import COLD_CACHE, NO_CACHE, PYAV
 
 
 def page_parts(results: Results) -> dict[str, str]:
-    methods = method_rows(results)
+    methods, times = method_rows(results), time_rows(results)
     return {
         "run": provenance(results),
         "targets": table(
@@ -32,8 +32,8 @@ def page_parts(results: Results) -> dict[str, str]:
         "calibration": _by_dataset(
             methods, "method", lambda r: f"{100 * r['calibration_error']:.1f}"
         ),
-        "training": _by_dataset(methods, "method", lambda r: f"{r['train_seconds']:.2f}"),
-        "prediction": _by_dataset(methods, "method", _prediction_speed),
+        "training": _by_dataset(times, "method", lambda r: f"{r['train_seconds']:.2f}"),
+        "prediction": _by_dataset(times, "method", _prediction_speed),
         "channels": _by_dataset(channel_rows(results), "channel", _channel_share),
         "scaling": table(
             [

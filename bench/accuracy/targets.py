@@ -6,9 +6,9 @@ from statistics import fmean
 from ..results import Results, rows_of
 from ..speed.targets import Target
 from .masks import OURS, PEERS, held_out
-from .methods import COLD_CACHE, NO_CACHE, PYAV
-from .parts import part_name
+from .parts import part_name, times_name
 from .protocols import JHMDB, UCF4, WEIZMANN
+from .times import COLD_CACHE, NO_CACHE, PYAV
 
 _ACCURACIES = (
     ("motion", WEIZMANN, 97),
@@ -24,7 +24,7 @@ def targets(results: Results) -> Iterator[Target]:
         for row in rows_of(results, part_name(method, dataset)):
             yield Target(f"`{method}` on {dataset}: accuracy, %", 100 * row["accuracy"], low=low)
 
-    for row in rows_of(results, part_name("motion", JHMDB)):
+    for row in rows_of(results, times_name("motion", JHMDB)):
         seconds = row["predict"]["seconds"]
         for cache in (NO_CACHE, COLD_CACHE):
             what = f"`motion` on {JHMDB}, {cache}: time to predict over PyAV's to decode"
