@@ -10,7 +10,9 @@ from scipy.special import softmax
 
 from kinetrace.classifiers import ridge
 from kinetrace.classifiers.base import Classifier, TrainingSet
-from kinetrace.classifiers.tuning import tune
+from kinetrace.classifiers.calibration import calibrate
+from kinetrace.classifiers.tuning import calibration_split, tune
+from kinetrace.errors import ModelError
 from kinetrace.results import Channel
 from kinetrace.storage import Arrays, checked_array
 
@@ -31,15 +33,22 @@ class LinearClassifier(Classifier):
         scale = np.zeros_like(mean)
         for channel, share in zip(data.channels, tuning.shares, strict=True):
             scale[channel.columns] = np.sqrt(share)
-        features = data.features - mean
+        order, fitted = calibration_split(data, seed)
+        features, labels = data.features[order], data.labels[order]
+        features -= mean
         features *= scale
         variance = np.einsum("ij,ij->j", features, features).astype(np.float64)
         by_channel = np.array([variance[channel.columns].sum() for channel in data.channels])
 
-        targets = np.eye(data.class_count)[data.labels]
+        targets = np.eye(data.class_count)[labels]
+        sharpness = tuning.sharpness
+        if fitted < len(labels):
+            weights, intercepts = ridge.solve(features[:fitted], targets[:fitted], tuning.penalty)
+            scores = features[fitted:] @ weights + intercepts
+            sharpness = calibrate(scores, labels[fitted:]).sharpness
         weights, intercepts = ridge.solve(features, targets, tuning.penalty)
-        weights *= tuning.sharpness * scale[:, np.newaxis]
-        intercepts = tuning.sharpness * intercepts - mean @ weights
+        weights *= sharpness * scale[:, np.newaxis]
+        intercepts = sharpness * intercepts - mean @ weights
         return cls(weights, intercepts, by_channel / (by_channel.sum() or 1))
 
     def probabilities(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
@@ -56,8 +65,11 @@ class LinearClassifier(Classifier):
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, *, features: int, classes: int) -> Self:
-        return cls(
+        model = cls(
             checked_array(arrays, "weights", np.float32, features, classes),
             checked_array(arrays, "intercepts", np.float64, classes),
             checked_array(arrays, "channel_weights", np.float64, None),
         )
+        if max(np.abs(array).max() for array in model.to_arrays().values()) > 1e20:
+            raise ModelError("the model is damaged: its weights are too large")
+        return model

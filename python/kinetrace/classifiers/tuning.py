@@ -11,6 +11,7 @@ from kinetrace.classifiers.calibration import Calibration, calibrate
 
 # Tuning costs the cube of the clips that it sees, so it sees no more than this many.
 MAX_CLIPS = 1000
+_CALIBRATION_SHARE = 0.15
 
 # Each setting moves along its ladder from the rung that `_tune` starts it on.
 _WEIGHTS = (0.0, 1 / 3, 1.0, 3.0, 10.0, 30.0)
@@ -69,6 +70,22 @@ def tune(data: TrainingSet, mean: NDArray[np.float32], seed: int) -> Tuning:
                     break
                 best = moved
     return Tuning(shares(best), _PENALTIES[best[-1]], trials[best].sharpness)
+
+
+def calibration_split(data: TrainingSet, seed: int) -> tuple[NDArray[np.intp], int]:
+    """An order for the clips, and how many of them to fit so as to calibrate on the rest.
+
+    A model learns more from all the clips than from a sample, so the sharpness that `tune` finds
+    on one would understate it. Where `tune` sees nearly all, no clip is set aside.
+    """
+    count = len(data.labels)
+    if count * (1 - _CALIBRATION_SHARE) <= MAX_CLIPS:
+        return np.arange(count), count
+    groups, learnable = _held_out_groups(data.labels, data.groups)
+    turns = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
+    aside = turns <= np.quantile(turns[learnable], _CALIBRATION_SHARE)
+    aside &= np.isin(data.labels, data.labels[~aside])
+    return np.argsort(aside, kind="stable"), count - int(aside.sum())
 
 
 def _sample(groups: NDArray[np.intp], seed: int) -> NDArray[np.intp]:
