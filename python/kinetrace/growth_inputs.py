@@ -11,6 +11,7 @@ from kinetrace.checks import check_number
 from kinetrace.errors import DtypeError, InputError
 from kinetrace.video import VideoLike, iter_frames
 from kinetrace.video.arrays import check_video, in_color
+from kinetrace.video.tensors import Tensor, as_array
 
 DEFAULT_SAMPLES = 25
 DEFAULT_THRESHOLD = 30.0
@@ -29,21 +30,24 @@ def _check_float32(name: str, value: float, high: int) -> float:
 def _check_dtype(name: str, array: object, dtype: type[np.generic]) -> None:
     if not isinstance(array, np.ndarray) or array.dtype != dtype:
         given = array.dtype if isinstance(array, np.ndarray) else type(array).__name__
-        raise DtypeError(f"{name} must be a NumPy array of {np.dtype(dtype)}, not {given}")
+        raise DtypeError(f"{name} must be an array of {np.dtype(dtype)}, not {given}")
 
 
-def check_masks(masks: NDArray[np.bool_]) -> None:
+def checked_masks(masks: NDArray[np.bool_] | Tensor) -> NDArray[np.bool_]:
+    masks = as_array(masks)
     _check_dtype("masks", masks, np.bool_)
     if masks.ndim != 3 or 0 in masks.shape[1:]:
         raise InputError(f"masks must have the shape (T, H, W), not {masks.shape}")
     if len(masks) < 2:
         raise InputError(f"growth needs at least 2 masks, not {len(masks)}")
+    return masks
 
 
 def starting_levels(
-    background: NDArray[np.uint8], frames: NDArray[np.uint8] | None = None
+    background: NDArray[np.uint8] | Tensor, frames: NDArray[np.uint8] | None = None
 ) -> NDArray[np.float32]:
     """The background as a new float32 array, for subtraction to update."""
+    background = as_array(background)
     _check_dtype("background", background, np.uint8)
     if frames is not None and background.shape != frames.shape[1:]:
         raise InputError(
@@ -56,6 +60,7 @@ def starting_levels(
 
 def grey_frames(video: VideoLike) -> Iterator[NDArray[np.uint8]]:
     """The frames in order, each decoded or converted when it is asked for."""
+    video = as_array(video)
     if not isinstance(video, np.ndarray):
         return iter_frames(video)
     check_video(video)
@@ -69,6 +74,7 @@ def sample_frames(video: VideoLike, samples: int, seed: int) -> list[NDArray[np.
     winners so far, and gives the same frames as its array.
     """
     random = np.random.default_rng(seed)
+    video = as_array(video)
     if isinstance(video, np.ndarray):
         check_video(video)
         chosen = np.argsort(random.random(len(video)), kind="stable")[:samples]

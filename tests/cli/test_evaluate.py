@@ -41,9 +41,9 @@ def test_each_fold_is_fitted_on_the_other_people(clips, monkeypatch):
     fitted = []
     real_fit = Recognizer.fit
 
-    def fit(self, videos, labels, groups):
+    def fit(self, videos, labels, groups, **options):
         fitted.append(set(groups))
-        return real_fit(self, videos, labels, groups)
+        return real_fit(self, videos, labels, groups, **options)
 
     monkeypatch.setattr(Recognizer, "fit", fit)
     evaluate(clips, Recognizer(jobs=1))
@@ -51,12 +51,16 @@ def test_each_fold_is_fitted_on_the_other_people(clips, monkeypatch):
 
 
 def test_a_clip_is_decoded_once_and_not_at_all_with_a_warm_cache(run, clips, decoded, cache_dir):
-    uncached = run("evaluate", clips, "--json", "--jobs", 1, "--no-cache").stdout
+    def predictions(*options):
+        output = run("evaluate", clips, "--json", "--jobs", 1, *options).stdout
+        return json.loads(output)["predictions"]
+
+    uncached = predictions("--no-cache")
     assert len(decoded) == 6
     assert not any(cache_dir.iterdir())
-    cold = run("evaluate", clips, "--json", "--jobs", 1).stdout
+    cold = predictions()
     decoded.clear()
-    assert run("evaluate", clips, "--json", "--jobs", 1).stdout == cold == uncached
+    assert predictions() == cold == uncached
     assert decoded == []
 
 

@@ -1,15 +1,16 @@
 """`kinetrace evaluate`."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from kinetrace.cli import options
 from kinetrace.cli.paths import check_output
-from kinetrace.cli.settings import parse_settings
-from kinetrace.cli.tables import predictions_csv, say_evaluation
+from kinetrace.cli.settings import comma_list, parse_settings, share_settings
+from kinetrace.cli.tables import predictions_csv, say_comparison, say_evaluation
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, say_notes, warn
 from kinetrace.errors import InputError
 from kinetrace.files import atomic_write
@@ -17,7 +18,7 @@ from kinetrace.files import atomic_write
 
 def evaluate(
     source: options.DatasetPath,
-    method: options.Method = None,
+    methods: options.Methods = None,
     groups: options.Groups = None,
     folds: Annotated[
         str | None,
@@ -46,39 +47,51 @@ def evaluate(
     seed: options.Seed = 0,
     no_cache: options.NoCache = False,
 ) -> None:
-    """Measure accuracy on people that training did not see."""
+    """Measure accuracy on people that training did not see, or compare several methods."""
     from kinetrace import evaluation
     from kinetrace.datasets import load_dataset
+    from kinetrace.methods import DEFAULT_METHOD
 
     settings = parse_settings(assignments or (), encoder=encoder)
-    recognizer = options.new_recognizer(method, jobs, seed, not no_cache, settings)
+    names = [name for text in methods or [DEFAULT_METHOD] for name in comma_list(text) or [text]]
+    recognizers = [
+        options.new_recognizer(name, jobs, seed, not no_cache, own)
+        for name, own in zip(names, share_settings(settings, names), strict=True)
+    ]
     dataset = load_dataset(source)
     if predictions:
         split_files = splits.glob("*.[tT][xX][tT]") if splits else ()
         check_output(predictions, [source, *split_files, *(clip.path for clip in dataset.clips)])
+    split: dict[str, Any] = {
+        "groups": groups,
+        "folds": _fold_count(folds),
+        "splits": splits,
+        "random_splits": random_splits,
+    }
+    result: evaluation.Evaluation | evaluation.Comparison
     with progress_bars() as progress:
-        result = evaluation.evaluate(
-            dataset,
-            recognizer,
-            groups=groups,
-            folds=_fold_count(folds),
-            splits=splits,
-            random_splits=random_splits,
-            progress=progress,
-        )
-    for lost in result.left_out:
+        if len(recognizers) > 1:
+            result = evaluation.compare(dataset, recognizers, **split, progress=progress)
+            each = result.evaluations
+        else:
+            result = evaluation.evaluate(dataset, recognizers[0], **split, progress=progress)
+            result = replace(result, peak_memory_bytes=evaluation.peak_memory())
+            each = [result]
+    for lost in each[0].left_out:
         warn(f"error: {lost.cause}")
     say_notes(result.notes)
     try:  # whichever of the file and the screen fails, the other still gets the result
         if as_json:
             say(json.dumps(result.to_dict()))
+        elif isinstance(result, evaluation.Comparison):
+            say_comparison(result)
         else:
             say_evaluation(result)
     finally:
         if predictions:
             with atomic_write(predictions) as file:
-                file.write(predictions_csv(result))
-    finish_batch(len(result.left_out), len(dataset))
+                file.write(predictions_csv(each))
+    finish_batch(len(each[0].left_out), len(dataset))
 
 
 def _fold_count(text: str | None) -> int | Literal["each"] | None:

@@ -24,6 +24,15 @@ Method = Annotated[
         help="FEATURES[:CLASSIFIER]. `kinetrace info` lists them and names the default.",
     ),
 ]
+Methods = Annotated[
+    list[str] | None,
+    Option(
+        "--method",
+        metavar="M",
+        help="FEATURES[:CLASSIFIER]. `kinetrace info` lists them and names the default. "
+        "Repeat it, or use commas, to compare methods with the first.",
+    ),
+]
 Groups = Annotated[
     str | None,
     Option(

@@ -1,6 +1,6 @@
 """A method's settings, as they are typed on the command line."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from kinetrace.errors import InputError
@@ -26,6 +26,22 @@ def parse_settings(assignments: Iterable[str], **named: str | None) -> dict[str,
         else:
             settings[name] = _value(text)
     return settings
+
+
+def share_settings(
+    settings: Mapping[str, object], methods: Sequence[str]
+) -> list[dict[str, object]]:
+    """For each method, the settings that it has. One that no method has is refused."""
+    from kinetrace.methods import Method
+
+    known = [Method.parse(method).features().setting_names() for method in methods]
+    anywhere = dict.fromkeys(name for names in known for name in names)
+    if unknown := settings.keys() - anywhere:
+        raise InputError(
+            f"there is no setting {min(unknown)!r} in {' or '.join(methods)}; "
+            f"the settings are {', '.join(anywhere)}"
+        )
+    return [{k: v for k, v in settings.items() if k in names} for names in known]
 
 
 def comma_list(text: str) -> list[str]:

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 from kinetrace.cli.terminal import say, say_table
 
 if TYPE_CHECKING:
-    from kinetrace.evaluation import Evaluation
+    from kinetrace.evaluation import Comparison, Evaluation, TTest
+
+_LEVEL = 0.05
 
 
 def say_evaluation(result: "Evaluation") -> None:
@@ -42,12 +44,64 @@ def say_evaluation(result: "Evaluation") -> None:
     )
 
 
-def predictions_csv(result: "Evaluation") -> bytes:
-    """A row for each test of a clip, then one for each clip that was left out."""
+def say_comparison(comparison: "Comparison") -> None:
+    each = comparison.evaluations
+    first = each[0]
+    say(f"Split: {first.protocol}")
+    say_table(
+        ["Fold", "Train", "Test", *(result.method for result in each)],
+        (
+            [fold.name, fold.train_clips, fold.test_clips]
+            + [f"{result.folds[index].accuracy:.1%}" for result in each]
+            for index, fold in enumerate(first.folds)
+        ),
+    )
+    say_table(
+        ["Method", "Accuracy", "Deviation", "Extract s", "Train s", "Test s", "Peak MiB"],
+        (
+            [
+                result.method,
+                f"{result.accuracy:.1%}",
+                f"{result.accuracy_std:.1%}",
+                f"{result.extraction_seconds:.2f}",
+                f"{result.train_seconds:.2f}",
+                f"{result.test_seconds:.3f}",
+                f"{(result.peak_memory_bytes or 0) / 2**20:.0f}",
+            ]
+            for result in each
+        ),
+    )
+    say()
+    say("Extract is for all clips, and short if the cache had them. Train and test are per fold.")
+    say("Peak is the RAM of the method's own process: libraries, features, training and testing.")
+    say_table(
+        [f"Better than {first.method}?", "Points", "t", "p", f"p < {_LEVEL}"],
+        (
+            [result.method, f"{100 * test.difference:+.1f}", *_verdict(test)]
+            for result, test in zip(each[1:], comparison.t_tests, strict=True)
+        ),
+    )
+    say()
+    say("The t-test is one-tailed, and paired over the folds.")
+    if first.left_out:
+        say(f"Clips left out for all methods as unreadable: {len(first.left_out)}")
+
+
+def _verdict(test: "TTest") -> list[str]:
+    if test.p is None:
+        return ["-", "-", "no test"]
+    return [f"{test.t:.2f}", f"{test.p:.3g}", "yes" if test.p < _LEVEL else "no"]
+
+
+def predictions_csv(results: Sequence["Evaluation"]) -> bytes:
+    """For each method, a row for each test of a clip, then one for each clip that was left out."""
     header = ["path", "start", "end", "group", "fold", "label", "predicted", "score", "cause"]
-    found = result.to_dict()
-    entries = found["predictions"] + found["left_out"]
-    return csv_bytes(header, ([entry.get(column) for column in header] for entry in entries))
+    rows = (
+        [*(entry.get(column) for column in header), found["method"]]
+        for found in (result.to_dict() for result in results)
+        for entry in found["predictions"] + found["left_out"]
+    )
+    return csv_bytes([*header, "method"], rows)
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:

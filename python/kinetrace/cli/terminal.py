@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 from rich.cells import cell_len
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeRemainingColumn
 
 if TYPE_CHECKING:
     from kinetrace import evaluation
@@ -64,9 +64,14 @@ def progress_bars() -> Iterator["evaluation.Progress"]:
         disable=not console.is_terminal,
         redirect_stdout=sys.stdout.isatty(),  # keeps results above the bars
     ) as bars:
+        tasks: dict[str, TaskID] = {}
 
         def add(stage: str, steps: int) -> Callable[[], object]:
-            return partial(bars.advance, bars.add_task(stage, total=steps))
+            if stage in tasks:  # as each fold's epochs are
+                bars.reset(tasks[stage], total=steps)
+            else:
+                tasks[stage] = bars.add_task(stage, total=steps)
+            return partial(bars.advance, tasks[stage])
 
         yield add
 

@@ -19,6 +19,8 @@ class FoldScore:
     accuracy: float
     train_clips: int
     test_clips: int
+    train_seconds: float = 0.0
+    test_seconds: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,10 @@ class Evaluation:
     predictions: list[ClipResult]
     left_out: list[LeftOut]
     notes: list[str]
+    extraction_seconds: float = 0.0
+    """Wall-clock time to get every clip's features, from the video or from the cache."""
+    peak_memory_bytes: int | None = None
+    """The peak resident memory of the process, where it ran this method and nothing else."""
 
     @property
     def accuracy(self) -> float:
@@ -64,6 +70,16 @@ class Evaluation:
     def accuracy_std(self) -> float:
         """The standard deviation over folds."""
         return pstdev(fold.accuracy for fold in self.folds)
+
+    @property
+    def train_seconds(self) -> float:
+        """Wall-clock time to train on extracted clips: the mean over folds."""
+        return fmean(fold.train_seconds for fold in self.folds)
+
+    @property
+    def test_seconds(self) -> float:
+        """Wall-clock time to label a fold's extracted test clips: the mean over folds."""
+        return fmean(fold.test_seconds for fold in self.folds)
 
     @property
     def confusion(self) -> NDArray[np.int64]:
@@ -95,6 +111,10 @@ class Evaluation:
             "predictions": _flatten(self.predictions),
             "left_out": _flatten(self.left_out),
             "notes": self.notes,
+            "extraction_seconds": self.extraction_seconds,
+            "train_seconds": self.train_seconds,
+            "test_seconds": self.test_seconds,
+            "peak_memory_bytes": self.peak_memory_bytes,
         }
 
     def _outcomes(self) -> tuple[list[str], list[str]]:

@@ -1,28 +1,26 @@
 """Measures a method on clips that it was not trained on."""
 
 import os
+import time
+from dataclasses import replace
 from statistics import fmean
 
-from kinetrace.datasets import (
-    Dataset,
-    Fold,
-    find_groups,
-    grouped_split,
-    official_split,
-    random_split,
-)
+from kinetrace.datasets import Dataset, Fold
 from kinetrace.datasets.folds import FoldCount
 from kinetrace.datasets.text import some
-from kinetrace.errors import DatasetError, InputError
+from kinetrace.errors import DatasetError
 from kinetrace.evaluation.batch import (
+    LeftOut,
     Progress,
     as_dataset,
     as_recognizer,
     extract_usable,
     no_progress,
 )
+from kinetrace.evaluation.planning import Plan, check_trainable, plan_folds
 from kinetrace.evaluation.prediction import predict_records
 from kinetrace.evaluation.scores import ClipResult, Evaluation, FoldScore
+from kinetrace.extraction import Record
 from kinetrace.recognizer import DEFAULT_METHOD, Recognizer
 
 
@@ -48,24 +46,24 @@ def evaluate(
         splits: a folder of HMDB, JHMDB or UCF-101 split files to use as the folds.
         random_splits: ignore groups and shuffle the clips, with the recognizer's seed.
     """
-    if splits is not None and (groups is not None or folds is not None or random_splits):
-        raise InputError("split files fix the folds: give no groups, folds or random splits too")
-    if random_splits and groups is not None:
-        raise InputError("random splits ignore groups: give one or the other")
     dataset, recognizer = as_dataset(dataset), as_recognizer(recognizer)
-    labels = dataset.labels
-    grouping = find_groups(dataset, groups)
-    if splits is not None:
-        split = official_split(dataset, splits)
-    elif random_splits:
-        split = random_split(labels, folds, seed=recognizer.seed)
-    else:
-        split = grouped_split(labels, grouping, folds)
-    for fold in split.folds:
-        _check_trainable(fold, labels)
+    plan = plan_folds(dataset, groups, folds, splits, random_splits, recognizer.seed)
+    start = time.perf_counter()
+    records, left_out = extract_usable(recognizer, dataset, plan.used, progress)
+    seconds = time.perf_counter() - start
+    result = run_folds(recognizer, plan, records, left_out, progress)
+    return replace(result, extraction_seconds=seconds)
 
-    used = sorted({index for fold in split.folds for index in fold.train + fold.test})
-    records, left_out = extract_usable(recognizer, dataset, used, progress)
+
+def run_folds(
+    recognizer: Recognizer,
+    plan: Plan,
+    records: dict[int, Record],
+    left_out: list[LeftOut],
+    progress: Progress,
+) -> Evaluation:
+    """Trains and tests each fold on those of its clips that have a record."""
+    dataset, labels, split = plan.dataset, plan.dataset.labels, plan.split
     notes = dataset.notes + split.notes
     scores = []
     predictions: list[ClipResult] = []
@@ -74,19 +72,23 @@ def evaluate(
     for fold in split.folds:
         train, test = ([i for i in side if i in records] for side in (fold.train, fold.test))
         if test:
-            _check_trainable(Fold(fold.name, train, test), labels)
+            check_trainable(Fold(fold.name, train, test), labels)
+            start = time.perf_counter()
             model = as_recognizer(recognizer).fit(
                 [records[i] for i in train],
                 [labels[i] for i in train],
-                [grouping.groups[i] for i in train],
+                [plan.groups[i] for i in train],
             )
+            trained = time.perf_counter()
             guesses = predict_records(model, [records[i] for i in test])
+            seconds = trained - start, time.perf_counter() - trained
+            del model  # or the next fold's would be trained beside it
             results = [
-                ClipResult(dataset.clips[i], grouping.groups[i], fold.name, labels[i], *guess)
+                ClipResult(dataset.clips[i], plan.groups[i], fold.name, labels[i], *guess)
                 for i, guess in zip(test, guesses, strict=True)
             ]
             accuracy = fmean(result.predicted == result.label for result in results)
-            scores.append(FoldScore(fold.name, accuracy, len(train), len(test)))
+            scores.append(FoldScore(fold.name, accuracy, len(train), len(test), *seconds))
             predictions += results
             untaught |= {labels[i] for i in test} - {labels[i] for i in train}
         else:
@@ -103,11 +105,3 @@ def evaluate(
     return Evaluation(
         recognizer.method, split.protocol, classes, scores, predictions, left_out, notes
     )
-
-
-def _check_trainable(fold: Fold, labels: list[str]) -> None:
-    if len({labels[index] for index in fold.train}) < 2:
-        raise DatasetError(
-            f"fold {fold.name} leaves fewer than two classes to train on; "
-            "each class needs readable clips from at least two groups"
-        )

@@ -18,6 +18,7 @@ from kinetrace.extraction.keys import KeyMaker
 from kinetrace.extraction.workers import map_in_processes, map_in_threads
 from kinetrace.storage import Arrays, FeatureCache, default_cache_dir
 from kinetrace.video import Clip, VideoLike
+from kinetrace.video.tensors import as_array
 
 CacheSetting = bool | str | os.PathLike[str]
 
@@ -134,12 +135,13 @@ def _run_all(tasks: Sequence[_Task], workers: int) -> Generator[Arrays | Kinetra
 
 def as_batch(videos: Iterable[VideoLike | Record]) -> list[VideoLike | Record]:
     """`videos` as a list. One video is refused, as it would pass for a batch of frames."""
+    videos = as_array(videos)
     one_array = isinstance(videos, np.ndarray) and (
         videos.ndim in (2, 3) or (videos.ndim == 4 and videos.shape[-1] == 3)
     )
     if one_array or isinstance(videos, str | bytes) or not isinstance(videos, Iterable):
         raise InputError("expected a list of videos; for one video, pass [video]")
-    return list(videos)
+    return [as_array(video) for video in videos]
 
 
 def _checked(record: Record, extractor: Extractor, names: Sequence[str]) -> Arrays:
@@ -149,6 +151,7 @@ def _checked(record: Record, extractor: Extractor, names: Sequence[str]) -> Arra
 
 
 def _weight(video: VideoLike) -> int:
+    video = as_array(video)
     if isinstance(video, np.ndarray):
         return video.size // _TYPICAL_COMPRESSION
     try:

@@ -65,7 +65,7 @@ def _map(
         while waiting or queue:
             # loky cannot stop cleanly with more than this many tasks unfinished.
             while waiting and len(running) < 2 * workers and len(queue) < _AHEAD * workers:
-                with _interrupts_held():
+                with interrupts_held():
                     queue.append(pool.submit(function, waiting.popleft()))
                 running.add(queue[-1])
             if queue[0].done():
@@ -78,7 +78,7 @@ def _map(
 
 
 @contextmanager
-def _interrupts_held() -> Iterator[None]:
+def interrupts_held() -> Iterator[None]:
     """Workers started in the block never see Ctrl-C. It is the parent's to answer."""
     # Starting either tracker unblocks the signal, so they start first.
     resource_tracker.ensure_running()

@@ -21,6 +21,7 @@ from kinetrace.hevc.settings import DEFAULT_PRESET, EncoderSettings
 from kinetrace.results import CodingFeatures
 from kinetrace.video import DEFAULT_FPS, Clip, VideoLike, iter_timed_frames, probe
 from kinetrace.video.clip import too_few_frames
+from kinetrace.video.tensors import as_array
 
 Destination = str | os.PathLike[str] | BinaryIO
 
@@ -70,6 +71,7 @@ def encode_features(
 
 
 def _frame_rate(video: VideoLike, fps: float | None) -> float:
+    video = as_array(video)
     if isinstance(video, np.ndarray):
         return DEFAULT_FPS if fps is None else float(fps)
     return probe(video).fps
@@ -103,6 +105,7 @@ def _output(bitstream: Destination | None, video: VideoLike) -> Iterator[BinaryI
 
 
 def _refuse_overwriting(bitstream: str | os.PathLike[str], video: VideoLike) -> None:
+    video = as_array(video)
     if isinstance(video, np.ndarray):
         return
     with suppress(OSError):  # one of them does not exist

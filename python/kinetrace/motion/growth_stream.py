@@ -20,6 +20,7 @@ from kinetrace.growth_inputs import (
 from kinetrace.video import VideoLike
 from kinetrace.video.arrays import check_frame, in_color
 from kinetrace.video.clip import too_few_frames
+from kinetrace.video.tensors import Tensor, as_array
 
 DEFAULT_WARMUP = 25
 
@@ -34,7 +35,7 @@ class GrowthStream:
 
     def __init__(
         self,
-        background: NDArray[np.uint8] | None = None,
+        background: NDArray[np.uint8] | Tensor | None = None,
         *,
         threshold: float = DEFAULT_THRESHOLD,
         alpha: float = DEFAULT_ALPHA,
@@ -58,11 +59,12 @@ class GrowthStream:
         """The background that the next frame meets, rounded to uint8 (H, W), if there is one."""
         return None if self._levels is None else np.rint(self._levels).astype(np.uint8)
 
-    def push(self, frame: NDArray[np.uint8]) -> NDArray[np.bool_] | None:
+    def push(self, frame: NDArray[np.uint8] | Tensor) -> NDArray[np.bool_] | None:
         """The pixels that turn on in `frame`, as bool (H, W). None for the first frame.
 
         `frame` is uint8, (H, W) grey or (H, W, 3) RGB. One that is refused changes nothing.
         """
+        frame = as_array(frame)
         check_frame(frame)
         if self._levels is not None and frame.shape[:2] != self._levels.shape:
             raise InputError(
@@ -119,7 +121,7 @@ class GrowthStream:
 def iter_growth(
     video: VideoLike,
     *,
-    background: NDArray[np.uint8] | None = None,
+    background: NDArray[np.uint8] | Tensor | None = None,
     threshold: float = DEFAULT_THRESHOLD,
     alpha: float = DEFAULT_ALPHA,
     step: int = 1,

@@ -8,19 +8,20 @@ from kinetrace.checks import check_integer, check_threads
 from kinetrace.growth_inputs import (
     DEFAULT_ALPHA,
     DEFAULT_THRESHOLD,
-    check_masks,
     check_subtraction,
+    checked_masks,
     starting_levels,
 )
 from kinetrace.motion.background import median_background
 from kinetrace.motion.buffers import empty_bytes
 from kinetrace.video import VideoLike, load_grey
+from kinetrace.video.tensors import Tensor, as_array
 
 
 def foreground(
     video: VideoLike,
     *,
-    background: NDArray[np.uint8] | None = None,
+    background: NDArray[np.uint8] | Tensor | None = None,
     threshold: float = DEFAULT_THRESHOLD,
     alpha: float = DEFAULT_ALPHA,
     threads: int = 1,
@@ -38,14 +39,16 @@ def foreground(
     return out.view(np.bool_)
 
 
-def growth(masks: NDArray[np.bool_], *, step: int = 1, threads: int = 1) -> NDArray[np.bool_]:
+def growth(
+    masks: NDArray[np.bool_] | Tensor, *, step: int = 1, threads: int = 1
+) -> NDArray[np.bool_]:
     """The pixels that turn on, `masks[t + 1] & ~masks[t]`, as bool (T - 1, H, W).
 
     `step` keeps every step-th pattern: the result is that of `growth(masks)[::step]`.
     """
     step = check_integer("step", step, 1)
     threads = check_threads(threads)
-    check_masks(masks)
+    masks = checked_masks(masks)
     pixels = (masks if masks.strides[2] == 1 else np.ascontiguousarray(masks)).view(np.uint8)
     before, after = pixels[:-1:step], pixels[1::step]
     out = empty_bytes(before.shape)
@@ -56,7 +59,7 @@ def growth(masks: NDArray[np.bool_], *, step: int = 1, threads: int = 1) -> NDAr
 def growth_patterns(
     video: VideoLike,
     *,
-    background: NDArray[np.uint8] | None = None,
+    background: NDArray[np.uint8] | Tensor | None = None,
     threshold: float = DEFAULT_THRESHOLD,
     alpha: float = DEFAULT_ALPHA,
     step: int = 1,
@@ -76,7 +79,11 @@ def growth_patterns(
 
 
 def _load(
-    video: VideoLike, background: NDArray[np.uint8] | None, threads: int, *, min_frames: int
+    video: VideoLike,
+    background: NDArray[np.uint8] | Tensor | None,
+    threads: int,
+    *,
+    min_frames: int,
 ) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
     frames, _ = load_grey(video, min_frames=min_frames)
     if background is None:
@@ -88,6 +95,7 @@ def _output(
     video: VideoLike, frames: NDArray[np.uint8], count: int, *, reuse: bool
 ) -> NDArray[np.uint8]:
     """Room for `count` masks. Frames that were decoded or converted for this call give theirs."""
+    video = as_array(video)
     borrowed = isinstance(video, np.ndarray) and np.may_share_memory(video, frames)
     if reuse and not borrowed and frames.flags.c_contiguous:
         return frames[:count]

@@ -13,6 +13,7 @@ from kinetrace.results import FrameMotion, MotionField
 from kinetrace.video import VideoLike, iter_timed_frames, load_grey
 from kinetrace.video.arrays import check_frame, in_color
 from kinetrace.video.clip import too_few_frames
+from kinetrace.video.tensors import Tensor, as_array
 
 BLOCK = 8
 
@@ -29,11 +30,12 @@ class MotionStream:
         self._search: _core.MotionSearch | None = None
         self._size = (0, 0)
 
-    def push(self, frame: NDArray[np.uint8]) -> NDArray[np.float32] | None:
+    def push(self, frame: NDArray[np.uint8] | Tensor) -> NDArray[np.float32] | None:
         """Each block's (dx, dy) since the frame before, as (ceil(H/8), ceil(W/8), 2).
 
         `frame` is uint8, (H, W) grey or (H, W, 3) RGB. The first frame gives None.
         """
+        frame = as_array(frame)
         check_frame(frame)
         first = self._search is None
         vectors: NDArray[np.float32] = self._push(in_color(frame, "gray")[np.newaxis], 1)[0]
@@ -61,6 +63,7 @@ def estimate_motion(video: VideoLike, *, fps: float | None = None, threads: int 
     frame but the first is valid.
     """
     threads, stream = check_threads(threads), MotionStream()
+    video = as_array(video)
     if isinstance(video, np.ndarray) and video.ndim == 3:
         frames, times = load_grey(video, fps=fps)
         vectors = stream._push(frames, threads)

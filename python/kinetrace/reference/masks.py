@@ -9,12 +9,13 @@ from kinetrace.checks import check_integer, check_threads
 from kinetrace.growth_inputs import (
     DEFAULT_ALPHA,
     DEFAULT_THRESHOLD,
-    check_masks,
     check_subtraction,
+    checked_masks,
     starting_levels,
 )
 from kinetrace.reference.background import median_background
 from kinetrace.video import VideoLike, load_grey
+from kinetrace.video.tensors import Tensor
 
 # Bands of about this many pixels keep the float arrays in the cache from frame to frame.
 _BAND_PIXELS = 120_000
@@ -23,7 +24,7 @@ _BAND_PIXELS = 120_000
 def foreground(
     video: VideoLike,
     *,
-    background: NDArray[np.uint8] | None = None,
+    background: NDArray[np.uint8] | Tensor | None = None,
     threshold: float = DEFAULT_THRESHOLD,
     alpha: float = DEFAULT_ALPHA,
     threads: int = 1,
@@ -39,18 +40,20 @@ def foreground(
     return out
 
 
-def growth(masks: NDArray[np.bool_], *, step: int = 1, threads: int = 1) -> NDArray[np.bool_]:
+def growth(
+    masks: NDArray[np.bool_] | Tensor, *, step: int = 1, threads: int = 1
+) -> NDArray[np.bool_]:
     """See `kinetrace.growth`."""
     step = check_integer("step", step, 1)
     check_threads(threads)
-    check_masks(masks)
+    masks = checked_masks(masks)
     return masks[1::step] > masks[:-1:step]
 
 
 def growth_patterns(
     video: VideoLike,
     *,
-    background: NDArray[np.uint8] | None = None,
+    background: NDArray[np.uint8] | Tensor | None = None,
     threshold: float = DEFAULT_THRESHOLD,
     alpha: float = DEFAULT_ALPHA,
     step: int = 1,
@@ -73,7 +76,7 @@ def growth_patterns(
 
 
 def _load(
-    video: VideoLike, background: NDArray[np.uint8] | None, *, min_frames: int
+    video: VideoLike, background: NDArray[np.uint8] | Tensor | None, *, min_frames: int
 ) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
     frames, _ = load_grey(video, min_frames=min_frames)
     if background is None:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from kinetrace.errors import DtypeError, InputError, KinetraceError, VideoError
 from kinetrace.video.limits import FRAME_LIMIT, frame_fits
+from kinetrace.video.tensors import Tensor, as_array
 
 DEFAULT_FPS = 25.0
 
@@ -43,7 +44,7 @@ Pixels: TypeAlias = NDArray[np.uint8]
 Size: TypeAlias = tuple[int, int]
 Color: TypeAlias = Literal["gray", "rgb"]
 FileLike: TypeAlias = str | os.PathLike[str] | Clip
-VideoLike: TypeAlias = FileLike | Pixels
+VideoLike: TypeAlias = FileLike | Pixels | Tensor
 
 
 def as_clip(video: FileLike, start: float | None = None, end: float | None = None) -> Clip:
@@ -60,7 +61,7 @@ def as_clip(video: FileLike, start: float | None = None, end: float | None = Non
 
 def refusal(video: VideoLike, cause: str) -> KinetraceError:
     """The error for an unusable video. `cause` follows its name, as in "has no frames"."""
-    if isinstance(video, np.ndarray):
+    if isinstance(as_array(video), np.ndarray):
         return InputError(f"the video {cause}")
     return VideoError(f"{video}: {cause}")
 

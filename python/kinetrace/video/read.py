@@ -26,6 +26,7 @@ from kinetrace.video.clip import (
 from kinetrace.video.decode import Decoder
 from kinetrace.video.pixels import Converter
 from kinetrace.video.scale import resize
+from kinetrace.video.tensors import as_array
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,7 @@ def iter_timed_frames(
     An array's come from `fps`, and its frames may be views of it.
     """
     rate, size = checked_fps(fps), _checked(color, size)
+    video = as_array(video)
     if not isinstance(video, np.ndarray):
         return _stream_file(as_clip(video), color, size, threads)
     check_video(video)
@@ -106,6 +108,7 @@ def load_grey(
     A grey array that has such rows is not copied.
     """
     rate = checked_fps(fps)
+    video = as_array(video)
     if isinstance(video, np.ndarray):
         check_video(video)
         if len(video) < min_frames:
