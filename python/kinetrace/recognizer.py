@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,19 @@ from kinetrace.checks import check_integer
 from kinetrace.classifiers.base import Classifier, TrainingSet
 from kinetrace.errors import DatasetError, InputError, KinetraceError, ModelError
 from kinetrace.extraction import CacheSetting, Record, as_batch, job_count
-from kinetrace.features import Videos, VideoTransformer
+from kinetrace.extraction.batch import open_cache
+from kinetrace.features import Features, SequenceFeatures, Videos
 from kinetrace.methods import DEFAULT_METHOD, Method, method_names
+from kinetrace.neural.extras import require_extra
+from kinetrace.neural.recipes import SETTING_NAMES, Settings, make_plan
 from kinetrace.storage import Arrays, nested, read_model, within, write_model
 
-__all__ = ["DEFAULT_METHOD", "Recognizer", "method_names"]
+if TYPE_CHECKING:
+    from kinetrace.neural.network import Network
+
+__all__ = ["DEFAULT_METHOD", "DEVICES", "Recognizer", "method_names"]
+
+DEVICES = ("auto", "cpu", "cuda")
 
 _BATCH = 1024  # videos whose features are held at once while predicting
 
@@ -28,15 +36,16 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     Args:
         method: `FEATURES[:CLASSIFIER]`, such as "hevc" or "growth:forest".
-        settings: parameters for the features' transformer, such as `{"qp": 27}`.
+        settings: parameters for the features or the network, such as `{"qp": 27}`.
         jobs: how many cores to use. None is all of them.
         seed: for the random choices in training.
         cache: True for the user's feature cache, False for none, or a folder.
+        device: where a network runs: "cpu", "cuda", or "auto" for CUDA if there is one.
     """
 
     method_: Method
-    features_: VideoTransformer
-    classifier_: Classifier
+    features_: Features
+    classifier_: "Classifier | Network"
     classes_: NDArray[Any]
     clip_counts_: NDArray[np.intp]
 
@@ -48,12 +57,14 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         jobs: int | None = None,
         seed: int = 0,
         cache: CacheSetting = True,
+        device: str = "auto",
     ) -> None:
         self.method = method
         self.settings = settings
         self.jobs = jobs
         self.seed = seed
         self.cache = cache
+        self.device = device
 
     def extract(
         self, videos: Videos, *, progress: Callable[[], object] | None = None
@@ -71,12 +82,18 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return results
 
     def fit(
-        self, videos: Videos, labels: Iterable[Any], groups: Iterable[Any] | None = None
+        self,
+        videos: Videos,
+        labels: Iterable[Any],
+        groups: Iterable[Any] | None = None,
+        *,
+        progress: Callable[[str, int], Callable[[], object]] | None = None,
     ) -> Self:
         """Learn from videos and their labels.
 
         `groups` names each video's person or source. Training keeps those apart when it holds
-        clips out to tune itself.
+        clips out to tune itself. A network calls `progress` with a stage's name and its number of
+        epochs, and calls what that returns after each one.
         """
         method, features = Method.parse(self.method), self._new_features()
         videos = as_batch(videos)
@@ -89,10 +106,26 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
         records = features.records(videos)
         jobs = job_count(self.jobs)
-        with threadpool_limits(jobs):
-            matrix = features.fit_transform(records)
-            data = TrainingSet(matrix, numbers, group_numbers, features.feature_channels())
-            self.classifier_ = method.classifier.train(data, seed=self.seed, jobs=jobs)
+        if isinstance(features, SequenceFeatures):
+            settings, layout = self._network_settings(), features.layout()
+            plan = make_plan(method.classifier_name, settings, layout, len(classes), len(videos))
+            self.classifier_ = _network_type().train(
+                plan,
+                features.clips(records),
+                numbers,
+                group_numbers,
+                name=str(method),
+                seed=int(self.seed),
+                jobs=jobs,
+                device=self.device,
+                cache=open_cache(self.cache),
+                epoch_done=progress("Training epochs", plan.epochs) if progress else lambda: None,
+            )
+        else:
+            with threadpool_limits(jobs):
+                matrix = features.fit_transform(records)
+                data = TrainingSet(matrix, numbers, group_numbers, features.feature_channels())
+                self.classifier_ = method.classifier.train(data, seed=self.seed, jobs=jobs)
         self.method_, self.features_, self.classes_ = method, features, classes
         self.clip_counts_ = np.bincount(numbers)
         return self
@@ -100,6 +133,10 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, videos: Videos) -> NDArray[np.float64]:
         """(videos, classes), in the order of `classes_`."""
         features, videos = self._fitted_features(), as_batch(videos)
+        if not isinstance(self.classifier_, Classifier):
+            return self.classifier_.probabilities(
+                features.clips(videos), jobs=job_count(self.jobs), device=self.device
+            )
         scores = [np.empty((0, len(self.classes_)))]
         for start in range(0, len(videos), _BATCH):
             matrix = features.transform(videos[start : start + _BATCH])
@@ -114,6 +151,10 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def describe(self) -> dict[str, Any]:
         """What the trained model holds, as plain values."""
         check_is_fitted(self)
+        if isinstance(self.classifier_, Classifier):
+            chosen = self.classifier_.describe(self.features_.feature_channels())
+        else:
+            chosen = self.classifier_.describe()
         return {
             "method": str(self.method_),
             "classes": self.classes_.tolist(),
@@ -122,7 +163,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "feature_settings": self.features_.settings(),
             "feature_count": self.features_.feature_count(),
             "seed": int(self.seed),
-            **self.classifier_.describe(self.features_.feature_channels()),
+            **chosen,
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -159,14 +200,25 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("its classes are not a sorted list of distinct labels")
         model.clip_counts_ = np.array(header["clips_per_class"], np.intp).reshape(count)
         model.features_.restore(within(arrays, "features"))
-        model.classifier_ = method.classifier.from_arrays(
-            within(arrays, "classifier"), features=model.features_.feature_count(), classes=count
-        )
+        learned = within(arrays, "classifier")
+        if isinstance(model.features_, SequenceFeatures):
+            model.classifier_ = network = _network_type().restore(
+                method.classifier_name, header, learned, model.features_.layout(), count
+            )
+            model.settings = {**header["feature_settings"], **network.plan.settings()}
+        else:
+            model.classifier_ = method.classifier.from_arrays(
+                learned, features=model.features_.feature_count(), classes=count
+            )
         return model
 
-    def _new_features(self) -> VideoTransformer:
-        features = Method.parse(self.method).features()
+    def _new_features(self) -> Features:
+        """Raises for any bad parameter, so that no video is read in vain."""
+        method = Method.parse(self.method)
+        features = method.features()
         settings, known = dict(self.settings or {}), features.setting_names()
+        for_network = SETTING_NAMES if method.is_network else ()
+        known += for_network
         seed = check_integer("seed", self.seed, 0, 2**32 - 1)
         if "seed" in known:
             settings.setdefault("seed", seed)
@@ -174,14 +226,37 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f"{self.method} has no setting {min(unknown)!r}; it has {', '.join(known)}"
             )
+        settings = {name: value for name, value in settings.items() if name not in for_network}
         features.set_params(**settings, jobs=self.jobs, cache=self.cache)
         features.check_settings()
+        if method.is_network:
+            self._network_settings()
+        self._check_device(method)
         return features
 
-    def _fitted_features(self) -> VideoTransformer:
+    def _network_settings(self) -> Settings:
+        return Settings(**{k: v for k, v in (self.settings or {}).items() if k in SETTING_NAMES})
+
+    def _check_device(self, method: Method) -> None:
+        if self.device not in DEVICES:
+            raise InputError(f"device must be auto, cpu or cuda, not {self.device!r}")
+        if method.is_network:
+            require_extra("torch", "torch", "safetensors")
+            from kinetrace.neural.runtime import choose_device
+
+            choose_device(self.device)
+
+    def _fitted_features(self) -> Features:
         check_is_fitted(self)
+        self._check_device(self.method_)
         self.features_.set_params(jobs=self.jobs, cache=self.cache)
         return self.features_
+
+
+def _network_type() -> "type[Network]":
+    from kinetrace.neural.network import Network
+
+    return Network
 
 
 def _encode(what: str, values: Iterable[Any], count: int) -> tuple[NDArray[Any], NDArray[np.intp]]:

@@ -12,10 +12,16 @@ from sklearn.pipeline import make_pipeline
 
 from kinetrace import DatasetError, DtypeError, InputError, ModelError, Recognizer, VideoError
 from kinetrace.features import GrowthTemplates
+from kinetrace.methods import Method
 from kinetrace.recognizer import method_names
 from kinetrace.synthetic import render_clip
 
 SMALL = {"size": 64}
+CLASSICAL = [
+    name
+    for name in method_names()
+    if name not in ("fusion", "pretrained") and not Method.parse(name).is_network
+]
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +39,7 @@ def saved(clips, tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("method", [m for m in method_names() if m not in ("fusion", "pretrained")])
+@pytest.mark.parametrize("method", CLASSICAL)
 def test_each_method_learns_and_survives_saving(clips, tmp_path, method):
     videos, labels, _ = clips
     model = Recognizer(method, settings=SMALL, jobs=1).fit(*clips)

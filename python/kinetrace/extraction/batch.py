@@ -35,6 +35,10 @@ def job_count(jobs: int | None) -> int:
     return int(joblib.effective_n_jobs(wanted))
 
 
+def open_cache(cache: CacheSetting) -> FeatureCache | None:
+    return FeatureCache(default_cache_dir() if cache is True else Path(cache)) if cache else None
+
+
 def extract_records(
     needs: Mapping[Extractor, Sequence[str]],
     videos: Iterable[VideoLike | Record],
@@ -47,7 +51,7 @@ def extract_records(
     `needs` names the arrays to keep from each extractor.
     """
     batch, cores = as_batch(videos), job_count(jobs)
-    store = FeatureCache(default_cache_dir() if cache is True else Path(cache)) if cache else None
+    store = open_cache(cache)
     with ExitStack() as stack:
         streams = [
             stack.enter_context(closing(_extract(extractor, names, batch, cores, store)))

@@ -4,11 +4,18 @@ from collections.abc import Generator
 
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.extraction import CacheSetting, Record
-from kinetrace.features.base import Export, Videos, VideoTransformer
+from kinetrace.features.base import Export, Features, Videos, VideoTransformer
 from kinetrace.features.coding import HevcAndPhases, HevcVariables, MotionPhases
 from kinetrace.features.growth import GrowthTemplates
 from kinetrace.features.motion import MotionFeatures
 from kinetrace.features.pretrained import FusionFeatures, PretrainedFeatures
+from kinetrace.features.sequences import (
+    GrowthSequence,
+    HevcSequence,
+    PhaseSequence,
+    RgbSequence,
+    SequenceFeatures,
+)
 
 FEATURES: dict[str, type[VideoTransformer]] = {
     "motion": MotionFeatures,
@@ -19,6 +26,14 @@ FEATURES: dict[str, type[VideoTransformer]] = {
     "fusion": FusionFeatures,
     "pretrained": PretrainedFeatures,
 }
+
+SEQUENCES: dict[str, type[SequenceFeatures]] = {
+    "growth": GrowthSequence,
+    "rgb": RgbSequence,
+    "hevc": HevcSequence,
+    "phases": PhaseSequence,
+}
+"""What a name stands for when its classifier is a network."""
 
 
 def export(
@@ -32,7 +47,9 @@ def export(
 
 __all__ = [
     "FEATURES",
+    "SEQUENCES",
     "Export",
+    "Features",
     "FusionFeatures",
     "GrowthTemplates",
     "HevcAndPhases",
@@ -41,6 +58,7 @@ __all__ = [
     "MotionPhases",
     "PretrainedFeatures",
     "Record",
+    "SequenceFeatures",
     "VideoTransformer",
     "Videos",
     "export",

@@ -45,8 +45,8 @@ class Part(NamedTuple):
     half: Literal["even", "odd"] | None = None
 
 
-class VideoTransformer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
-    """Turns a list of videos into a matrix with a row a video.
+class Features(BaseEstimator, ABC):  # type: ignore[misc]
+    """The first half of a method: what is taken from each video.
 
     Subclasses take their settings as parameters, and two more that change no result: `jobs`, the
     number of cores (None: all), and `cache` (True: the user's cache; False; or a folder).
@@ -56,10 +56,54 @@ class VideoTransformer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[mi
     """The classifiers that suit these features. The first is the default."""
     version: ClassVar[int]
     """Goes up whenever the same video and settings would give another row."""
-    learns: ClassVar[bool] = False
-    """Whether `fit` must come before `transform`."""
     jobs: int | None
     cache: CacheSetting
+
+    @abstractmethod
+    def check_settings(self) -> None:
+        """Raise `InputError` for a bad setting, without touching a video."""
+
+    @abstractmethod
+    def extract(self, videos: Videos) -> Generator[Record | KinetraceError]:
+        """Yield each video's record, or the error that it gave."""
+
+    @abstractmethod
+    def feature_count(self) -> int: ...
+
+    def records(self, videos: Videos) -> list[Record]:
+        """Each video's record. Raises the error of the first video that cannot be used."""
+        records = []
+        with closing(self.extract(videos)) as results:
+            for result in results:
+                if isinstance(result, KinetraceError):
+                    raise result
+                records.append(result)
+        return records
+
+    def to_arrays(self) -> Arrays:
+        """What `fit` learned."""
+        return {}
+
+    def restore(self, arrays: Arrays) -> None:
+        """Take up what `to_arrays` gave, or raise `ModelError` if it is not sound."""
+
+    def setting_names(self) -> list[str]:
+        return [name for name in self.get_params() if name not in ("jobs", "cache")]
+
+    def settings(self) -> dict[str, Any]:
+        """The parameters that affect the features, as plain values."""
+        return self._plain(*self.setting_names())
+
+    def _plain(self, *names: str) -> dict[str, Any]:
+        values = {name: getattr(self, name) for name in names}
+        return {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
+
+
+class VideoTransformer(TransformerMixin, Features):  # type: ignore[misc]
+    """Turns a list of videos into a matrix with a row a video."""
+
+    learns: ClassVar[bool] = False
+    """Whether `fit` must come before `transform`."""
 
     @abstractmethod
     def _needs(self) -> Needs:
@@ -79,17 +123,9 @@ class VideoTransformer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[mi
         return list(self.get_feature_names_out()), self._row(arrays)[np.newaxis]
 
     def _learn(self, records: Sequence[Record]) -> None:
-        """For those that learn, as are the next two."""
-
-    def to_arrays(self) -> Arrays:
-        """What `fit` learned."""
-        return {}
-
-    def restore(self, arrays: Arrays) -> None:
-        """Take up what `to_arrays` gave, or raise `ModelError` if it is not sound."""
+        """For those that learn, as are `to_arrays` and `restore`."""
 
     def check_settings(self) -> None:
-        """Raise `InputError` for a bad setting, without touching a video."""
         self._needs()
 
     def fit(self, X: Videos, y: object = None) -> Self:
@@ -137,19 +173,8 @@ class VideoTransformer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[mi
         return channels
 
     def extract(self, videos: Videos) -> Generator[Record | KinetraceError]:
-        """Yield each video's record, or the error that it gave."""
         self.check_settings()
         return extract_records(self._needs(), videos, jobs=self.jobs, cache=self.cache)
-
-    def records(self, videos: Videos) -> list[Record]:
-        """Each video's record. Raises the error of the first video that cannot be used."""
-        records = []
-        with closing(self.extract(videos)) as results:
-            for result in results:
-                if isinstance(result, KinetraceError):
-                    raise result
-                records.append(result)
-        return records
 
     def export(self, videos: Videos) -> Generator[Export | KinetraceError]:
         """Yield all that was extracted from each video, or the error that it gave."""
@@ -163,17 +188,6 @@ class VideoTransformer(TransformerMixin, BaseEstimator, ABC):  # type: ignore[mi
                 arrays["features"] = self._row(result.arrays).astype(np.float32)
                 arrays["feature_names"] = self.get_feature_names_out().astype(str)
             yield Export(arrays, partial(self._table, result.arrays))
-
-    def setting_names(self) -> list[str]:
-        return [name for name in self.get_params() if name not in ("jobs", "cache")]
-
-    def settings(self) -> dict[str, Any]:
-        """The parameters that affect the features, as plain values."""
-        return self._plain(*self.setting_names())
-
-    def _plain(self, *names: str) -> dict[str, Any]:
-        values = {name: getattr(self, name) for name in names}
-        return {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
 
     def _map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """For short work that the core does without the GIL."""

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 import torch
 from threadpoolctl import threadpool_info
 
+from kinetrace.errors import InputError
+
 
 def best_device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
@@ -21,3 +23,35 @@ def threads_as_blas() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("the device is cuda, but torch finds no CUDA GPU here: use cpu or auto")
+    return torch.device(best_device() if name == "auto" else name)
+
+
+@contextmanager
+def running(threads: int) -> Iterator[None]:
+    """Holds torch to `threads`, and turns a full GPU into an error that says what to do."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise InputError(
+            "the GPU ran out of memory: lower the setting batch_size, width, frames or side"
+        ) from error
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seeds torch for the block, and leaves the caller's random state as it was."""
+    on_gpu = device.type == "cuda"
+    with torch.random.fork_rng([torch.cuda.current_device()] if on_gpu else []):
+        torch.default_generator.manual_seed(seed)
+        if on_gpu:
+            torch.cuda.manual_seed(seed)
+        yield

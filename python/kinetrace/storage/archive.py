@@ -1,4 +1,7 @@
-"""A zip file of one JSON header and named `.npy` arrays."""
+"""A zip file of one JSON header and named `.npy` arrays.
+
+An array whose name ends in `.safetensors` or `.json` is the bytes of such a file, kept as one.
+"""
 
 import io
 import json
@@ -16,6 +19,7 @@ Arrays = dict[str, NDArray[Any]]
 
 MAX_UNPACKED_BYTES = 2 << 30
 _HEADER = "header.json"
+_VERBATIM = (".safetensors", ".json")
 
 
 class ArchiveError(Exception):
@@ -29,6 +33,9 @@ def write_archive(
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1, allow_nan=False))
         for name, array in arrays.items():
+            if name.endswith(_VERBATIM):
+                archive.writestr(zipfile.ZipInfo(name), array.data)
+                continue
             member = io.BytesIO()
             np.lib.format.write_array(member, np.asarray(array, order="C"), (1, 0), False)
             method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
@@ -44,7 +51,7 @@ def read_archive(path: Path, names: Collection[str] | None = None) -> tuple[Any,
                 header = json.loads(_read_member(archive, _HEADER))
                 if names is None:
                     names = [n.removesuffix(".npy") for n in archive.namelist() if n != _HEADER]
-                return header, {n: _parse_array(_read_member(archive, f"{n}.npy")) for n in names}
+                return header, {n: _read_array(archive, n) for n in names}
         except (
             zipfile.BadZipFile,
             zlib.error,
@@ -72,6 +79,12 @@ def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
     # Asking for the declared size keeps a member that lies about it from filling memory.
     with archive.open(name) as member:
         return member.read(archive.getinfo(name).file_size)
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    if name.endswith(_VERBATIM):
+        return np.frombuffer(_read_member(archive, name), np.uint8)
+    return _parse_array(_read_member(archive, f"{name}.npy"))
 
 
 def _parse_array(data: bytes) -> NDArray[Any]:

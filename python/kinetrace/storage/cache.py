@@ -52,6 +52,10 @@ class FeatureCache:
                 # Compressing a clip's motion would take as long as finding it.
                 write_archive(file, {"key": key}, arrays, compress=False)
 
+    def remove(self, key: str) -> None:
+        with suppress(OSError):
+            self._path(key).unlink()
+
     def trim(self) -> None:
         """Delete the entries used longest ago until the rest fit in `max_bytes`."""
         entries = []

@@ -1,0 +1,77 @@
+"""A whole clip as small square frames, for the networks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetrace.checks import check_integer, check_number
+from kinetrace.extraction.extractor import Extractor
+from kinetrace.extraction.working import MAX_WORKING_BYTES, WorkingExtractor, thin_out
+from kinetrace.motion import foreground, growth
+from kinetrace.storage import Arrays
+from kinetrace.video import VideoLike, iter_timed_frames
+from kinetrace.video.clip import refusal
+
+_SIDES = (32, 256)
+
+
+@dataclass(frozen=True)
+class GrowthFramesExtractor(WorkingExtractor):
+    """Growth patterns as (T, side, side) bits, packed along the rows."""
+
+    name = "growth-frames"
+    version = 1
+    outputs = ("packed_patterns",)
+
+    threshold: float
+    alpha: float
+    side: int
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("threshold", self.threshold, 0, 255)
+        check_number("alpha", self.alpha, 0, 1)
+        check_integer("side", self.side, *_SIDES)
+
+    def __call__(self, video: VideoLike) -> Arrays:
+        masks = foreground(self.load(video)[0], threshold=self.threshold, alpha=self.alpha)
+        return {"packed_patterns": np.packbits(shrink_masks(growth(masks), self.side), axis=-1)}
+
+
+@dataclass(frozen=True)
+class RgbFramesExtractor(Extractor):
+    """Frames as uint8 (T, side, side, 3)."""
+
+    name = "rgb-frames"
+    version = 1
+    outputs = ("frames",)
+
+    fps: float | None
+    side: int
+
+    def __post_init__(self) -> None:
+        if self.fps is not None:
+            check_number("fps", self.fps, 0.1, 1000)
+        check_integer("side", self.side, *_SIDES)
+
+    def __call__(self, video: VideoLike) -> Arrays:
+        frames = []
+        timed = iter_timed_frames(video, color="rgb", size=(self.side, self.side))
+        for _, frame in thin_out(timed, self.fps):
+            frames.append(frame)
+            if len(frames) * frame.size > MAX_WORKING_BYTES:
+                raise refusal(
+                    video, "is too long for one clip; give a start and an end for each action in it"
+                )
+        if len(frames) < 2:
+            raise refusal(video, "has only one frame, and an action needs at least two")
+        return {"frames": np.stack(frames)}
+
+
+def shrink_masks(masks: NDArray[np.bool_], side: int) -> NDArray[np.bool_]:
+    """(T, side, side). A cell is on if any of its pixels is, so a line one pixel wide survives."""
+    for axis in (1, 2):
+        starts = np.arange(side) * masks.shape[axis] // side
+        masks = np.logical_or.reduceat(masks, starts, axis=axis)
+    return masks

@@ -1,0 +1,185 @@
+"""Clips as sequences with a step a frame, which the networks read from disk."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Generator
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetrace.checks import check_integer
+from kinetrace.errors import KinetraceError
+from kinetrace.extraction import CacheSetting, Extractor, Record
+from kinetrace.extraction.coding import CodingExtractor
+from kinetrace.extraction.sequences import GrowthFramesExtractor, RgbFramesExtractor
+from kinetrace.extraction.stored import StoredRecord, extract_stored
+from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
+from kinetrace.features.base import Features, Videos
+from kinetrace.hevc import VARIABLE_NAMES
+from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
+from kinetrace.neural.recipes import FRAME_NETWORKS, VECTOR_NETWORKS
+from kinetrace.neural.windows import Layout, StoredClip
+
+MAX_FRAMES = 512
+
+_PAPER_FRAMES, _PAPER_SIDE = 71, 64
+
+
+class SequenceFeatures(Features):
+    """`frames` is the most steps that a network sees at once. It is no part of the cache's key."""
+
+    version = 1
+    frames: int
+
+    @abstractmethod
+    def _extractor(self) -> Extractor: ...
+
+    @abstractmethod
+    def _step_shape(self) -> tuple[int, ...]: ...
+
+    @abstractmethod
+    def _steps(self, record: StoredRecord) -> NDArray[Any]: ...
+
+    def check_settings(self) -> None:
+        check_integer("frames", self.frames, 2, MAX_FRAMES)
+        self._extractor()
+
+    def extract(self, videos: Videos) -> Generator[Record | KinetraceError]:
+        self.check_settings()
+        return extract_stored(self._extractor(), videos, jobs=self.jobs, cache=self.cache)
+
+    def layout(self) -> Layout:
+        return Layout(int(self.frames), self._step_shape())
+
+    def feature_count(self) -> int:
+        return int(self.frames) * math.prod(self._step_shape())
+
+    def clips(self, videos: Videos) -> list[StoredClip]:
+        """Raises the error of the first video that cannot be used."""
+        records = cast(list[StoredRecord], self.records(videos))
+        return [StoredClip(record.key, partial(self._steps, record)) for record in records]
+
+
+class GrowthSequence(SequenceFeatures):
+    """Growth patterns, shrunk to `side` by `side` so that thin movement survives."""
+
+    classifiers = FRAME_NETWORKS
+
+    def __init__(
+        self,
+        *,
+        frames: int = _PAPER_FRAMES,
+        side: int = _PAPER_SIDE,
+        size: int | None = DEFAULT_SIZE,
+        fps: float | None = DEFAULT_RATE,
+        threshold: float = DEFAULT_THRESHOLD,
+        alpha: float = DEFAULT_ALPHA,
+        jobs: int | None = None,
+        cache: CacheSetting = True,
+    ) -> None:
+        self.frames = frames
+        self.side = side
+        self.size = size
+        self.fps = fps
+        self.threshold = threshold
+        self.alpha = alpha
+        self.jobs = jobs
+        self.cache = cache
+
+    def _extractor(self) -> Extractor:
+        return GrowthFramesExtractor(**self._plain("size", "fps", "threshold", "alpha", "side"))
+
+    def _step_shape(self) -> tuple[int, ...]:
+        return 1, int(self.side), int(self.side)
+
+    def _steps(self, record: StoredRecord) -> NDArray[np.uint8]:
+        packed = record.load("packed_patterns")["packed_patterns"]
+        return np.unpackbits(packed[:, np.newaxis], axis=-1, count=self.side) * np.uint8(255)
+
+
+class RgbSequence(SequenceFeatures):
+    """The frames themselves at `side` by `side`: the Growth paper's baseline."""
+
+    classifiers = FRAME_NETWORKS
+
+    def __init__(
+        self,
+        *,
+        frames: int = _PAPER_FRAMES,
+        side: int = _PAPER_SIDE,
+        fps: float | None = DEFAULT_RATE,
+        jobs: int | None = None,
+        cache: CacheSetting = True,
+    ) -> None:
+        self.frames = frames
+        self.side = side
+        self.fps = fps
+        self.jobs = jobs
+        self.cache = cache
+
+    def _extractor(self) -> Extractor:
+        return RgbFramesExtractor(**self._plain("fps", "side"))
+
+    def _step_shape(self) -> tuple[int, ...]:
+        return 3, int(self.side), int(self.side)
+
+    def _steps(self, record: StoredRecord) -> NDArray[np.uint8]:
+        return record.load("frames")["frames"].transpose(0, 3, 1, 2)
+
+
+class _CodingSequence(SequenceFeatures):
+    classifiers = VECTOR_NETWORKS
+
+    def __init__(
+        self,
+        *,
+        frames: int = 128,
+        size: int | None = DEFAULT_SIZE,
+        fps: float | None = DEFAULT_RATE,
+        qp: int = 22,
+        search_range: int = 32,
+        jobs: int | None = None,
+        cache: CacheSetting = True,
+    ) -> None:
+        self.frames = frames
+        self.size = size
+        self.fps = fps
+        self.qp = qp
+        self.search_range = search_range
+        self.jobs = jobs
+        self.cache = cache
+
+    def _extractor(self) -> Extractor:
+        return CodingExtractor(**self._plain("size", "fps", "qp", "search_range"))
+
+
+class HevcSequence(_CodingSequence):
+    """The 67 variables of each predicted frame."""
+
+    def _step_shape(self) -> tuple[int, ...]:
+        return (len(VARIABLE_NAMES),)
+
+    def _steps(self, record: StoredRecord) -> NDArray[np.float32]:
+        return record.load("variables")["variables"][1:].astype(np.float32)
+
+
+class PhaseSequence(_CodingSequence):
+    """Every block's phase in each predicted frame, on the grid of blocks that a 4:3 frame has."""
+
+    def _grid(self) -> tuple[int, int]:
+        size = self.size or DEFAULT_SIZE
+        return math.ceil(size / 8), math.ceil(size / 6)
+
+    def _step_shape(self) -> tuple[int, ...]:
+        return (math.prod(self._grid()),)
+
+    def _steps(self, record: StoredRecord) -> NDArray[np.float32]:
+        vectors = record.load("vectors")["vectors"][1:]
+        for axis, count in enumerate(self._grid(), start=1):
+            nearest = (2 * np.arange(count) + 1) * vectors.shape[axis] // (2 * count)
+            vectors = vectors.take(nearest, axis=axis)
+        # Adding zero turns -0.0 into 0.0, which would otherwise give a still block a phase of pi.
+        phases = np.arctan2(vectors[..., 1] + 0.0, vectors[..., 0] + 0.0)
+        return np.asarray(phases.reshape(len(vectors), -1), np.float32)
