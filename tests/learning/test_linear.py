@@ -33,3 +33,17 @@ def test_weights_that_would_overflow_are_refused():
     arrays = LinearClassifier(np.full((4, 2), 3e38, "f4"), np.zeros(2), np.ones(1)).to_arrays()
     with pytest.raises(ModelError, match="damaged"):
         LinearClassifier.from_arrays(arrays, features=4, classes=2)
+
+
+def test_a_rare_class_is_not_swamped():
+    rng = np.random.default_rng(0)
+    centres = rng.normal(0, 0.45, (3, 300))
+
+    def clips(labels):
+        return (centres[labels] + rng.normal(size=(len(labels), 300))).astype(np.float32)
+
+    labels = np.repeat([0, 1, 2], [100, 100, 4])
+    model = LinearClassifier.train(
+        TrainingSet(clips(labels), labels, np.arange(204)), seed=0, jobs=1
+    )
+    assert (model.probabilities(clips([2] * 200)).argmax(axis=1) == 2).mean() > 0.9

@@ -27,3 +27,17 @@ def calibrate(scores: NDArray[np.float64], labels: NDArray[np.intp]) -> Calibrat
         options={"xatol": 1e-3},
     )
     return Calibration(float(best.fun), float(np.exp(best.x)))
+
+
+def sharpness_by_class(
+    scores: NDArray[np.float64], labels: NDArray[np.intp], counts: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """A factor on each class's score, given how many clips taught each.
+
+    Ridge regression shrinks the scores of a class with few clips the most. They are raised by the
+    power of its rarity that has the least log loss.
+    """
+    gains = [(counts.mean() / counts) ** power for power in (0, 0.25, 0.5, 0.75)]
+    trials = [calibrate(scores * gain, labels) for gain in gains]
+    best = min(range(len(gains)), key=trials.__getitem__)
+    return np.asarray(gains[best] * trials[best].sharpness)

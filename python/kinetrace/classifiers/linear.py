@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from kinetrace.classifiers import ridge
 from kinetrace.classifiers.base import Classifier, TrainingSet
-from kinetrace.classifiers.calibration import calibrate
+from kinetrace.classifiers.calibration import sharpness_by_class
 from kinetrace.classifiers.tuning import calibration_split, tune
 from kinetrace.errors import ModelError
 from kinetrace.results import Channel
@@ -45,7 +45,7 @@ class LinearClassifier(Classifier):
         if fitted < len(labels):
             weights, intercepts = ridge.solve(features[:fitted], targets[:fitted], tuning.penalty)
             scores = features[fitted:] @ weights + intercepts
-            sharpness = calibrate(scores, labels[fitted:]).sharpness
+            sharpness = sharpness_by_class(scores, labels[fitted:], np.bincount(labels))
         weights, intercepts = ridge.solve(features, targets, tuning.penalty)
         weights *= sharpness * scale[:, np.newaxis]
         intercepts = sharpness * intercepts - mean @ weights

@@ -1,19 +1,20 @@
 """Choosing the channels' weights and the penalty by leaving out each training group in turn."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.classifiers import ridge
 from kinetrace.classifiers.base import TrainingSet
-from kinetrace.classifiers.calibration import Calibration, calibrate
+from kinetrace.classifiers.calibration import calibrate, sharpness_by_class
 
 # Tuning costs the cube of the clips that it sees, so it sees no more than this many.
 MAX_CLIPS = 1000
 _CALIBRATION_SHARE = 0.15
 
-# Each setting moves along its ladder from the rung that `_tune` starts it on.
+# Each setting moves along its ladder from the rung that `tune` starts it on.
 _WEIGHTS = (0.0, 1 / 3, 1.0, 3.0, 10.0, 30.0)
 _ODD_WEIGHTS = (0.0, 0.25, 1.0, 4.0, 16.0)
 _PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
@@ -27,7 +28,8 @@ class Tuning:
     shares: NDArray[np.float64]
     """For each channel, the factor on its Gram matrix."""
     penalty: float
-    sharpness: float
+    sharpness: NDArray[np.float64]
+    """For each class, the factor on its score."""
 
 
 def tune(data: TrainingSet, mean: NDArray[np.float32], seed: int) -> Tuning:
@@ -52,14 +54,14 @@ def tune(data: TrainingSet, mean: NDArray[np.float32], seed: int) -> Tuning:
         raw = unit * np.array(weights)[kind] * np.where(odd, odd_weight, 1)
         return np.asarray(raw / (raw @ spread or 1))
 
-    trials: dict[tuple[int, ...], Calibration] = {}
+    @cache
+    def scores(rungs: tuple[int, ...]) -> ridge.Matrix:
+        gram = np.tensordot(shares(rungs).astype(np.float32), grams, 1).astype(np.float64)
+        return ridge.held_out_scores(gram, targets, groups, _PENALTIES[rungs[-1]])[scored]
 
+    @cache
     def loss(rungs: tuple[int, ...]) -> float:
-        if rungs not in trials:
-            gram = np.tensordot(shares(rungs).astype(np.float32), grams, 1).astype(np.float64)
-            scores = ridge.held_out_scores(gram, targets, groups, _PENALTIES[rungs[-1]])
-            trials[rungs] = calibrate(scores[scored], labels[scored])
-        return trials[rungs].loss * int(scored.sum())
+        return calibrate(scores(rungs), labels[scored]).loss * int(scored.sum())
 
     best = (int(odd.any()), *[2] * len(names), 2)
     for axis in [*range(len(best))] * _PASSES:
@@ -69,7 +71,8 @@ def tune(data: TrainingSet, mean: NDArray[np.float32], seed: int) -> Tuning:
                 if loss(moved) > loss(best) - _LEAST_GAIN:
                     break
                 best = moved
-    return Tuning(shares(best), _PENALTIES[best[-1]], trials[best].sharpness)
+    sharpness = sharpness_by_class(scores(best), labels[scored], np.bincount(data.labels))
+    return Tuning(shares(best), _PENALTIES[best[-1]], sharpness)
 
 
 def calibration_split(data: TrainingSet, seed: int) -> tuple[NDArray[np.intp], int]:

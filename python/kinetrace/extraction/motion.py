@@ -15,7 +15,7 @@ from kinetrace.video import VideoLike
 
 # A frame is a repeat if it moves less than this share of the frames shortly before and after it.
 _REPEAT_SHARE = 0.15
-_REPEAT_REACH = 3
+_REPEAT_REACH = 5  # enough for 5 frames a second stored as 30
 
 
 @dataclass(frozen=True)
