@@ -60,11 +60,11 @@ def starting_levels(
 
 def grey_frames(video: VideoLike) -> Iterator[NDArray[np.uint8]]:
     """The frames in order, each decoded or converted when it is asked for."""
-    video = as_array(video)
-    if not isinstance(video, np.ndarray):
-        return iter_frames(video)
-    check_video(video)
-    return _as_grey(video, range(len(video)))
+    source = as_array(video)
+    if not isinstance(source, np.ndarray):
+        return iter_frames(source)
+    check_video(source)
+    return _as_grey(source, range(len(source)))
 
 
 def sample_frames(video: VideoLike, samples: int, seed: int) -> list[NDArray[np.uint8]]:

@@ -42,7 +42,9 @@ def evaluate(
     ] = None,
     as_json: options.Json = False,
     assignments: options.Settings = None,
+    recipe: options.Recipe = None,
     encoder: options.Encoder = None,
+    device: options.Device = "auto",
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
     no_cache: options.NoCache = False,
@@ -52,10 +54,10 @@ def evaluate(
     from kinetrace.datasets import load_dataset
     from kinetrace.methods import DEFAULT_METHOD
 
-    settings = parse_settings(assignments or (), encoder=encoder)
+    settings = parse_settings(assignments or (), recipe=recipe, encoder=encoder)
     names = [name for text in methods or [DEFAULT_METHOD] for name in comma_list(text) or [text]]
     recognizers = [
-        options.new_recognizer(name, jobs, seed, not no_cache, own)
+        options.new_recognizer(name, jobs, seed, not no_cache, own, device)
         for name, own in zip(names, share_settings(settings, names), strict=True)
     ]
     dataset = load_dataset(source)

@@ -52,6 +52,14 @@ Encoder = Annotated[
     str | None,
     Option("--encoder", metavar="NAME|FOLDER", help="The encoder of `fusion` and `pretrained`."),
 ]
+Recipe = Annotated[
+    str | None,
+    Option("--recipe", metavar="default|paper", help="How a network is built and trained."),
+]
+Device = Annotated[
+    str,
+    Option("--device", metavar="auto|cpu|cuda", help="Where a network runs. auto prefers CUDA."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", min=1, metavar="N", help="Cores to use. Default: all.")
@@ -68,6 +76,7 @@ def new_recognizer(
     seed: int,
     cache: bool | Path,
     settings: Mapping[str, object] | None = None,
+    device: str = "auto",
 ) -> "Recognizer":
     """An unknown method is refused here, before any work."""
     from kinetrace import methods
@@ -75,4 +84,4 @@ def new_recognizer(
 
     method = methods.DEFAULT_METHOD if method is None else method
     methods.Method.parse(method)
-    return Recognizer(method, settings=settings, jobs=jobs, seed=seed, cache=cache)
+    return Recognizer(method, settings=settings, jobs=jobs, seed=seed, cache=cache, device=device)

@@ -17,6 +17,7 @@ def predict(
     sources: options.Videos,
     as_json: options.Json = False,
     encoder: options.Encoder = None,
+    device: options.Device = "auto",
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
     no_cache: options.NoCache = False,
@@ -25,7 +26,7 @@ def predict(
     from kinetrace.evaluation import predict_each
     from kinetrace.recognizer import Recognizer
 
-    model = Recognizer.load(model_file).set_params(jobs=jobs, cache=not no_cache)
+    model = Recognizer.load(model_file).set_params(jobs=jobs, cache=not no_cache, device=device)
     if encoder is not None:
         if "encoder" not in model.features_.setting_names():
             raise InputError(f"{model_file}: a {model.method} model uses no --encoder")

@@ -19,7 +19,9 @@ def train(
     method: options.Method = None,
     groups: options.Groups = None,
     assignments: options.Settings = None,
+    recipe: options.Recipe = None,
     encoder: options.Encoder = None,
+    device: options.Device = "auto",
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
     no_cache: options.NoCache = False,
@@ -31,8 +33,8 @@ def train(
     from kinetrace import evaluation
     from kinetrace.datasets import load_dataset
 
-    settings = parse_settings(assignments or (), encoder=encoder)
-    recognizer = options.new_recognizer(method, jobs, seed, not no_cache, settings)
+    settings = parse_settings(assignments or (), recipe=recipe, encoder=encoder)
+    recognizer = options.new_recognizer(method, jobs, seed, not no_cache, settings, device)
     dataset = load_dataset(source)
     check_output(output, [source, *(clip.path for clip in dataset.clips)])
     with progress_bars() as progress:

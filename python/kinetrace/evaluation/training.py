@@ -41,7 +41,9 @@ def train(
     records, left_out = extract_usable(model, dataset, range(len(dataset)), progress)
     labels = [dataset.labels[index] for index in records]
     done = progress("Training", 1)
-    model.fit(list(records.values()), labels, [people[index] for index in records])
+    model.fit(
+        list(records.values()), labels, [people[index] for index in records], progress=progress
+    )
     done()
     notes = list(dataset.notes)
     if lost := sorted(set(dataset.labels) - set(labels)):

@@ -78,6 +78,7 @@ def run_folds(
                 [records[i] for i in train],
                 [labels[i] for i in train],
                 [plan.groups[i] for i in train],
+                progress=progress,
             )
             trained = time.perf_counter()
             guesses = predict_records(model, [records[i] for i in test])

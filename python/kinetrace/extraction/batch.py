@@ -155,10 +155,10 @@ def _checked(record: Record, extractor: Extractor, names: Sequence[str]) -> Arra
 
 
 def _weight(video: VideoLike) -> int:
-    video = as_array(video)
-    if isinstance(video, np.ndarray):
-        return video.size // _TYPICAL_COMPRESSION
+    source = as_array(video)
+    if isinstance(source, np.ndarray):
+        return source.size // _TYPICAL_COMPRESSION
     try:
-        return Path(video.path if isinstance(video, Clip) else video).stat().st_size
+        return Path(source.path if isinstance(source, Clip) else source).stat().st_size
     except (OSError, TypeError, ValueError):
         return 0

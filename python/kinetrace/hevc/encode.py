@@ -71,10 +71,10 @@ def encode_features(
 
 
 def _frame_rate(video: VideoLike, fps: float | None) -> float:
-    video = as_array(video)
-    if isinstance(video, np.ndarray):
+    source = as_array(video)
+    if isinstance(source, np.ndarray):
         return DEFAULT_FPS if fps is None else float(fps)
-    return probe(video).fps
+    return probe(source).fps
 
 
 @contextmanager
@@ -105,9 +105,9 @@ def _output(bitstream: Destination | None, video: VideoLike) -> Iterator[BinaryI
 
 
 def _refuse_overwriting(bitstream: str | os.PathLike[str], video: VideoLike) -> None:
-    video = as_array(video)
-    if isinstance(video, np.ndarray):
+    source = as_array(video)
+    if isinstance(source, np.ndarray):
         return
     with suppress(OSError):  # one of them does not exist
-        if Path(bitstream).samefile(video.path if isinstance(video, Clip) else video):
+        if Path(bitstream).samefile(source.path if isinstance(source, Clip) else source):
             raise OutputError(f"{os.fspath(bitstream)}: cannot be written: it is the video itself")

@@ -92,11 +92,11 @@ def iter_timed_frames(
     An array's come from `fps`, and its frames may be views of it.
     """
     rate, size = checked_fps(fps), _checked(color, size)
-    video = as_array(video)
-    if not isinstance(video, np.ndarray):
-        return _stream_file(as_clip(video), color, size, threads)
-    check_video(video)
-    frames = (in_color(frame, color) for frame in video)
+    source = as_array(video)
+    if not isinstance(source, np.ndarray):
+        return _stream_file(as_clip(source), color, size, threads)
+    check_video(source)
+    frames = (in_color(frame, color) for frame in source)
     return ((i / rate, resize(frame, size) if size else frame) for i, frame in enumerate(frames))
 
 
@@ -108,13 +108,13 @@ def load_grey(
     A grey array that has such rows is not copied.
     """
     rate = checked_fps(fps)
-    video = as_array(video)
-    if isinstance(video, np.ndarray):
-        check_video(video)
-        if len(video) < min_frames:
-            raise too_few_frames(video, len(video), min_frames)
-        return grey_video(video), np.arange(len(video), dtype=np.float64) / rate
-    clip = as_clip(video)
+    source = as_array(video)
+    if isinstance(source, np.ndarray):
+        check_video(source)
+        if len(source) < min_frames:
+            raise too_few_frames(source, len(source), min_frames)
+        return grey_video(source), np.arange(len(source), dtype=np.float64) / rate
+    clip = as_clip(source)
     frames, times = _load(clip, "gray", None, threads)
     if len(frames) < min_frames:
         raise too_few_frames(clip, len(frames), min_frames)

@@ -1,6 +1,6 @@
 """Tensors as arrays, through DLPack, so that torch is never imported for them."""
 
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,15 +14,18 @@ class Tensor(Protocol):
     def __dlpack__(self) -> Any: ...
 
 
-def as_array(value: Other | Tensor) -> Other | NDArray[Any]:
+@overload
+def as_array(value: NDArray[Any] | Tensor) -> NDArray[Any]: ...
+@overload
+def as_array(value: Other) -> Other: ...
+def as_array(value: Any) -> Any:
     """A tensor as an array that shares its memory, and anything else as it is."""
-    given: Any = value
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
-        return given  # type: ignore[no-any-return]
+        return value
     try:
-        return np.from_dlpack(given)
+        return np.from_dlpack(value)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise DtypeError(
             "a tensor must be dense, on the CPU, and uint8 (bool for masks), "
-            f"got {given.dtype} on {given.device}"
+            f"got {value.dtype} on {value.device}"
         ) from error
