@@ -18,7 +18,7 @@ from kinetrace.extraction.batch import open_cache
 from kinetrace.features import Features, SequenceFeatures, Videos
 from kinetrace.methods import DEFAULT_METHOD, Method, method_names
 from kinetrace.neural.extras import require_extra
-from kinetrace.neural.recipes import SETTING_NAMES, Settings, make_plan
+from kinetrace.neural.recipes import SETTING_NAMES, Plan, Settings, make_plan
 from kinetrace.storage import Arrays, nested, read_model, within, write_model
 
 if TYPE_CHECKING:
@@ -107,8 +107,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         records = features.records(videos)
         jobs = job_count(self.jobs)
         if isinstance(features, SequenceFeatures):
-            settings, layout = self._network_settings(), features.layout()
-            plan = make_plan(method.classifier_name, settings, layout, len(classes), len(videos))
+            plan = self._plan(features, len(classes), len(videos))
             self.classifier_ = _network_type().train(
                 plan,
                 features.clips(records),
@@ -229,13 +228,15 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         settings = {name: value for name, value in settings.items() if name not in for_network}
         features.set_params(**settings, jobs=self.jobs, cache=self.cache)
         features.check_settings()
-        if method.is_network:
-            self._network_settings()
         self._check_device(method)
+        if isinstance(features, SequenceFeatures):
+            _network_type().check(self._plan(features, classes=2, clips=0))
         return features
 
-    def _network_settings(self) -> Settings:
-        return Settings(**{k: v for k, v in (self.settings or {}).items() if k in SETTING_NAMES})
+    def _plan(self, features: SequenceFeatures, classes: int, clips: int) -> Plan:
+        chosen = Settings(**{k: v for k, v in (self.settings or {}).items() if k in SETTING_NAMES})
+        network = Method.parse(self.method).classifier_name
+        return make_plan(network, chosen, features.layout(), classes, clips)
 
     def _check_device(self, method: Method) -> None:
         if self.device not in DEVICES:

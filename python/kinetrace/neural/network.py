@@ -30,6 +30,11 @@ class Network:
     """On the CPU, except while it runs."""
     history: History
 
+    @staticmethod
+    def check(plan: Plan) -> None:
+        """Raise `InputError` if the network would be too large."""
+        outline(plan)
+
     @classmethod
     def train(
         cls,
@@ -45,7 +50,6 @@ class Network:
         cache: FeatureCache | None,
         epoch_done: Callable[[], object],
     ) -> Self:
-        outline(plan)
         with running(jobs):
             module, history = train(
                 plan,

@@ -46,7 +46,7 @@ class History:
         """Note an epoch, given each validation clip's loss.
 
         The lowest loss on a few clips is mostly luck. So the default recipe prefers a later epoch
-        unless it is over a standard error worse than the lowest.
+        unless it is over two standard errors worse than the lowest.
         """
         self.epochs_run += 1
         if not len(losses):
@@ -55,13 +55,17 @@ class History:
         loss = float(losses.mean())
         if loss < self.bar:
             self.best_epoch = self.epochs_run
-        if loss < min(self.losses, default=math.inf):
+        unjudged = _unjudged_epochs(plan)
+        if self.epochs_run > unjudged and loss < min(self.losses[unjudged:], default=math.inf):
             error = float(losses.std()) / math.sqrt(len(losses))
-            self.bar = loss if plan.as_paper else loss + error
+            self.bar = loss if plan.as_paper else loss + 2 * error
         self.losses.append(loss)
 
     def finished(self, plan: Plan) -> bool:
-        """The default recipe's loss swings while its rate is high, so its first half is spared."""
-        waiting_since = max(self.best_epoch, 0 if plan.as_paper else plan.epochs // 2)
-        stale = plan.patience is not None and self.epochs_run - waiting_since >= plan.patience
+        stale = plan.patience is not None and self.epochs_run - self.best_epoch >= plan.patience
         return stale or self.epochs_run >= plan.epochs
+
+
+def _unjudged_epochs(plan: Plan) -> int:
+    """The default recipe's loss swings while its rate is high, so its first half sets no bar."""
+    return 0 if plan.as_paper else plan.epochs // 2

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
 from functools import partial
+from itertools import compress
 
 import numpy as np
 import torch
@@ -41,7 +42,7 @@ class Examples:
     labels: NDArray[np.intp]
 
     def where(self, chosen: NDArray[np.bool_]) -> "Examples":
-        return Examples([self.clips[i] for i in np.flatnonzero(chosen)], self.labels[chosen])
+        return Examples(list(compress(self.clips, chosen)), self.labels[chosen])
 
 
 def train(

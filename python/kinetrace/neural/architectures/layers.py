@@ -14,9 +14,9 @@ def valid_steps(lengths: Tensor, steps: int, stride: int = 1) -> Tensor:
 def in_runs(frames: Tensor, lengths: Tensor, run: int) -> tuple[Tensor, Tensor]:
     """Frames as (windows, steps, run, ...), and `valid`. A last run repeats the last frame."""
     steps = -(-int(lengths.max()) // run)
-    times = torch.arange(steps * run, device=frames.device).minimum(lengths[:, None] - 1)
-    rows = torch.arange(len(frames), device=frames.device)[:, None]
-    return frames[rows, times].unflatten(1, (steps, run)), valid_steps(lengths, steps, run)
+    times = torch.arange(steps * run, device=frames.device).view(steps, run)
+    rows = torch.arange(len(frames), device=frames.device).view(-1, 1, 1)
+    return frames[rows, times.minimum(lengths[rows] - 1)], valid_steps(lengths, steps, run)
 
 
 def as_images(frames: Tensor) -> Tensor:
