@@ -13,7 +13,7 @@ from ..accuracy.__main__ import QUICK_FOLDER
 from ..accuracy.__main__ import RESULTS as ACCURACY_RESULTS
 from ..machine import describe_run
 from ..pages import fill_markers
-from ..results import Row, load_results, save_results
+from ..results import Row, Section, load_results, save_results
 from . import networks, splits, times
 from .tables import page_parts
 
@@ -65,7 +65,7 @@ def main() -> None:
             name, start = f"{section} {method}", time.perf_counter()
             rows = measure(arguments.quick, arguments.jobs)
             # Read afresh, to keep what another run has added in the meantime.
-            results = load_results(out / RESULTS) | {name: {"run": run, "rows": rows}}
+            results = load_results(out / RESULTS) | {name: Section(run=run, rows=rows)}
             save_results(out / RESULTS, results)
             print(f"{name}: {time.perf_counter() - start:.0f} s", file=sys.stderr)
 

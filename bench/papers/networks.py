@@ -24,7 +24,7 @@ RUNS = {
     "convlstm": [Run("growth:convlstm", "default", None), Run("rgb:convlstm", "default", None)],
     "recipe": [Run("growth:convlstm", "paper", 2), Run("rgb:convlstm", "paper", 1)],
     "table7": [
-        Run(f"{features}:{network}", "default", 10)
+        Run(f"{features}:{network}", "default", 40)
         for network in ("c3d", "resnet", "twostream")
         for features in ("growth", "rgb")
     ],

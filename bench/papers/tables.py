@@ -95,5 +95,5 @@ def _time_line(row: Row) -> dict[str, object]:
         "Our LSTM, s an epoch": f"{row['lstm_epoch_seconds']:.1f} on {row['lstm_clips']} clips "
         f"(mean of {row['lstm_epochs']})",
         "Our LSTM, s, extrapolated": f"{estimate:,.0f}",
-        "Our share, extrapolated": f"{100 * row['forest_seconds'] / estimate:.2g}%",
+        "Our share, extrapolated": f"{100 * row['forest_seconds'] / estimate:.2f}%",
     }

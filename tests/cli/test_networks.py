@@ -5,6 +5,7 @@ import pytest
 from kinetrace.evaluation import train
 from kinetrace.methods import Method, method_names
 from kinetrace.recognizer import Recognizer
+from tiny_encoder import make_tiny_encoder
 
 pytest.importorskip("torch")
 
@@ -40,3 +41,12 @@ def test_progress_counts_epochs(original_clips):
     model = Recognizer("rgb:c3d", settings=TINY, jobs=1)
     train(original_clips, model, progress=lambda *stage: lambda: steps.append(stage))
     assert steps.count(("Training epochs", 2)) == 2
+
+
+def test_predict_finds_an_encoder_that_has_moved(run, original_clips, tmp_path):
+    pytest.importorskip("transformers")
+    folder, path = make_tiny_encoder(tmp_path / "old"), tmp_path / "model.ktm"
+    run("train", original_clips, "-o", path, "--method=pretrained", "--encoder", folder)
+    before = run("predict", path, original_clips).stdout
+    moved = folder.rename(tmp_path / "new")
+    assert run("predict", path, original_clips, "--encoder", moved, "--no-cache").stdout == before
