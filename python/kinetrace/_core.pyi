@@ -86,6 +86,27 @@ class HevcEncoder:
     def prediction(self) -> NDArray[np.uint8]: ...
     def reconstruction(self) -> NDArray[np.uint8]: ...
 
+# `tag` is that of the push that began the picture. The size is after cropping and orientation.
+# `damage` is None or a short cause; a damaged frame still has arrays of its size.
+@type_check_only
+class ParsedFrame(CodedFrame):
+    tag: int
+    poc: int
+    height: int
+    width: int
+    damage: str | None
+
+# For one thread at a time. Frames come in output order. See docs/hevc-parser.md.
+class HevcParser:
+    # (transpose, flip_x, flip_y), applied in that order.
+    def __init__(self, orientation: tuple[bool, bool, bool] = (False, False, False)) -> None: ...
+    # Whole NAL units: Annex B if `length_size` is 0, else each after that many bytes of length.
+    def push(self, data: bytes, length_size: int, tag: int) -> list[ParsedFrame]: ...
+    def flush(self) -> list[ParsedFrame]: ...
+    # Why data that belongs to no returned frame was dropped: each cause once, so far.
+    @property
+    def lost(self) -> list[str]: ...
+
 class MotionSearch:
     def __init__(self, height: int, width: int, /) -> None: ...
     # `out` is (T, ceil(H/8), 2 * ceil(W/8)).
