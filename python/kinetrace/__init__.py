@@ -10,6 +10,7 @@ from kinetrace.errors import (
     DtypeError,
     InputError,
     KinetraceError,
+    MissingExtraError,
     ModelError,
     OutputError,
     VideoError,
@@ -31,11 +32,16 @@ from kinetrace.video import Clip, iter_frames, read_frames
 
 if TYPE_CHECKING:
     from kinetrace.datasets import load_dataset
-    from kinetrace.evaluation import evaluate
+    from kinetrace.evaluation import compare, evaluate
     from kinetrace.recognizer import Recognizer
 
 # These need scikit-learn, which takes a second to import, so they load on first use.
-_LAZY = {"Recognizer": "recognizer", "evaluate": "evaluation", "load_dataset": "datasets"}
+_LAZY = {
+    "Recognizer": "recognizer",
+    "compare": "evaluation",
+    "evaluate": "evaluation",
+    "load_dataset": "datasets",
+}
 
 if not TYPE_CHECKING:
 
@@ -57,6 +63,7 @@ __all__ = [
     "GrowthStream",
     "InputError",
     "KinetraceError",
+    "MissingExtraError",
     "ModelError",
     "MotionField",
     "MotionStream",
@@ -64,6 +71,7 @@ __all__ = [
     "Recognizer",
     "VideoError",
     "__version__",
+    "compare",
     "encode_features",
     "estimate_motion",
     "evaluate",

@@ -1,4 +1,4 @@
-"""Checks of numeric arguments. Each returns the value as a plain Python number."""
+"""Checks of arguments. Those of a number return it as a plain Python one."""
 
 import math
 from numbers import Integral, Real
@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from kinetrace.errors import DtypeError, InputError
 
 MAX_THREADS = 1024
+DEVICES = ("auto", "cpu", "cuda")
 
 
 def check_integer(name: str, value: object, low: int, high: float = math.inf) -> int:
@@ -24,6 +25,11 @@ def check_number(name: str, value: object, low: float, high: float) -> float:
 
 def check_threads(threads: object) -> int:
     return check_integer("threads", threads, 1, MAX_THREADS)
+
+
+def check_device(device: object) -> None:
+    if device not in DEVICES:
+        raise InputError(f"device must be auto, cpu or cuda, not {device!r}")
 
 
 def _check_range(name: str, value: Real, low: float, high: float) -> None:

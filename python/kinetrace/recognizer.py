@@ -10,12 +10,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from kinetrace.checks import check_integer
+from kinetrace.checks import DEVICES, check_device, check_integer
 from kinetrace.classifiers.base import Classifier, TrainingSet
 from kinetrace.errors import DatasetError, InputError, KinetraceError, ModelError
 from kinetrace.extraction import CacheSetting, Record, as_batch, job_count
 from kinetrace.extraction.batch import open_cache
 from kinetrace.features import Features, SequenceFeatures, Videos
+from kinetrace.features.base import RESOURCES
 from kinetrace.methods import DEFAULT_METHOD, Method, method_names
 from kinetrace.neural.extras import require_extra
 from kinetrace.neural.recipes import SETTING_NAMES, Plan, Settings, make_plan
@@ -25,8 +26,6 @@ if TYPE_CHECKING:
     from kinetrace.neural.network import Network
 
 __all__ = ["DEFAULT_METHOD", "DEVICES", "Recognizer", "method_names"]
-
-DEVICES = ("auto", "cpu", "cuda")
 
 _BATCH = 1024  # videos whose features are held at once while predicting
 
@@ -40,7 +39,8 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         jobs: how many cores to use. None is all of them.
         seed: for the random choices in training.
         cache: True for the user's feature cache, False for none, or a folder.
-        device: where a network runs: "cpu", "cuda", or "auto" for CUDA if there is one.
+        device: where a network or pretrained encoder runs:
+            "cpu", "cuda", or "auto" for CUDA if there is one.
     """
 
     method_: Method
@@ -226,7 +226,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"{self.method} has no setting {min(unknown)!r}; it has {', '.join(known)}"
             )
         settings = {name: value for name, value in settings.items() if name not in for_network}
-        features.set_params(**settings, jobs=self.jobs, cache=self.cache)
+        self._equip(features.set_params(**settings))
         features.check_settings()
         self._check_device(method)
         if isinstance(features, SequenceFeatures):
@@ -239,8 +239,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return make_plan(network, chosen, features.layout(), classes, clips)
 
     def _check_device(self, method: Method) -> None:
-        if self.device not in DEVICES:
-            raise InputError(f"device must be auto, cpu or cuda, not {self.device!r}")
+        check_device(self.device)
         if method.is_network:
             require_extra("torch", "torch", "safetensors")
             from kinetrace.neural.runtime import choose_device
@@ -250,8 +249,12 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _fitted_features(self) -> Features:
         check_is_fitted(self)
         self._check_device(self.method_)
-        self.features_.set_params(jobs=self.jobs, cache=self.cache)
+        self._equip(self.features_)
         return self.features_
+
+    def _equip(self, features: Features) -> None:
+        names = features.get_params().keys() & RESOURCES
+        features.set_params(**{name: getattr(self, name) for name in names})
 
 
 def _network_type() -> "type[Network]":

@@ -23,6 +23,9 @@ Videos = Iterable[VideoLike | Record]
 Needs = Mapping[Extractor, Sequence[str]]
 Table = tuple[list[str], NDArray[np.floating[Any]]]
 
+RESOURCES = ("jobs", "cache", "device")
+"""The parameters that change no result."""
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -88,7 +91,7 @@ class Features(BaseEstimator, ABC):  # type: ignore[misc]
         """Take up what `to_arrays` gave, or raise `ModelError` if it is not sound."""
 
     def setting_names(self) -> list[str]:
-        return [name for name in self.get_params() if name not in ("jobs", "cache")]
+        return [name for name in self.get_params() if name not in RESOURCES]
 
     def settings(self) -> dict[str, Any]:
         """The parameters that affect the features, as plain values."""

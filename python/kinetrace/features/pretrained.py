@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.checks import check_integer
-from kinetrace.errors import InputError
+from kinetrace.checks import check_device, check_integer
+from kinetrace.errors import InputError, ModelError
 from kinetrace.extraction import CacheSetting, Record
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
 from kinetrace.features.base import Needs, Part, Table, VideoTransformer
@@ -25,6 +25,7 @@ class PretrainedFeatures(VideoTransformer):
 
     `encoder` is a name on Hugging Face or a folder. `fingerprint` is the digest that its weights
     must have. Without one, `fit` notes theirs, and other weights are refused from then on.
+    `device` is "cpu", "cuda", or "auto" for CUDA if there is one.
     """
 
     classifiers = ("linear",)
@@ -39,11 +40,13 @@ class PretrainedFeatures(VideoTransformer):
         *,
         encoder: str | os.PathLike[str] = DEFAULT_ENCODER,
         fingerprint: str | None = None,
+        device: str = "auto",
         jobs: int | None = None,
         cache: CacheSetting = True,
     ) -> None:
         self.encoder = encoder
         self.fingerprint = fingerprint
+        self.device = device
         self.jobs = jobs
         self.cache = cache
 
@@ -52,6 +55,7 @@ class PretrainedFeatures(VideoTransformer):
             raise InputError(f"encoder must be a name or a folder, not {self.encoder!r}")
         if not isinstance(self.fingerprint, str | None):
             raise InputError(f"fingerprint must be text or None, not {self.fingerprint!r}")
+        check_device(self.device)
 
     def settings(self) -> dict[str, Any]:
         # A folder is kept as an absolute path, so that the model works from anywhere.
@@ -70,13 +74,16 @@ class PretrainedFeatures(VideoTransformer):
         return self.fingerprint or getattr(self, "fingerprint_", "") or fingerprint_of(self.encoder)
 
     def _needs(self) -> Needs:
-        return {PretrainedExtractor(os.fspath(self.encoder), self._fingerprint()): _OUTPUTS}
+        extractor = PretrainedExtractor(os.fspath(self.encoder), self._fingerprint(), self.device)
+        return {extractor: _OUTPUTS}
 
     def _learn(self, records: Sequence[Record]) -> None:
         self.fingerprint_ = self._fingerprint()
         self.widths_ = [len(records[0].arrays[name]) for name in _OUTPUTS]
 
     def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]:
+        if [len(arrays[name]) for name in _OUTPUTS] != self.widths_:
+            raise ModelError("the model is damaged: it does not fit its encoder's outputs")
         return np.concatenate([arrays[n] / (np.linalg.norm(arrays[n]) or 1) for n in _OUTPUTS])
 
     def _parts(self) -> list[Part]:
@@ -109,6 +116,7 @@ class FusionFeatures(MotionFeatures, PretrainedFeatures):
         seed: int = 0,
         encoder: str | os.PathLike[str] = DEFAULT_ENCODER,
         fingerprint: str | None = None,
+        device: str = "auto",
         jobs: int | None = None,
         cache: CacheSetting = True,
     ) -> None:
@@ -124,6 +132,7 @@ class FusionFeatures(MotionFeatures, PretrainedFeatures):
         )
         self.encoder = encoder
         self.fingerprint = fingerprint
+        self.device = device
 
     def check_settings(self) -> None:
         for half in _HALVES:

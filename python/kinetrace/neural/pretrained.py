@@ -30,12 +30,13 @@ class PretrainedExtractor(Extractor):
     """A name on Hugging Face, or a folder. It says where the weights are, not which they are."""
     fingerprint: str
     """What `fingerprint_of` gives for the weights that are meant."""
+    device: str = field(default="auto", compare=False)
 
     def prepare(self) -> None:
-        _network(self)
+        _network(self, self.device)
 
     def __call__(self, video: VideoLike) -> Arrays:
-        network = _network(self)
+        network = _network(self, self.device)
         from kinetrace.neural.runtime import threads_as_blas
 
         with threads_as_blas():
@@ -48,15 +49,16 @@ def fingerprint_of(encoder: str | os.PathLike[str]) -> str:
 
 
 @lru_cache(maxsize=2)
-def _network(extractor: PretrainedExtractor) -> "XClip":
+def _network(extractor: PretrainedExtractor, device: str) -> "XClip":
     checkpoint = open_checkpoint(extractor.encoder)
     if checkpoint.fingerprint() != extractor.fingerprint:
         raise ModelError(
             f"{checkpoint.name}: not the encoder that the model was trained with, as its weights "
             "or configuration differ; give the original encoder, or train again"
         )
-    from kinetrace.neural.runtime import best_device, threads_as_blas
+    from kinetrace.neural.runtime import choose_device, threads_as_blas
     from kinetrace.neural.xclip import XClip
 
+    chosen = choose_device(device).type
     with unusable_as_error(checkpoint.name), threads_as_blas():
-        return XClip(checkpoint, best_device())
+        return XClip(checkpoint, chosen)
