@@ -29,11 +29,12 @@ test-cpp: .venv/installed
 	ctest --test-dir build/sanitize --output-on-failure --no-tests=error
 
 test-python: .venv/installed .venv/tools build/oracles/bin
-	pytest
+	pytest --numprocesses=2 --dist=loadfile
 
 bench: .venv/installed .venv/tools build/oracles/bin
 	python -m bench.speed
 	python -m bench.accuracy
+	python -m bench.papers
 
 format: .venv/tools
 	ruff check --fix .
