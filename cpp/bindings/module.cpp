@@ -13,6 +13,7 @@ namespace kinetrace::bindings {
 void bind_describe(py::module_& module);
 void bind_figure(py::module_& module);
 void bind_search(py::module_& module);
+void bind_stored(py::module_& module);
 void bind_grey(py::module_& module);
 void bind_growth(py::module_& module);
 void bind_hevc(py::module_& module);
@@ -40,6 +41,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_describe(module);
   bindings::bind_figure(module);
   bindings::bind_search(module);
+  bindings::bind_stored(module);
   bindings::bind_grey(module);
   bindings::bind_growth(module);
   bindings::bind_hevc(module);

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from kinetrace import reference
 from kinetrace._version import __version__
 from kinetrace.errors import (
+    DamagedVideoWarning,
     DatasetError,
     DtypeError,
     InputError,
@@ -15,7 +16,7 @@ from kinetrace.errors import (
     OutputError,
     VideoError,
 )
-from kinetrace.hevc import VARIABLE_NAMES, encode_features
+from kinetrace.hevc import VARIABLE_NAMES, encode_features, iter_stream_features, stream_features
 from kinetrace.motion import (
     GrowthStream,
     MotionStream,
@@ -26,8 +27,9 @@ from kinetrace.motion import (
     iter_growth,
     iter_motion,
     median_background,
+    stream_motion,
 )
-from kinetrace.results import CodingFeatures, FrameMotion, MotionField
+from kinetrace.results import CodingFeatures, FrameCoding, FrameMotion, MotionField
 from kinetrace.video import Clip, iter_frames, read_frames
 
 if TYPE_CHECKING:
@@ -57,8 +59,10 @@ __all__ = [
     "VARIABLE_NAMES",
     "Clip",
     "CodingFeatures",
+    "DamagedVideoWarning",
     "DatasetError",
     "DtypeError",
+    "FrameCoding",
     "FrameMotion",
     "GrowthStream",
     "InputError",
@@ -81,8 +85,11 @@ __all__ = [
     "iter_frames",
     "iter_growth",
     "iter_motion",
+    "iter_stream_features",
     "load_dataset",
     "median_background",
     "read_frames",
     "reference",
+    "stream_features",
+    "stream_motion",
 ]

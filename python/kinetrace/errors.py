@@ -31,3 +31,7 @@ class OutputError(KinetraceError):
 
 class MissingExtraError(KinetraceError, ImportError):
     """An optional part of kinetrace is used, and its packages are not installed."""
+
+
+class DamagedVideoWarning(UserWarning):
+    """Only the good frames of a damaged file were read. The result's `losses` say more."""

@@ -19,6 +19,8 @@ class MotionField:
     """(T,): seconds from the start of the video."""
     frame_size: tuple[int, int]
     """(height, width) of a frame, in pixels."""
+    losses: tuple[str, ...] = ()
+    """What `stream_motion` could not read of a damaged file. Empty for a whole one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,8 @@ class CodingFeatures:
     times: NDArray[np.float64]
     """(T,): seconds from the start of the video."""
     frame_types: NDArray[np.str_]
-    """(T,): "I" for a frame coded on its own, "P" for one predicted from the frame before."""
+    """(T,): "I" for a frame coded on its own, "P" for one predicted from others, and, in a parsed
+    stream, "B" for one whose blocks may have two references."""
     qp: NDArray[np.int64]
     """(T,): the quantisation parameter."""
     bits: NDArray[np.int64]
@@ -57,6 +60,24 @@ class CodingFeatures:
     """(T, ceil(H/8), ceil(W/8)): the block is predicted from its own frame."""
     skip: NDArray[np.bool_]
     """(T, ceil(H/8), ceil(W/8)): the block takes a neighbour's vector and has no residual."""
+    losses: tuple[str, ...] = ()
+    """What `stream_features` could not read of a damaged file. Empty for a whole one."""
+
+
+@dataclass(frozen=True, eq=False)
+class FrameCoding:
+    """One frame of `CodingFeatures`. The arrays are its arrays without their first axis."""
+
+    time: float
+    frame_type: str
+    qp: int
+    bits: int
+    variables: NDArray[np.float64]
+    vectors: NDArray[np.float32]
+    valid: NDArray[np.bool_]
+    depth: NDArray[np.uint8]
+    intra: NDArray[np.bool_]
+    skip: NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,8 @@ SMALL = {"size": 64}
 CLASSICAL = [
     name
     for name in method_names()
-    if name not in ("fusion", "pretrained") and not Method.parse(name).is_network
+    if name not in ("fusion", "pretrained", "stream", "stream-variables")
+    and not Method.parse(name).is_network
 ]
 
 

@@ -59,9 +59,13 @@ def describe_tubes(arrays: Arrays, layouts: Sequence[Layout], count: int) -> Tub
     spans = np.round(arrays["elapsed"] * STEPS_PER_SECOND, 3).clip(0.01)
     ends = np.cumsum(spans.clip(max=_LONGEST_GAP))
     middles = np.arange(0.5, ends[-1]) if ends[-1] > 0.5 else np.zeros(1)
+    vectors = arrays["vectors"]
+    frames, rows, values = vectors.shape
+    # Vectors read from a file come without a picture, and so without edges.
+    edges = arrays["edges"] if "edges" in arrays else np.zeros((frames, rows, 2 * values), np.uint8)
     seeds, descriptors = _core.describe_tubes(
-        arrays["vectors"],
-        arrays["edges"],
+        vectors,
+        edges,
         arrays["camera"].ravel(),
         (1 / spans).astype(np.float32),
         np.searchsorted(ends, middles).astype(np.int32),

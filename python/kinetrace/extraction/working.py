@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,7 @@ _MAX_ASPECT = 4
 _EARLIEST = 0.76
 
 TimedFrame = tuple[float, NDArray[np.uint8]]
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,9 @@ def working_shape(shape: tuple[int, ...], size: int | None) -> tuple[int, int]:
     return max(1, round(height * scale)), max(1, round(width * scale))
 
 
-def thin_out(frames: Iterable[TimedFrame], fps: float | None) -> Iterator[TimedFrame]:
+def thin_out(
+    frames: Iterable[tuple[float, Item]], fps: float | None
+) -> Iterator[tuple[float, Item]]:
     gap = _EARLIEST / fps if fps else 0
     kept = -math.inf
     for time, frame in frames:

@@ -16,6 +16,7 @@ from kinetrace.features.sequences import (
     RgbSequence,
     SequenceFeatures,
 )
+from kinetrace.features.stream import StreamMotion, StreamVariables
 
 FEATURES: dict[str, type[VideoTransformer]] = {
     "motion": MotionFeatures,
@@ -23,6 +24,8 @@ FEATURES: dict[str, type[VideoTransformer]] = {
     "hevc": HevcVariables,
     "phases": MotionPhases,
     "hevc+phases": HevcAndPhases,
+    "stream": StreamMotion,
+    "stream-variables": StreamVariables,
     "fusion": FusionFeatures,
     "pretrained": PretrainedFeatures,
 }
@@ -59,6 +62,8 @@ __all__ = [
     "PretrainedFeatures",
     "Record",
     "SequenceFeatures",
+    "StreamMotion",
+    "StreamVariables",
     "VideoTransformer",
     "Videos",
     "export",

@@ -68,7 +68,7 @@ class MotionFeatures(VideoTransformer):
         self.cache = cache
 
     def check_settings(self) -> None:
-        self._motion_extractor()
+        self._needs()
         check_integer("seed", self.seed, 0)
         chosen = self.channels if isinstance(self.channels, list | tuple) else ()
         if not chosen or any(name not in self.CHANNELS for name in chosen):

@@ -3,5 +3,14 @@
 from kinetrace.hevc.collect import VARIABLE_NAMES
 from kinetrace.hevc.encode import encode_features
 from kinetrace.hevc.settings import DEFAULT_PRESET, PRESETS, EncoderSettings
+from kinetrace.hevc.stream import iter_stream_features, stream_features
 
-__all__ = ["DEFAULT_PRESET", "PRESETS", "VARIABLE_NAMES", "EncoderSettings", "encode_features"]
+__all__ = [
+    "DEFAULT_PRESET",
+    "PRESETS",
+    "VARIABLE_NAMES",
+    "EncoderSettings",
+    "encode_features",
+    "iter_stream_features",
+    "stream_features",
+]

@@ -1,6 +1,7 @@
 """A stream's timestamps as seconds from its first frame, always rising."""
 
 from fractions import Fraction
+from typing import Protocol
 
 import av
 from av.container import InputContainer
@@ -10,6 +11,13 @@ from kinetrace.video.clip import DEFAULT_FPS
 
 # In a format whose clock may be reset, a longer step forward is a reset and not a pause.
 _LONGEST_PAUSE = 10
+
+
+class Stamped(Protocol):
+    @property
+    def pts(self) -> int | None: ...
+    @property
+    def dts(self) -> int | None: ...
 
 
 class Clock:
@@ -31,12 +39,12 @@ class Clock:
         self._origin = 0
         self._last: int | None = None
 
-    def stamp(self, frame: av.VideoFrame) -> int | None:
+    def stamp(self, frame: Stamped) -> int | None:
         if not self.stamped:
             return None
         return frame.dts if self._by_dts else frame.pts
 
-    def start(self, first: av.VideoFrame) -> None:
+    def start(self, first: Stamped) -> None:
         self._origin = (self.stamp(first) or 0) * self._per_stamp
         self._last = None
 
@@ -50,7 +58,7 @@ class Clock:
         """Whether a step of this many timestamp units breaks the stream's timeline."""
         return not 0 < stamps * self._per_stamp <= _LONGEST_PAUSE * self._per_second
 
-    def advance(self, frame: av.VideoFrame) -> float:
+    def advance(self, frame: Stamped) -> float:
         """The time of the next frame."""
         stamp, last = self.stamp(frame), self._last
         if stamp is None:

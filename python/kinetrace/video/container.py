@@ -32,10 +32,16 @@ _DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS * 9 // 8)}
 _PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails
 
 
-def open_video(path: Path, threads: int = 1) -> tuple[InputContainer, av.VideoStream]:
-    """The open file, which the caller closes, and its video stream, ready to decode."""
+def open_video(
+    path: Path, threads: int = 1, *, whole: bool = True
+) -> tuple[InputContainer, av.VideoStream]:
+    """The open file, which the caller closes, and its video stream, ready to decode.
+
+    Unless it must be `whole`, a cut file is refused only if it cannot be opened.
+    """
     _check_file(path)
-    check_structure(path)
+    if whole:
+        check_structure(path)
     try:
         container = av.open(
             f"file:{path}",
@@ -44,6 +50,7 @@ def open_video(path: Path, threads: int = 1) -> tuple[InputContainer, av.VideoSt
             metadata_errors="replace",
         )
     except av.FFmpegError as error:
+        check_structure(path)
         raise VideoError(f"{path}: not a video, or its header is damaged") from error
     try:
         stream = _video_stream(path, container)

@@ -32,7 +32,9 @@ class Geometry:
         self._transposed = abs(b) > abs(a)
         across, down = (c, b) if self._transposed else (a, d)
         self._flips = np.s_[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
-        self.upright = not self._transposed and across >= 0 and down >= 0
+        # Whether to transpose, then to flip x, then to flip y.
+        self.orientation = (self._transposed, across < 0, down < 0)
+        self.upright = not any(self.orientation)
 
         height, width = first.height, first.width
         if pixel_aspect and not 1 / _SQUARE_ENOUGH <= pixel_aspect <= _SQUARE_ENOUGH:

@@ -1,0 +1,97 @@
+"""What the `stream` and `stream-variables` features need of a compressed file."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetrace import _core
+from kinetrace.extraction.extractor import Extractor
+from kinetrace.extraction.fields import FieldScaler, fill_gaps
+from kinetrace.extraction.motion import find_repeats
+from kinetrace.extraction.working import (
+    MAX_WORKING_BYTES,
+    WorkingExtractor,
+    thin_out,
+    working_shape,
+)
+from kinetrace.storage import Arrays
+from kinetrace.video import VideoLike
+from kinetrace.video.clip import refusal, too_few_frames
+from kinetrace.video.stored import open_parsed, open_vectors, stack_frames
+
+_ALL_INTRA = "has no predicted frames, so it stores no motion; the method motion takes any video"
+
+
+@dataclass(frozen=True)
+class StreamExtractor(WorkingExtractor):
+    """The arrays of `MotionExtractor` that need no pixels, from the vectors in the file."""
+
+    name = "stream"
+    version = 1
+    outputs = ("times", "elapsed", "frame_size", "vectors", "camera")
+
+    def __call__(self, video: VideoLike) -> Arrays:
+        times, weighted, shape = self._read(video)
+        if len(times) < 2:
+            raise too_few_frames(video, len(times), 2)
+        if not weighted[:, 2].any():
+            raise refusal(video, _ALL_INTRA)
+        vectors = fill_gaps(weighted)
+        kept = np.array(
+            [index for _, index in thin_out(zip(times, range(len(times)), strict=True), self.fps)]
+        )
+        if len(kept) < 2:
+            rate = f"{self.fps:g} frames a second"
+            raise refusal(video, f"has only one frame at {rate}, and motion needs at least two")
+        # A kept frame takes on the motion of those dropped before it.
+        vectors = np.add.reduceat(vectors[: kept[-1] + 1], kept[:-1] + 1)
+        moves = ~find_repeats(vectors)
+        times = times[kept[np.r_[True, moves]]]
+        rows = np.ascontiguousarray(vectors[moves]).reshape(len(times) - 1, vectors.shape[1], -1)
+        return {
+            "times": times[1:],
+            "elapsed": np.diff(times),
+            "frame_size": np.array(shape),
+            "vectors": (rows * _core.UNITS_PER_PIXEL).round().clip(-32767, 32767).astype(np.int16),
+            "camera": _core.fit_cameras(rows),
+        }
+
+    def _read(
+        self, video: VideoLike
+    ) -> tuple[NDArray[np.float64], NDArray[np.float32], tuple[int, int]]:
+        """Each frame's time and weighted field at the working size, and that size."""
+        times, fields = [], []
+        with open_vectors(video) as reader:
+            shape = working_shape(reader.geometry.size, self.size)
+            scale = FieldScaler(reader.geometry.size, shape)
+            for time, frame in reader:
+                times.append(time)
+                fields.append(scale(frame.content["vectors"], frame.content["valid"]))
+                # Filling the gaps takes a few times the memory of the fields.
+                if 4 * len(fields) * fields[0].nbytes > MAX_WORKING_BYTES:
+                    raise refusal(
+                        video,
+                        f"is too long for one clip (over {time - times[0]:.0f} s); "
+                        "give a start and an end for each action in it",
+                    )
+        reader.refuse_losses()
+        return np.array(times), np.stack(fields), shape
+
+
+@dataclass(frozen=True)
+class StreamVariablesExtractor(Extractor):
+    name = "stream-variables"
+    version = 1
+    outputs = ("times", "frame_size", "frame_types", "qp", "bits", "variables")
+
+    def __call__(self, video: VideoLike) -> Arrays:
+        with open_parsed(video) as reader:
+            frames = ((time, frame.content) for time, frame in reader)
+            times, arrays = stack_frames(reader.clip, frames, ("type", "qp", "bits", "variables"))
+        reader.refuse_losses()
+        types = arrays.pop("type")
+        if (types == "I").all():
+            raise refusal(video, _ALL_INTRA)
+        size = np.array(reader.geometry.size)
+        return {"times": times, "frame_size": size, "frame_types": types, **arrays}

@@ -1,0 +1,45 @@
+"""A reader's frames, gathered into one array for each of their fields."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetrace.errors import VideoError
+from kinetrace.video import limits
+from kinetrace.video.clip import Clip
+
+_FIRST_CAPACITY = 64
+
+
+def stack_frames(
+    clip: Clip, frames: Iterable[tuple[float, Mapping[str, Any]]], names: Sequence[str]
+) -> tuple[NDArray[np.float64], dict[str, NDArray[Any]]]:
+    """The times and the named fields. Each frame is copied as it comes, and then let go."""
+    times: list[float] = []
+    stacks: dict[str, NDArray[Any]] = {}
+    capacity = 0
+    for count, (time, frame) in enumerate(frames):
+        if count == capacity:
+            stacks = stacks or {name: np.array([frame[name]]) for name in names}
+            most = limits.MAX_VIDEO_BYTES // sum(stack[:1].nbytes for stack in stacks.values())
+            if count >= most:
+                raise VideoError(
+                    f"{clip}: too long to hold in memory, over the limit of "
+                    f"{limits.MAX_VIDEO_BYTES / 2**30:g} GiB ({most} frames of this size); "
+                    "use a time range, or iter_stream_features"
+                )
+            capacity = min(max(count + count // 8, _FIRST_CAPACITY), most)
+            _resize(stacks.values(), capacity)
+        for name, stack in stacks.items():
+            stack[count] = frame[name]
+        times.append(time)
+    _resize(stacks.values(), len(times))
+    return np.array(times), stacks
+
+
+def _resize(stacks: Iterable[NDArray[Any]], count: int) -> None:
+    for stack in stacks:
+        # In place: a large block is remapped, not copied. No view of it is alive.
+        stack.resize((count, *stack.shape[1:]), refcheck=False)
