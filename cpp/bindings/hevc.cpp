@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "bindings/arrays.hpp"
+#include "bindings/record.hpp"
 #include "hevc/encoder.hpp"
 #include "hevc/variables.hpp"
 
@@ -13,40 +14,6 @@ namespace {
 using hevc::Encoder;
 using std::uint8_t;
 
-// Adds the record's variables and block map to `fields`, as arrays.
-void describe(const hevc::FrameRecord& record, py::dict& fields) {
-  const auto blocks = record.blocks();
-  py::array_t<uint8_t> depth({blocks.height, blocks.width});
-  py::array_t<bool> intra({blocks.height, blocks.width});
-  py::array_t<bool> skip({blocks.height, blocks.width});
-  py::array_t<bool> valid({blocks.height, blocks.width});
-  py::array_t<float> vectors({blocks.height, blocks.width, 2});
-  const auto gather = [&](auto* out, auto member) {
-    for (int y = 0; y < blocks.height; ++y) {
-      for (int x = 0; x < blocks.width; ++x) {
-        const auto& value = blocks.row(y)[x].*member;
-        if constexpr (std::is_scalar_v<std::remove_cvref_t<decltype(value)>>) {
-          *out++ = value;
-        } else {
-          out = std::copy(value.begin(), value.end(), out);
-        }
-      }
-    }
-  };
-  gather(depth.mutable_data(), &hevc::Block::depth);
-  gather(intra.mutable_data(), &hevc::Block::intra);
-  gather(skip.mutable_data(), &hevc::Block::skip);
-  gather(valid.mutable_data(), &hevc::Block::has_motion);
-  gather(vectors.mutable_data(), &hevc::Block::motion);
-  const hevc::Variables variables = hevc::compute_variables(record.ctus());
-  fields["variables"] = py::array_t<double>(hevc::kVariables, variables.data());
-  fields["depth"] = depth;
-  fields["intra"] = intra;
-  fields["skip"] = skip;
-  fields["valid"] = valid;
-  fields["vectors"] = vectors;
-}
-
 py::tuple encode(Encoder& encoder, const py::array& frame) {
   const auto pixels = as_plane<const uint8_t>(frame);
   const auto encoded = without_gil(1, [&](const Run&) { return encoder.encode(pixels); });
@@ -54,7 +21,7 @@ py::tuple encode(Encoder& encoder, const py::array& frame) {
   fields["type"] = encoded.type;
   fields["qp"] = encoded.qp;
   fields["bits"] = encoded.bits;
-  describe(encoder.record(), fields);
+  describe_record(encoder.record(), fields);
   return py::make_tuple(fields, py::bytes(encoded.bytes));
 }
 

@@ -17,6 +17,7 @@ void bind_stored(py::module_& module);
 void bind_grey(py::module_& module);
 void bind_growth(py::module_& module);
 void bind_hevc(py::module_& module);
+void bind_parser(py::module_& module);
 
 }  // namespace kinetrace::bindings
 
@@ -45,4 +46,5 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_grey(module);
   bindings::bind_growth(module);
   bindings::bind_hevc(module);
+  bindings::bind_parser(module);
 }

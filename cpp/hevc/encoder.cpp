@@ -10,6 +10,7 @@
 #include <stdexcept>
 
 #include "core/error.hpp"
+#include "hevc/limits.hpp"
 #include "hevc/pixel_errors.hpp"
 #include "probe.h"
 
@@ -19,10 +20,6 @@ namespace {
 using std::uint8_t;
 
 static_assert(x265_probe::kCtuSize == kCtuSize);
-
-// The limits of HEVC's highest level, 6.2, with the side rounded down.
-constexpr int kMaxSide = 16384;
-constexpr std::int64_t kMaxPixels = 8192 * 4352;
 
 // Opening and closing an encoder touch x265's globals. A fork waits for the lock, so that the child
 // inherits neither a held lock nor half-filled tables.
@@ -43,8 +40,7 @@ std::string size_text(int height, int width) {
 }
 
 void check_size(int height, int width) {
-  if (std::min(height, width) < 1 || std::max(height, width) > kMaxSide ||
-      std::int64_t{height} * width > kMaxPixels) {
+  if (!size_is_allowed(height, width)) {
     throw InputError("cannot encode frames of " + size_text(height, width) + ": HEVC takes 1 to " +
                      std::to_string(kMaxSide) + " pixels a side and " + std::to_string(kMaxPixels) +
                      " in all");

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstdlib>
+#include <span>
 
 namespace kinetrace::hevc {
 namespace {
@@ -15,27 +15,33 @@ int cells(int pixels, int cell) { return (pixels + cell - 1) / cell; }
 // Bins run from below -64 to over 64. On each side of 0 they end at 1, 2, 4, ... 64.
 int bin_of(float quarter_pixels) {
   constexpr int kZero = kVectorBins / 2;
-  const long value = std::lround(quarter_pixels);
-  if (value == 0) return kZero;
-  const auto below = static_cast<unsigned long>(std::labs(value) - 1);
-  const int step = std::min(static_cast<int>(std::bit_width(below)) + 1, kZero);
-  return value < 0 ? kZero - step : kZero + step;
+  static constexpr auto kSteps = [] {
+    std::array<std::uint8_t, 66> steps{};
+    for (unsigned size = 1; size < steps.size(); ++size) {
+      steps[size] = static_cast<std::uint8_t>(std::bit_width(size - 1) + 1);
+    }
+    return steps;
+  }();
+  const int step = kSteps[static_cast<int>(std::min(std::abs(quarter_pixels), 65.0f) + 0.5f)];
+  return quarter_pixels < 0 ? kZero - step : kZero + step;
 }
 
-// How many of the pixels [start, start + length) lie in block `index` of a row or column.
-int overlap(int start, int length, int index) {
-  return std::min(start + length, (index + 1) * kBlockSize) - std::max(start, index * kBlockSize);
+// How many of the pixels [start, end) lie in block `index` of a row or column.
+int overlap(int start, int end, int index) {
+  return std::min(end, (index + 1) * kBlockSize) - std::max(start, index * kBlockSize);
 }
 
 }  // namespace
 
-FrameRecord::FrameRecord(int height, int width)
+FrameRecord::FrameRecord(int height, int width, int above, int left)
     : height_(height),
       width_(width),
-      ctu_columns_(cells(width, kCtuSize)),
+      above_(above),
+      left_(left),
+      ctu_columns_(cells(left + width, kCtuSize)),
       block_rows_(cells(height, kBlockSize)),
       block_columns_(cells(width, kBlockSize)),
-      ctus_(cells(height, kCtuSize) * ctu_columns_),
+      ctus_(cells(above + height, kCtuSize) * ctu_columns_),
       blocks_(block_rows_ * block_columns_) {}
 
 void FrameRecord::clear() {
@@ -43,10 +49,16 @@ void FrameRecord::clear() {
   std::fill(blocks_.begin(), blocks_.end(), Block{});
 }
 
+FrameRecord::Area FrameRecord::visible(int x, int y, int width, int height) const {
+  return {std::max(x, 0), std::max(y, 0), std::min(x + width, width_),
+          std::min(y + height, height_)};
+}
+
 void FrameRecord::add(const CodingUnit& unit) {
-  if (!contains(unit.x, unit.y)) return;
+  const Area area = visible(unit.x, unit.y, 1 << unit.log2_size, 1 << unit.log2_size);
+  if (area.empty()) return;
   const int depth = kLog2CtuSize - unit.log2_size;
-  CtuRecord& ctu = ctu_at(unit.x, unit.y);
+  CtuRecord& ctu = ctu_at(area.left, area.top);
   ++ctu.units_at_depth[depth];
   ctu.intra_units += unit.intra;
   ctu.skip_units += unit.skip;
@@ -54,22 +66,24 @@ void FrameRecord::add(const CodingUnit& unit) {
   ctu.mvd_bits += unit.mvd_bits;
   ctu.other_bits += unit.other_bits;
 
-  const int size = 1 << unit.log2_size;
-  const int end_row = std::min((unit.y + size) / kBlockSize, block_rows_);
-  const int end_column = std::min((unit.x + size) / kBlockSize, block_columns_);
-  for (int row = unit.y / kBlockSize; row < end_row; ++row) {
-    for (int column = unit.x / kBlockSize; column < end_column; ++column) {
-      Block& block = blocks_[row * block_columns_ + column];
-      block.depth = static_cast<std::uint8_t>(depth);
-      block.intra = unit.intra;
-      block.skip = unit.skip;
+  const Block mode{static_cast<std::uint8_t>(depth), unit.intra, unit.skip};
+  const int first = cells(area.left, kBlockSize), count = cells(area.right, kBlockSize) - first;
+  for (int row = cells(area.top, kBlockSize); row < cells(area.bottom, kBlockSize); ++row) {
+    for (Block& block : std::span(blocks_).subspan(row * block_columns_ + first, count)) {
+      if (mode.intra) {
+        block = mode;
+      } else {
+        block.depth = mode.depth;
+        block.skip = mode.skip;
+      }
     }
   }
 }
 
 void FrameRecord::add(const CodingUnit& unit, const PredictionUnit& part) {
-  if (!contains(part.x, part.y)) return;
-  CtuRecord& ctu = ctu_at(part.x, part.y);
+  const Area area = visible(part.x, part.y, part.width, part.height);
+  if (area.empty()) return;
+  CtuRecord& ctu = ctu_at(area.left, area.top);
   (unit.log2_size == kLog2CtuSize ? ctu.abs_mvd_whole : ctu.abs_mvd_split) += part.abs_mvd;
   ++ctu.vectors;
   for (int axis = 0; axis < 2; ++axis) {
@@ -79,17 +93,31 @@ void FrameRecord::add(const CodingUnit& unit, const PredictionUnit& part) {
     ++ctu.motion[axis].bins[bin_of(part.motion[axis])];
   }
 
-  const int width = std::min(part.width, width_ - part.x);
-  const int height = std::min(part.height, height_ - part.y);
-  for (int row = part.y / kBlockSize; row < cells(part.y + height, kBlockSize); ++row) {
-    for (int column = part.x / kBlockSize; column < cells(part.x + width, kBlockSize); ++column) {
-      const int covered = overlap(part.y, height, row) * overlap(part.x, width, column);
-      const int visible = overlap(0, height_, row) * overlap(0, width_, column);
-      const float weight = static_cast<float>(covered) / static_cast<float>(4 * visible);
+  const std::array motion{part.motion[0] / 4, part.motion[1] / 4};
+  if ((area.left | area.top | area.right | area.bottom) % kBlockSize != 0)
+    return blend(area, motion);
+  const int first = area.left / kBlockSize, count = area.right / kBlockSize - first;
+  for (int row = area.top / kBlockSize; row < area.bottom / kBlockSize; ++row) {
+    for (Block& block : std::span(blocks_).subspan(row * block_columns_ + first, count)) {
+      block.moving_pixels = kBlockSize * kBlockSize;
+      block.motion = motion;
+    }
+  }
+}
+
+// For an area that covers some blocks only in part.
+void FrameRecord::blend(const Area& area, std::array<float, 2> motion) {
+  for (int row = area.top / kBlockSize; row < cells(area.bottom, kBlockSize); ++row) {
+    for (int column = area.left / kBlockSize; column < cells(area.right, kBlockSize); ++column) {
       Block& block = blocks_[row * block_columns_ + column];
-      block.has_motion = true;
-      block.motion[0] += weight * part.motion[0];
-      block.motion[1] += weight * part.motion[1];
+      if (block.intra) continue;
+      const int pixels =
+          overlap(area.top, area.bottom, row) * overlap(area.left, area.right, column);
+      block.moving_pixels += pixels;
+      const float weight = static_cast<float>(pixels) / block.moving_pixels;
+      for (int axis = 0; axis < 2; ++axis) {
+        block.motion[axis] += weight * (motion[axis] - block.motion[axis]);
+      }
     }
   }
 }

@@ -60,35 +60,47 @@ struct CtuRecord {
   PixelErrors errors;
 };
 
-// One 8x8 block of a frame.
+// One 8x8 block of a frame. Its mode is that of the unit that holds its first pixel.
 struct Block {
   std::uint8_t depth = 0;
   bool intra = false;
   bool skip = false;
-  bool has_motion = false;
-  std::array<float, 2> motion{};  // in pixels: the mean by area of the block's prediction units
+  std::uint8_t moving_pixels = 0;  // how many lie in prediction units; 0 in an intra block
+  std::array<float, 2> motion{};   // in pixels: the mean by area of the block's prediction units
 };
 
-// Units that lie wholly in the padding beyond the frame's size are ignored.
+// Units may reach beyond the frame on any side. Those that lie wholly outside it are ignored.
 class FrameRecord {
  public:
-  FrameRecord(int height, int width);
+  // The grid of CTUs starts `above` and `left` pixels outside the frame, both below 64.
+  FrameRecord(int height, int width, int above = 0, int left = 0);
 
   void clear();
   void add(const CodingUnit& unit);
   void add(const CodingUnit& unit, const PredictionUnit& part);
   void set_errors(int x, int y, const PixelErrors& errors) { ctu_at(x, y).errors = errors; }
 
+  int height() const { return height_; }
+  int width() const { return width_; }
   const std::vector<CtuRecord>& ctus() const { return ctus_; }
   Plane<const Block> blocks() const {
     return {blocks_.data(), block_rows_, block_columns_, block_columns_};
   }
 
  private:
-  CtuRecord& ctu_at(int x, int y) { return ctus_[y / kCtuSize * ctu_columns_ + x / kCtuSize]; }
-  bool contains(int x, int y) const { return x < width_ && y < height_; }
+  // The pixels from (left, top) up to, but not including, (right, bottom).
+  struct Area {
+    bool empty() const { return left >= right || top >= bottom; }
+    int left, top, right, bottom;
+  };
 
-  int height_, width_;
+  Area visible(int x, int y, int width, int height) const;
+  CtuRecord& ctu_at(int x, int y) {
+    return ctus_[(y + above_) / kCtuSize * ctu_columns_ + (x + left_) / kCtuSize];
+  }
+  void blend(const Area& area, std::array<float, 2> motion);
+
+  int height_, width_, above_, left_;
   int ctu_columns_, block_rows_, block_columns_;
   std::vector<CtuRecord> ctus_;
   std::vector<Block> blocks_;

@@ -1,0 +1,153 @@
+#include "hevc/parser/parser.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/error.hpp"
+
+namespace kinetrace::hevc {
+namespace {
+
+constexpr const char* kSliceMissing = "a slice is missing";
+
+// The order count with these low bits that is nearest to `anchor` (8.3.1).
+int nearest_poc(int anchor, int lsb, int bits) {
+  const int cycle = 1 << bits;
+  const int ahead = (lsb - (anchor & (cycle - 1))) & (cycle - 1);
+  const std::int64_t poc = std::int64_t{anchor} + (ahead > cycle / 2 ? ahead - cycle : ahead);
+  require(std::in_range<int>(poc), "a frame's order count is out of range");
+  return static_cast<int>(poc);
+}
+
+}  // namespace
+
+std::vector<OutputPicture> Parser::push(Bytes data, int length_size, std::int64_t tag) {
+  if (length_size < 0 || length_size > 4) {
+    throw InputError("a NAL unit's length takes 0 to 4 bytes, got " + std::to_string(length_size));
+  }
+  if (length_size == 0 && !take_unit(data, 0).empty()) note_lost("data comes before a start code");
+  while (!data.empty()) {
+    try {
+      if (const Bytes unit = take_unit(data, length_size); !unit.empty()) read_unit(unit, tag);
+    } catch (const Damage& damage) {
+      note_lost(damage.cause);
+    }
+  }
+  return buffer_.take_output();
+}
+
+std::vector<OutputPicture> Parser::flush() {
+  end_picture();
+  buffer_.clear(true);
+  anchor_poc_.reset();
+  return buffer_.take_output();
+}
+
+void Parser::read_unit(Bytes unit, std::int64_t tag) {
+  const NalHeader nal(unit);
+  if (nal.layer > 0) return;
+  if (nal.type == NalHeader::kEndOfSequence || nal.type == NalHeader::kEndOfStream) {
+    end_picture();
+    anchor_poc_.reset();
+  } else if (nal.type == NalHeader::kSps) {
+    unescape(unit, payload_);
+    sets_.add_sps(payload_);
+  } else if (nal.type == NalHeader::kPps) {
+    unescape(unit, payload_);
+    sets_.add_pps(payload_);
+  } else if (nal.is_slice() && !(nal.is_rasl() && skips_leading_)) {
+    unescape(unit, payload_);
+    read_slice(nal, unit.size(), tag);
+  }
+}
+
+void Parser::read_slice(const NalHeader& nal, std::size_t size, std::int64_t tag) {
+  const Segment segment = read_segment(payload_, nal, sets_);
+  if (!continues_picture(nal, segment)) {
+    end_picture();
+    require(!segment.dependent, kSliceMissing);
+    begin_picture(nal, segment, tag);
+  }
+  Picture& picture = *open_->picture;
+  picture.bits += 8 * static_cast<std::int64_t>(size);
+  try {
+    add_segment(segment);
+  } catch (const Damage& damage) {
+    picture.note_damage(damage.cause);
+    slice_.reset();
+  }
+  if (open_->next_rank == picture.sps->ctus()) end_picture();
+}
+
+bool Parser::continues_picture(const NalHeader& nal, const Segment& segment) const {
+  return open_ && !segment.first && nal.type == open_->nal_type &&
+         segment.pps->sps == open_->pps->sps && segment.pps->tiles == open_->pps->tiles &&
+         segment.rank > open_->last_rank &&
+         (segment.dependent || segment.slice.poc_lsb == open_->poc_lsb);
+}
+
+void Parser::begin_picture(const NalHeader& nal, const Segment& segment, std::int64_t tag) {
+  const SliceHeader& slice = segment.slice;
+  if (nal.is_random_access()) {
+    skips_leading_ = nal.type != NalHeader::kCra || !anchor_poc_;
+    if (skips_leading_) {
+      buffer_.clear(nal.type != NalHeader::kCra && !segment.drops_earlier_output);
+      anchor_poc_.reset();
+    }
+  } else if (!anchor_poc_) {
+    buffer_.clear(true);
+  }
+
+  auto picture = std::make_shared<Picture>();
+  picture->sps = segment.pps->sps;
+  picture->tag = tag;
+  picture->qp = slice.qp;
+  picture->poc =
+      nearest_poc(anchor_poc_.value_or(slice.poc_lsb), slice.poc_lsb, picture->sps->poc_bits);
+  if (nal.anchors_order() || !anchor_poc_) anchor_poc_ = picture->poc;
+  picture->cells.reset(new std::uint32_t[picture->cell_rows() * picture->cell_columns()]);
+  // As a rule, a unit takes a few bits or more.
+  picture->units.reserve(
+      std::min<std::size_t>(segment.data.size(), picture->cell_rows() * picture->cell_columns()));
+  picture->parts.reserve(picture->units.capacity());
+  buffer_.begin(*picture, slice);
+  open_ = Open{std::move(picture), segment.pps, nal.type, slice.poc_lsb, slice.output};
+}
+
+void Parser::add_segment(const Segment& segment) {
+  Picture& picture = *open_->picture;
+  open_->last_rank = segment.rank;
+  require(segment.rank >= open_->next_rank, "a frame's slices overlap");
+  const bool follows = segment.rank == open_->next_rank;
+  if (!follows) picture.note_damage(kSliceMissing);
+  if (segment.dependent) {
+    require(follows && slice_, kSliceMissing);
+  } else {
+    if (segment.slice.type == SliceType::b) picture.type = 'B';
+    if (segment.slice.type == SliceType::p && picture.type == 'I') picture.type = 'P';
+    slice_.emplace(picture, segment, buffer_.lists(segment.slice));
+  }
+  open_->next_rank = slice_->read(segment);
+}
+
+void Parser::end_picture() {
+  if (!open_) return;
+  slice_.reset();
+  Picture& picture = *open_->picture;
+  if (open_->next_rank < picture.sps->ctus()) picture.note_damage(kSliceMissing);
+  if (picture.damage) {
+    // It may have cost very few bytes, and many such may wait to be taken.
+    picture.cells.reset();
+    picture.units.shrink_to_fit();
+    picture.parts.shrink_to_fit();
+    if (!open_->output) note_lost(picture.damage);
+  }
+  buffer_.add(std::move(open_->picture), open_->output);
+  open_.reset();
+}
+
+void Parser::note_lost(const char* cause) {
+  if (std::ranges::find(lost_, cause) == lost_.end()) lost_.emplace_back(cause);
+}
+
+}  // namespace kinetrace::hevc
