@@ -15,11 +15,12 @@ from ..results import Row, distinct_runs, load_results, save_results
 from . import channels, masks, methods, scaling, times
 from .methods import METHODS
 from .parts import part_name, times_name
-from .protocols import DATASETS
+from .protocols import DATASETS, JHMDB_HEVC
 from .tables import page_parts
 from .targets import targets
 
 SECTIONS = ("methods", "times", "channels", "scaling", "masks")
+ALL_DATASETS = (*DATASETS, JHMDB_HEVC)
 RESULTS, PAGE = "bench/results/accuracy.json", "docs/accuracy.md"
 QUICK_FOLDER = "build/bench-quick"
 
@@ -28,8 +29,13 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench.accuracy", description=__doc__)
     for flag, metavar, choices, text in (
         ("--only", "SECTION", SECTIONS, "run these and keep the other results"),
-        ("--methods", "METHOD", METHODS, "in methods and times, run only these"),
-        ("--datasets", "DATASET", DATASETS, "in methods, times and channels, run only on these"),
+        ("--methods", "METHOD", tuple(METHODS), "in methods and times, run only these"),
+        (
+            "--datasets",
+            "DATASET",
+            ALL_DATASETS,
+            "in methods, times and channels, run only on these",
+        ),
     ):
         parser.add_argument(
             flag,
@@ -52,13 +58,14 @@ def parts(
 ) -> Iterator[tuple[str, Callable[[bool], list[Row]]]]:
     """Each part's name, and what measures it when told whether to be quick."""
     for dataset in datasets:
+        suited = [method for method in method_names if dataset in METHODS[method]]
         if "methods" in sections:
-            for method in method_names:
+            for method in suited:
                 yield part_name(method, dataset), partial(methods.measure, method, dataset)
         if "times" in sections:
-            for method in method_names:
+            for method in suited:
                 yield times_name(method, dataset), partial(times.measure, method, dataset)
-        if "channels" in sections:
+        if "channels" in sections and dataset in DATASETS:
             yield part_name("channels", dataset), partial(channels.measure, dataset)
     if "scaling" in sections:
         yield "scaling", partial(scaling.measure, "motion")
@@ -85,7 +92,8 @@ def main() -> None:
     for target in targets(results):
         verdict, what = "met" if target.met else "MISSED", target.what.replace("`", "")
         print(f"{verdict:6} {target.measured:7.2f}  {target.bound:12}  {what}")
-    if missing := [name for name, _ in parts(SECTIONS, METHODS, DATASETS) if name not in results]:
+    everything = parts(SECTIONS, tuple(METHODS), ALL_DATASETS)
+    if missing := [name for name, _ in everything if name not in results]:
         print(f"Not measured: {', '.join(missing)}.")
     if len(runs := distinct_runs(results)) > 1:
         print(f"These come from {len(runs)} different runs.")

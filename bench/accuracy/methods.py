@@ -6,9 +6,15 @@ import kinetrace
 from kinetrace.evaluation import Evaluation
 
 from ..results import Row
-from .protocols import load_protocol
+from .protocols import DATASETS, JHMDB_HEVC, load_protocol
 
-METHODS = ("growth", "hevc", "phases", "hevc+phases", "motion", "pretrained", "fusion")
+METHODS = {
+    **dict.fromkeys(("growth", "hevc", "phases", "hevc+phases", "motion"), DATASETS),
+    "stream": (*DATASETS, JHMDB_HEVC),
+    "stream-variables": (JHMDB_HEVC,),
+    **dict.fromkeys(("pretrained", "fusion"), DATASETS),
+}
+"""Each method, and the data sets that it is run on."""
 
 _CALIBRATION_BINS = 10
 

@@ -10,7 +10,7 @@ def part_name(what: str, dataset: str) -> str:
 
 
 def method_rows(results: Results) -> list[Row]:
-    names = (part_name(method, dataset) for method in METHODS for dataset in DATASETS)
+    names = (part_name(method, dataset) for method in METHODS for dataset in METHODS[method])
     return [row for name in names for row in rows_of(results, name)]
 
 
@@ -23,4 +23,4 @@ def times_name(method: str, dataset: str) -> str:
 
 
 def time_rows(results: Results) -> list[Row]:
-    return [row for m in METHODS for d in DATASETS for row in rows_of(results, times_name(m, d))]
+    return [row for m in METHODS for d in METHODS[m] for row in rows_of(results, times_name(m, d))]

@@ -1,6 +1,6 @@
 """The labelled data sets, and how each is split so that people and source videos stay apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import kinetrace
@@ -10,6 +10,7 @@ from kinetrace.datasets.folds import FoldCount
 from kinetrace.extraction import Record
 
 from ..data import data_files
+from .transcoding import as_hevc
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,14 @@ class Protocol:
 
 
 WEIZMANN, UCF4, JHMDB = DATASETS = ("Weizmann", "ucf4", "JHMDB")
+JHMDB_HEVC = "JHMDB-HEVC"
 
 
 def load_protocol(name: str, quick: bool) -> Protocol:
+    if name == JHMDB_HEVC:
+        stored = load_protocol(JHMDB, quick)
+        clips = [kinetrace.Clip(as_hevc(clip.path)) for clip in stored.dataset.clips]
+        return replace(stored, dataset=replace(stored.dataset, clips=clips))
     dataset = kinetrace.load_dataset(data_files(name.lower())[0])
     if name == JHMDB:
         protocol = Protocol(dataset, splits=data_files("jhmdb-splits")[0])

@@ -14,7 +14,7 @@ from .. import ROOT
 from ..machine import describe_run
 from ..pages import fill_markers
 from ..results import Row, distinct_runs, load_results, save_results
-from . import datasets, decoding, encoder, growth, length, search
+from . import datasets, decoding, encoder, growth, length, search, stored
 from .inputs import FULL, QUICK, Inputs
 from .plot import save_plot
 from .tables import page_parts
@@ -29,6 +29,8 @@ SECTIONS: dict[str, Callable[[Inputs], list[Row]]] = {
     "error": search.error,
     "encoder": partial(at_each_size, encoder.encode),
     "decoding": partial(at_each_size, decoding.from_path),
+    "parser": stored.parser,
+    "pans": stored.pans,
     "length": length.ten_times,
     "jobs": datasets.jobs,
     "sweep": datasets.sweep,

@@ -20,6 +20,8 @@ def page_parts(results: Results) -> dict[str, str]:
     layouts = {
         **dict.fromkeys(("growth", "median", "foreground", "search", "encoder", "decoding"), _race),
         "error": _error,
+        "parser": lambda row: {"File": row["file"], **_race(row)},
+        "pans": _pans,
         "jobs": lambda row: _jobs(row, *one_job),
         "length": _length,
         "sweep": _sweep,
@@ -45,6 +47,16 @@ def _race(row: Row) -> Row:
 def _error(row: Row) -> Row:
     errors = {name: f"{error:.3f}" for name, error in row["error"].items()}
     return {"Size": row["size"], "Motion": row["kind"], "Scenes": row["scenes"], **errors}
+
+
+def _pans(row: Row) -> Row:
+    return {
+        "Encoding": row["encoding"],
+        "Valid blocks, %": f"{100 * row['valid']:.0f}",
+        "Median error": f"{row['median']:.2f}",
+        "Mean error": f"{row['mean']:.2f}",
+        "Within a pixel, %": f"{100 * row['within_a_pixel']:.1f}",
+    }
 
 
 def _jobs(row: Row, one_job: Row) -> Row:

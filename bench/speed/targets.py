@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..results import Results, Row, rows_of
+from .decoding import PYAV
 from .timing import OURS
 
 # Section, function, peer, and how many times faster than the peer it must be at each size.
@@ -50,6 +51,11 @@ def targets(results: Results) -> Iterator[Target]:
     for row in rows_of(results, "encoder"):
         ratio = row["seconds"][OURS] / row["seconds"]["x265"]
         yield Target(f"`encode_features`, {row['size']}: time over x265's", ratio, high=1.1)
+
+    for row in rows_of(results, "parser"):
+        what = f"`stream_features`, {row['file']}: speed over PyAV's decoding"
+        low = 3 if row["file"].startswith("KristenAndSara") else 1.5
+        yield Target(what, row["seconds"][PYAV] / row["seconds"][OURS], low=low)
 
     for one, two in _one_and_two(rows_of(results, "search")):
         ratio = one["seconds"][OURS] / two["seconds"][OURS]

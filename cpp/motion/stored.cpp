@@ -14,6 +14,7 @@ constexpr float kNone = std::numeric_limits<float>::quiet_NaN();
 // What each witness's agreement counts, and the lead that the nearest reference starts with.
 // A neighbour with the very same vector may only share the block's mistake, so it counts least.
 constexpr float kNeighbour = 1, kTwin = 0.2f, kAdjacentFrame = 2, kOtherList = 3, kLead = 1;
+constexpr float kWholeFrame = 2;
 
 struct Vector {
   float x = kNone, y = kNone;
@@ -70,6 +71,21 @@ std::vector<Block> lay_out(std::span<const StoredPart> parts, const ReferenceDis
   return blocks;
 }
 
+// The median of each component, over the blocks that have a vector.
+Vector dominant(std::span<const Vector> motions) {
+  std::vector<Vector> found;
+  for (std::size_t i = 0; i < motions.size(); i += 7) {
+    if (motions[i].exists()) found.push_back(motions[i]);
+  }
+  if (found.empty()) return {};
+  const auto median = [&](float Vector::* component) {
+    const auto middle = found.begin() + found.size() / 2;
+    std::ranges::nth_element(found, middle, {}, component);
+    return (*middle).*component;
+  };
+  return {median(&Vector::x), median(&Vector::y)};
+}
+
 // Opinions on one vector's motion.
 class Witnesses {
  public:
@@ -120,6 +136,8 @@ void stored_motion(std::span<const StoredPart> parts, const ReferenceDistances& 
     return mean(nearest(block, 0), nearest(block, 1));
   });
 
+  const Vector overall = dominant(assumed);
+
   const auto resolve = [&](int row, int column, int list) {
     const Block& block = blocks[row * columns + column];
     const Vector stored = block.lists[list];
@@ -128,6 +146,7 @@ void stored_motion(std::span<const StoredPart> parts, const ReferenceDistances& 
     }
     Witnesses witnesses;
     witnesses.add(nearest(block, 1 - list), kOtherList);
+    witnesses.add(overall, kWholeFrame);
     // The same place in each of the macroblocks around.
     constexpr int kStep = kMacroblock / kBlock;
     for (int y = row - kStep; y <= row + kStep; y += kStep) {

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from clips import write_clip
+from kinetrace import InputError, Recognizer, VideoError, read_frames, stream_features
+from kinetrace.cli.app import app
+from kinetrace.extraction.fields import FieldScaler, fill_gaps
+from kinetrace.features import StreamMotion, StreamVariables
+from kinetrace.synthetic import render_clip
+from stored_support import PAN, encoding, write_pan
+
+METHODS = [("stream", "libx264"), ("stream", "libx265"), ("stream-variables", "libx265")]
+
+
+@pytest.mark.parametrize(("method", "codec"), METHODS)
+def test_each_method_learns_and_survives_saving(tmp_path, method, codec):
+    pairs = [(action, figure) for figure in range(3) for action in ("run", "squat")]
+    paths = [
+        write_clip(
+            tmp_path / f"{n}.mp4", render_clip(*pair, size=(96, 128), frames=16), **encoding(codec)
+        )
+        for n, pair in enumerate(pairs)
+    ]
+    labels, groups = map(list, zip(*pairs, strict=True))
+    settings = {"size": 96} if method == "stream" else None
+    model = Recognizer(method, settings=settings, jobs=1).fit(paths, labels, groups)
+    assert model.predict(paths).tolist() == labels
+    model.save(tmp_path / "model")
+    loaded = Recognizer.load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.predict_proba(paths), model.predict_proba(paths))
+    with pytest.raises(InputError, match="array"):
+        model.predict([read_frames(paths[0])])
+
+
+@pytest.mark.parametrize(("method", "codec"), METHODS)
+def test_extract_writes_the_whole_clips_and_names_the_damaged(tmp_path, method, codec):
+    good = write_pan(tmp_path / "good.mkv", codec)
+    cut = tmp_path / "cut.mkv"
+    cut.write_bytes(good.read_bytes()[:-120])
+    for kind in ("npz", "csv"):
+        arguments = ["--features", method, "-o", str(tmp_path / "out"), "--format", kind]
+        result = CliRunner().invoke(
+            app, ["extract", str(good), str(cut), "--jobs", "1", *arguments]
+        )
+        assert result.exit_code == 3
+        assert "cut.mkv: damaged or truncated" in result.stderr
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["good.csv", "good.npz"]
+    arrays = np.load(tmp_path / "out/good.npz")
+    table = np.loadtxt(tmp_path / "out/good.csv", delimiter=",", skiprows=1)
+    assert np.isfinite(table).all()
+    if method == "stream":
+        assert arrays["vectors"].shape == (13, 30, 40, 2)
+        np.testing.assert_allclose(np.median(table[:, 3:], axis=0), np.multiply(PAN, 2.5), atol=0.2)
+    else:
+        assert arrays["variables"].shape == (14, 59)
+        assert arrays["features"].shape == arrays["feature_names"].shape == (118,)
+
+
+@pytest.mark.parametrize(("codec", "fps", "size"), [("mpeg4", 25, 48), ("libx264", 50, 192)])
+def test_motion_is_brought_to_the_working_size_and_rate(tmp_path, codec, fps, size):
+    path = write_pan(tmp_path / "a.mp4", codec, fps=fps)
+    [export] = StreamMotion(size=size).export([path])
+    np.testing.assert_allclose(export.arrays["elapsed"], 0.04)
+    expected = np.multiply(PAN, size / 96 * fps / 25)
+    for vectors in export.arrays["vectors"]:
+        np.testing.assert_allclose(np.median(vectors, axis=(0, 1)), expected, rtol=0.05)
+
+
+def test_gaps_are_filled_from_what_is_near():
+    vectors, valid = np.zeros((3, 8, 40, 2), np.float32), np.zeros((3, 8, 40), bool)
+    vectors[1, :, :20], vectors[1, :, 20:], valid[1] = (1, 2), (-3, 0), True
+    expected = vectors[1].copy()
+    vectors[1, 2:4, 2:6], valid[1, 2:4, 2:6] = 0, False
+    scale = FieldScaler((64, 320), (64, 320))
+    filled = fill_gaps(np.stack([scale(*frame) for frame in zip(vectors, valid, strict=True)]))
+    np.testing.assert_allclose(filled, [expected] * 3, atol=0.02)
+
+
+def test_variable_rows_summarise_the_predicted_frames(tmp_path):
+    path = write_pan(tmp_path / "a.mp4", "libx265", ":keyint=6")
+    coded = stream_features(path)
+    predicted = coded.variables[coded.frame_types != "I"]
+    expected = np.r_[predicted.mean(axis=0), predicted.std(axis=0)]
+    [row] = StreamVariables().transform([path])
+    np.testing.assert_allclose(row, expected[~np.isnan(expected)], rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("features", [StreamMotion, StreamVariables])
+def test_a_file_without_predicted_frames_is_refused(tmp_path, features):
+    path = write_pan(tmp_path / "a.mp4", "libx265", ":keyint=1", frames=3)
+    with pytest.raises(VideoError, match="no predicted frames"):
+        features().records([path])
