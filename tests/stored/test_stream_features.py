@@ -1,3 +1,4 @@
+import av
 import numpy as np
 import pytest
 
@@ -11,7 +12,7 @@ from kinetrace import (
     iter_stream_features,
     stream_features,
 )
-from kinetrace.video import iter_timed_frames
+from kinetrace.video import Clip, load_grey
 from stored_support import assert_pan, write_pan
 
 pytestmark = pytest.mark.filterwarnings("error::kinetrace.DamagedVideoWarning")
@@ -21,13 +22,17 @@ def test_every_public_file_has_the_decoders_frames(data):
     paths = [path for path in sorted((data / "hevc").iterdir()) if path.suffix != ".txt"]
     assert len(paths) > 10
     for path in paths:
-        decoded = [(time, frame.shape) for time, frame in iter_timed_frames(path)]
+        # Long files are raw streams, in which a packet is a frame. Decoding them all would be slow.
+        with av.open(path) as container:
+            packets = sum(packet.size > 0 for packet in container.demux(video=0))
+        decoded, times = load_grey(Clip(path, end=1 if packets > 100 else None))
         frames = iter_stream_features(path)
         parsed = [(frame.time, frame.valid.shape) for frame in frames]
-        height, width = decoded[0][1]
+        height, width = decoded.shape[1:]
         assert frames.frame_size == (height, width), path.name
         blocks = -(-height // 8), -(-width // 8)
-        assert parsed == [(time, blocks) for time, _ in decoded], path.name
+        assert parsed[: len(times)] == [(time, blocks) for time in times], path.name
+        assert len(parsed) == (packets if packets > 100 else len(times)), path.name
 
 
 def test_a_pan_with_b_frames_and_several_references(tmp_path):
@@ -49,8 +54,9 @@ def test_the_result_is_laid_out_as_the_encoders(tmp_path):
     assert parsed.motion.frame_size == encoded.motion.frame_size
 
 
-def test_the_iterator_gives_the_same_frames(tmp_path):
-    path = write_pan(tmp_path / "a.mkv", "libx265", frames=70, motion=(1, 0), size=(64, 64))
+def test_the_iterator_gives_the_same_frames(tmp_path, monkeypatch):
+    monkeypatch.setattr("kinetrace.video.stored.stacks._RESERVED_FRAMES", 3)
+    path = write_pan(tmp_path / "a.mkv", "libx265", frames=20, motion=(1, 0), size=(64, 64))
     whole, frames = stream_features(path), list(iter_stream_features(path))
     for name in ("qp", "bits", "variables", "depth", "intra", "skip"):
         np.testing.assert_array_equal([getattr(f, name) for f in frames], getattr(whole, name))

@@ -71,9 +71,9 @@ class ParsedReader(StoredReader["ParsedFrame"]):
             if packet is None:
                 frames += parser.flush()
             else:
-                if packet.has_sidedata("new_extradata"):
-                    self._extradata = bytes(packet.get_sidedata("new_extradata"))
-                    headers, length_size = _parameter_sets(self._extradata)
+                if extradata := _new_extradata(packet):
+                    self._extradata = extradata
+                    headers, length_size = _parameter_sets(extradata)
                     frames += parser.push(headers, 0, -1)
                 waiting[number] = packet.pts, packet.is_keyframe, not packet.is_discard
                 decoding_times.append(packet.dts)
@@ -92,6 +92,13 @@ class ParsedReader(StoredReader["ParsedFrame"]):
             for name in ("valid", "depth", "intra", "skip"):
                 frame[name] = regrid(frame[name])
         return frame
+
+
+def _new_extradata(packet: Packet) -> bytes | None:
+    for side_data in packet.iter_sidedata():
+        if side_data.data_type == "new_extradata":
+            return bytes(side_data)
+    return None
 
 
 def _parameter_sets(extradata: bytes) -> tuple[bytes, int]:

@@ -10,7 +10,9 @@ from kinetrace.errors import VideoError
 from kinetrace.video import limits
 from kinetrace.video.clip import Clip
 
-_FIRST_CAPACITY = 64
+# Room that is never written costs nothing, whereas growing an array is slow.
+_RESERVED_FRAMES = 4096
+_RESERVED_BYTES = 256 << 20
 
 
 def stack_frames(
@@ -19,18 +21,22 @@ def stack_frames(
     """The times and the named fields. Each frame is copied as it comes, and then let go."""
     times: list[float] = []
     stacks: dict[str, NDArray[Any]] = {}
-    capacity = 0
+    capacity = most = 0
     for count, (time, frame) in enumerate(frames):
+        if count == 0:
+            first = {name: np.asarray(frame[name]) for name in names}
+            frame_bytes = sum(field.nbytes for field in first.values())
+            most = limits.MAX_VIDEO_BYTES // frame_bytes
+            capacity = min(_RESERVED_FRAMES, _RESERVED_BYTES // frame_bytes, most)
+            stacks = {name: np.empty((capacity, *f.shape), f.dtype) for name, f in first.items()}
+        if count == most:
+            raise VideoError(
+                f"{clip}: too long to hold in memory, over the limit of "
+                f"{limits.MAX_VIDEO_BYTES / 2**30:g} GiB ({most} frames of this size); "
+                "use a time range, or iter_stream_features"
+            )
         if count == capacity:
-            stacks = stacks or {name: np.array([frame[name]]) for name in names}
-            most = limits.MAX_VIDEO_BYTES // sum(stack[:1].nbytes for stack in stacks.values())
-            if count >= most:
-                raise VideoError(
-                    f"{clip}: too long to hold in memory, over the limit of "
-                    f"{limits.MAX_VIDEO_BYTES / 2**30:g} GiB ({most} frames of this size); "
-                    "use a time range, or iter_stream_features"
-                )
-            capacity = min(max(count + count // 8, _FIRST_CAPACITY), most)
+            capacity = min(count + count // 8 + 1, most)
             _resize(stacks.values(), capacity)
         for name, stack in stacks.items():
             stack[count] = frame[name]
