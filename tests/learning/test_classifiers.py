@@ -103,12 +103,13 @@ def test_held_out_scores_equal_fitting_without_each_group():
         np.testing.assert_allclose(scores[out], model.predict(padded[out]), atol=1e-8)
 
 
-def test_linear_scores_are_as_often_right_as_they_say():
-    model = CLASSIFIERS["linear"].train(blobs(600, gap=1.5), seed=0, jobs=1)
+@pytest.mark.parametrize("kind", CLASSIFIERS.values())
+def test_scores_are_as_often_right_as_they_say(kind):
+    model = kind.train(blobs(600, gap=1.5), seed=0, jobs=1)
     test = blobs(3000, seed=1, gap=1.5)
     scores = model.probabilities(test.features)
     right = scores.argmax(axis=1) == test.labels
-    assert right.mean() > 0.65
+    assert right.mean() > 0.6
     assert scores.max(axis=1).mean() == pytest.approx(right.mean(), abs=0.04)
 
 

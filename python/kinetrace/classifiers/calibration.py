@@ -41,3 +41,18 @@ def sharpness_by_class(
     trials = [calibrate(scores * gain, labels) for gain in gains]
     best = min(range(len(gains)), key=trials.__getitem__)
     return np.asarray(gains[best] * trials[best].sharpness)
+
+
+def held_out_groups(
+    labels: NDArray[np.intp], groups: NDArray[np.intp]
+) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """The groups to hold out, and the clips whose class is still there to learn when theirs is.
+
+    Where that is under half of the clips, as with a single recording, each is held out alone.
+    """
+    for candidate in (groups, np.arange(len(labels))):
+        classes_by_group = np.unique([labels, candidate], axis=1)[0]
+        learnable = np.bincount(classes_by_group)[labels] > 1
+        if learnable.mean() >= 0.5:
+            return candidate, learnable
+    return candidate, np.ones(len(labels), np.bool_)

@@ -5,14 +5,21 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import GroupKFold
 
 from kinetrace.classifiers.base import Classifier, TrainingSet
+from kinetrace.classifiers.calibration import calibrate, held_out_groups
 from kinetrace.classifiers.trees import Indices, Trees
 from kinetrace.storage import Arrays, checked_array
 
 TREES = 180
 KEPT_IMPORTANCE = 0.9
+
+_CALIBRATION_FOLDS, _CALIBRATION_TREES = 5, 60
+# Added to each share of the votes, so that a class with none is unlikely and not impossible.
+_LEAST_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +29,8 @@ class SelectingForest(Classifier):
     trees: Trees
     importances: NDArray[np.float64]
     """(features,): the first forest's mean loss of out-of-bag accuracy when each is shuffled."""
+    sharpness: NDArray[np.float64]
+    """(): the power that turns shares of the votes into probabilities. It changes no label."""
 
     @classmethod
     def train(cls, data: TrainingSet, *, seed: int, jobs: int) -> Self:
@@ -31,20 +40,36 @@ class SelectingForest(Classifier):
 
         importances = out_of_bag_importances(grow(np.arange(data.features.shape[1])), data, seed)
         kept = select_features(importances)
-        return cls(Trees.from_sklearn(grow(kept).estimators_, kept), importances)
+        trees = Trees.from_sklearn(grow(kept).estimators_, kept)
+        return cls(trees, importances, np.array(_sharpness(data, kept, seed, jobs)))
 
     def probabilities(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
-        return self.trees.mean_shares(features)
+        scores = np.log(self.trees.mean_shares(features) + _LEAST_SHARE)
+        return np.asarray(softmax(self.sharpness.clip(0, 1000) * scores, axis=1))
 
     def to_arrays(self) -> Arrays:
-        return {**vars(self.trees), "importances": self.importances}
+        return {**vars(self.trees), "importances": self.importances, "sharpness": self.sharpness}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, *, features: int, classes: int) -> Self:
         return cls(
             Trees.from_arrays(arrays, features=features, classes=classes),
             checked_array(arrays, "importances", np.float64, features),
+            checked_array(arrays, "sharpness", np.float64),
         )
+
+
+def _sharpness(data: TrainingSet, columns: Indices, seed: int, jobs: int) -> float:
+    """From smaller forests on held-out groups. Out-of-bag clips have siblings in the bag."""
+    values = data.features[:, columns]
+    groups, scored = held_out_groups(data.labels, data.groups)
+    shares = np.zeros((len(values), data.class_count))
+    folds = GroupKFold(min(_CALIBRATION_FOLDS, len(np.unique(groups))))
+    for train, test in folds.split(values, groups=groups):
+        forest = RandomForestClassifier(_CALIBRATION_TREES, random_state=seed, n_jobs=jobs)
+        forest.fit(values[train], data.labels[train]).set_params(n_jobs=1)  # for a fixed order
+        shares[np.ix_(test, forest.classes_)] = forest.predict_proba(values[test])
+    return calibrate(np.log(shares[scored] + _LEAST_SHARE), data.labels[scored]).sharpness
 
 
 def select_features(importances: NDArray[np.float64]) -> Indices:

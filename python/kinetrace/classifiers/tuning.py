@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from kinetrace.classifiers import ridge
 from kinetrace.classifiers.base import TrainingSet
-from kinetrace.classifiers.calibration import calibrate, sharpness_by_class
+from kinetrace.classifiers.calibration import calibrate, held_out_groups, sharpness_by_class
 
 # Tuning costs the cube of the clips that it sees, so it sees no more than this many.
 MAX_CLIPS = 1000
@@ -37,7 +37,7 @@ def tune(data: TrainingSet, mean: NDArray[np.float32], seed: int) -> Tuning:
     each clip and its mirror image, so the same search decides whether direction matters."""
     rows = _sample(data.groups, seed)
     labels = data.labels[rows]
-    groups, scored = _held_out_groups(labels, data.groups[rows])
+    groups, scored = held_out_groups(labels, data.groups[rows])
     targets = np.eye(data.class_count)[labels]
     blocks = (data.features[rows, c.columns] - mean[c.columns] for c in data.channels)
     grams = np.array([block @ block.T for block in blocks])
@@ -84,7 +84,7 @@ def calibration_split(data: TrainingSet, seed: int) -> tuple[NDArray[np.intp], i
     count = len(data.labels)
     if count * (1 - _CALIBRATION_SHARE) <= MAX_CLIPS:
         return np.arange(count), count
-    groups, learnable = _held_out_groups(data.labels, data.groups)
+    groups, learnable = held_out_groups(data.labels, data.groups)
     turns = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
     aside = turns <= np.quantile(turns[learnable], _CALIBRATION_SHARE)
     aside &= np.isin(data.labels, data.labels[~aside])
@@ -93,18 +93,3 @@ def calibration_split(data: TrainingSet, seed: int) -> tuple[NDArray[np.intp], i
 
 def _sample(groups: NDArray[np.intp], seed: int) -> NDArray[np.intp]:
     return np.sort(np.random.default_rng(seed).permutation(len(groups))[:MAX_CLIPS])
-
-
-def _held_out_groups(
-    labels: NDArray[np.intp], groups: NDArray[np.intp]
-) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    """The groups to hold out, and the clips whose class is still there to learn when theirs is.
-
-    Where that is under half of the clips, as with a single recording, each is held out alone.
-    """
-    for candidate in (groups, np.arange(len(labels))):
-        classes_by_group = np.unique([labels, candidate], axis=1)[0]
-        learnable = np.bincount(classes_by_group)[labels] > 1
-        if learnable.mean() >= 0.5:
-            return candidate, learnable
-    return candidate, np.ones(len(labels), np.bool_)
