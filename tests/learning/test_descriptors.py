@@ -126,7 +126,11 @@ def vocabulary():
     rng = np.random.default_rng(0)
     descriptors = (rng.normal(size=(4000, 40)) @ rng.normal(size=(40, 180))).astype(np.float32)
     places = rng.normal(size=(4000, 5)).astype(np.float32)
-    return Vocabulary.learn(LAYOUTS[0], descriptors, places, rng), descriptors[:301], places[:301]
+    return (
+        Vocabulary.learn(LAYOUTS[0], descriptors, places, 100, rng),
+        descriptors[:301],
+        places[:301],
+    )
 
 
 def test_fisher_vectors_follow_their_definition(cpu_target, vocabulary):

@@ -91,6 +91,14 @@ def test_labels_that_differ_only_in_direction_are_learned():
     assert model.predict_proba(videos[8:]).max(axis=1).min() > 0.7
 
 
+def test_two_clips_a_class_are_enough_without_the_templates(clips):
+    videos, labels, groups = clips
+    model = Recognizer(settings={**SMALL, "channels": ["flow", "boundaries", "trajectories"]})
+    model.fit(videos[:8], labels[:8], groups[:8])
+    assert model.score(videos[8:], labels[8:]) >= 7 / 8
+    assert model.predict_proba(videos[8:]).max(axis=1).mean() > 0.7
+
+
 def test_an_action_seen_one_way_round_is_known_the_other_way(clips):
     videos, labels, groups = clips
     model = Recognizer(settings=SMALL).fit(videos[:16], labels[:16], groups[:16])

@@ -24,6 +24,7 @@ _DIMENSIONS = COMPONENTS + len(PLACE_PARITY)
 HALF_SHAPE = (PAIRS, 2, _DIMENSIONS)
 """Of a vector's even or odd half: pair, first or second moment, and dimension."""
 
+_CLIPS_PER_PAIR = 2
 _ROUNDS = 10
 _LEAST_VARIANCE = 0.01
 
@@ -46,13 +47,24 @@ class Vocabulary:
 
     @classmethod
     def learn(
-        cls, layout: Layout, descriptors: Floats, places: Floats, rng: np.random.Generator
+        cls,
+        layout: Layout,
+        descriptors: Floats,
+        places: Floats,
+        clips: int,
+        rng: np.random.Generator,
     ) -> Self:
-        """Whitens the descriptors, then fits the mixture by expectation-maximisation."""
+        """Whitens the descriptors, then fits the mixture by expectation-maximisation.
+
+        They come from `clips` clips. A Gaussian that fitted one clip alone would say nothing of
+        another, so few clips get fewer pairs, repeated to fill the arrays.
+        """
         basis, offset, parity = _principal_components(descriptors, layout.mirror())
         parity = np.concatenate([parity, PLACE_PARITY])
         points = _points(descriptors, places, basis, offset)
-        means = rng.choice(points, PAIRS, replace=len(points) < PAIRS)
+        pairs = min(max(clips // _CLIPS_PER_PAIR, 1), PAIRS)
+        starts = rng.choice(points, pairs, replace=len(points) < pairs)
+        means = np.resize(starts, (PAIRS, _DIMENSIONS))
         weights = np.full(PAIRS, 0.5 / PAIRS, np.float32)
         model = cls(basis, offset, parity, weights, means, np.ones_like(means))
         for _ in range(_ROUNDS):

@@ -112,7 +112,7 @@ class MotionFeatures(VideoTransformer):
 
         def learn(k: int) -> Vocabulary:
             descriptors = stacked([tubes.descriptors[k] for tubes in sample])
-            return Vocabulary.learn(layouts[k], descriptors, places, rngs[k])
+            return Vocabulary.learn(layouts[k], descriptors, places, len(chosen), rngs[k])
 
         learned = self._map(learn, range(len(layouts)))
         self.vocabularies_ = dict(zip(self._layouts(), learned, strict=True))
