@@ -95,8 +95,7 @@ def decode_with_libde265(stream, shape, folder):
 
 def slices(stream):
     """Each slice's NAL unit, without its start code."""
-    units = [unit.rstrip(b"\0") for unit in stream.split(b"\0\0\1")[1:]]
-    return [unit for unit in units if unit[0] >> 1 < 32]
+    return [unit for unit in nal_units(stream) if unit[0] >> 1 < 32]
 
 
 def per_pixel(blocks, shape):
@@ -179,3 +178,17 @@ def map_variables(features, t):
                 label = f"{low + 1}_{high}" if high > 2 else high
                 variables[f"{axis}_{side}_{label}"] = ((low < size) & (size <= high)).sum() / total
     return variables
+
+
+def parse(stream, **settings):
+    """The frames that our parser finds in an undamaged stream."""
+    parser = _core.HevcParser(**settings)
+    frames = parser.push(stream, 0, 0) + parser.flush()
+    assert parser.lost == []
+    assert [frame["damage"] for frame in frames] == [None] * len(frames)
+    return frames
+
+
+def nal_units(stream):
+    """Each NAL unit, without its start code."""
+    return [unit.rstrip(b"\0") for unit in stream.split(b"\0\0\1")[1:]]

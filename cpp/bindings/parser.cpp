@@ -12,9 +12,6 @@
 namespace kinetrace::bindings {
 namespace {
 
-// A few bytes can declare a huge frame. This many pixels make 800 MB of arrays.
-constexpr std::int64_t kMaxPixelsAtOnce = std::int64_t{1} << 32;
-
 struct OrientedParser {
   hevc::Parser parser;
   hevc::Orientation orientation;
@@ -39,15 +36,6 @@ py::dict describe_picture(const hevc::OutputPicture& output, hevc::Orientation o
 
 py::list describe_pictures(const std::vector<hevc::OutputPicture>& outputs,
                            hevc::Orientation orientation) {
-  std::int64_t pixels = 0;
-  for (const auto& output : outputs) {
-    const hevc::Rectangle& window = output.picture->sps->window;
-    pixels += window.width * window.height;
-  }
-  if (pixels > kMaxPixelsAtOnce) {
-    throw InputError("one packet holds " + std::to_string(outputs.size()) +
-                     " frames, with more than 2^32 pixels in all");
-  }
   py::list frames;
   for (const auto& output : outputs) frames.append(describe_picture(output, orientation));
   return frames;

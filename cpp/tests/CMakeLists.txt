@@ -4,3 +4,14 @@ foreach(name grey background describe growth parallel search)
   target_link_libraries(test_${name} PRIVATE kinetrace_describe kinetrace_motion)
   add_test(NAME ${name} COMMAND test_${name})
 endforeach()
+
+# The fuzzer's entry also runs here, on a fixed set of damaged streams.
+add_executable(test_parser test_parser.cpp fuzz_parser.cpp)
+target_link_libraries(test_parser PRIVATE kinetrace_hevc_parser kinetrace_hevc_encoder kinetrace_kernels)
+add_test(NAME parser COMMAND test_parser)
+
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  add_executable(fuzz_parser fuzz_parser.cpp)
+  target_link_libraries(fuzz_parser PRIVATE kinetrace_hevc_parser)
+  target_link_options(fuzz_parser PRIVATE -fsanitize=fuzzer)
+endif()

@@ -32,7 +32,7 @@ class Frontier {
   const Part* inter_at(int x, int y) const {
     const Part& part = on_diagonal(x, y);
     const bool reaches = (x < part.x + part.width) & (y < part.y + part.height);
-    return reaches & part.is_inter() ? &part : nullptr;
+    return (reaches & part.is_inter()) ? &part : nullptr;
   }
 
   void add(const Part& part) {

@@ -38,7 +38,9 @@ Bytes take_unit(Bytes& data, int length_size) {
   if (length_size > 0) {
     std::size_t length = 0;
     for (const std::uint8_t byte : take(data, length_size)) length = length << 8 | byte;
-    return take(data, length);
+    const Bytes unit = take(data, length);
+    require(unit.size() == length, "a NAL unit is cut short");
+    return unit;
   }
   Bytes unit = take(data, find_after_zeros(data, 1));
   take(data, 1);

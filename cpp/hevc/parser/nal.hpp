@@ -27,7 +27,7 @@ struct NalHeader {
 };
 
 // Takes the first unit, which may be empty, off `data`. With a `length_size` of 0, units lie
-// between start codes. A unit that is cut short is given as far as it goes.
+// between start codes. A length beyond the end of `data` takes the rest and throws Damage.
 Bytes take_unit(Bytes& data, int length_size);
 
 // The unit's payload without its emulation prevention bytes.

@@ -9,6 +9,8 @@ namespace kinetrace::hevc {
 namespace {
 
 constexpr const char* kSliceMissing = "a slice is missing";
+// A few bytes can declare a huge frame. A packet normally holds one frame; this is 60 of 8K.
+constexpr std::int64_t kMaxPixelsAtOnce = std::int64_t{1} << 31;
 
 // The order count with these low bits that is nearest to `anchor` (8.3.1).
 int nearest_poc(int anchor, int lsb, int bits) {
@@ -31,6 +33,9 @@ std::vector<OutputPicture> Parser::push(Bytes data, int length_size, std::int64_
       if (const Bytes unit = take_unit(data, length_size); !unit.empty()) read_unit(unit, tag);
     } catch (const Damage& damage) {
       note_lost(damage.cause);
+    }
+    if (buffer_.output_pixels() > kMaxPixelsAtOnce) {
+      throw InputError("one HEVC packet holds frames of more than 2^31 pixels in all");
     }
   }
   return buffer_.take_output();
@@ -105,10 +110,9 @@ void Parser::begin_picture(const NalHeader& nal, const Segment& segment, std::in
   picture->poc =
       nearest_poc(anchor_poc_.value_or(slice.poc_lsb), slice.poc_lsb, picture->sps->poc_bits);
   if (nal.anchors_order() || !anchor_poc_) anchor_poc_ = picture->poc;
-  picture->cells.reset(new std::uint32_t[picture->cell_rows() * picture->cell_columns()]);
-  // As a rule, a unit takes a few bits or more.
-  picture->units.reserve(
-      std::min<std::size_t>(segment.data.size(), picture->cell_rows() * picture->cell_columns()));
+  const std::size_t cells = picture->cell_rows() * picture->cell_columns();
+  picture->cells.reset(new std::uint32_t[cells]);
+  picture->units.reserve(std::min(segment.data.size(), cells));  // a guess
   picture->parts.reserve(picture->units.capacity());
   buffer_.begin(*picture, slice);
   open_ = Open{std::move(picture), segment.pps, nal.type, slice.poc_lsb, slice.output};
@@ -135,13 +139,7 @@ void Parser::end_picture() {
   slice_.reset();
   Picture& picture = *open_->picture;
   if (open_->next_rank < picture.sps->ctus()) picture.note_damage(kSliceMissing);
-  if (picture.damage) {
-    // It may have cost very few bytes, and many such may wait to be taken.
-    picture.cells.reset();
-    picture.units.shrink_to_fit();
-    picture.parts.shrink_to_fit();
-    if (!open_->output) note_lost(picture.damage);
-  }
+  if (picture.damage && !open_->output) note_lost(picture.damage);
   buffer_.add(std::move(open_->picture), open_->output);
   open_.reset();
 }

@@ -14,8 +14,8 @@
 
 namespace kinetrace::hevc {
 
-// Takes any bytes. Damage is noted on the pictures or in `lost`, and only a feature that is not
-// supported throws, as InputError. For one thread at a time.
+// Takes any bytes. Damage is noted on the pictures or in `lost`, and InputError is thrown only for
+// a feature or size that is not supported. For one thread at a time.
 class Parser {
  public:
   // `data` is whole NAL units: between start codes if `length_size` is 0, or else each after that

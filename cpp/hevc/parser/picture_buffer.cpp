@@ -38,9 +38,12 @@ Reference PictureBuffer::keep(const Picture& current, std::int64_t poc, std::int
 }
 
 void PictureBuffer::begin(const Picture& picture, const SliceHeader& slice) {
-  if (std::exchange(sps_, picture.sps) != picture.sps) poc_step_ = 0;
+  if (std::exchange(sps_, picture.sps) != picture.sps) steps_ = common_step_ = 0;
   const std::int64_t poc = picture.poc, cycle = 1 << sps_->poc_bits;
-  if (!entries_.empty()) poc_step_ = std::gcd(poc_step_, poc - entries_.back().picture->poc);
+  if (!entries_.empty()) {
+    common_step_ = std::gcd(common_step_, poc - entries_.back().picture->poc);
+    ++steps_;
+  }
 
   before_.clear();
   after_.clear();
@@ -82,7 +85,10 @@ void PictureBuffer::add(std::shared_ptr<const Picture> picture, bool output) {
   }
 }
 
-std::vector<OutputPicture> PictureBuffer::take_output() { return std::exchange(output_, {}); }
+std::vector<OutputPicture> PictureBuffer::take_output() {
+  output_pixels_ = 0;
+  return std::exchange(output_, {});
+}
 
 void PictureBuffer::drop_unneeded() {
   std::erase_if(entries_,
@@ -94,8 +100,11 @@ void PictureBuffer::output_first() {
     return std::pair(!entry.waiting, entry.picture->poc);
   });
   first.waiting = false;
+  // A stream that is cut off sooner may lack the very pictures that lie between these.
+  const std::int64_t step = steps_ > sps_->max_reordered ? common_step_ : 1;
   output_.push_back(
-      {first.picture, static_cast<int>(std::clamp<std::int64_t>(poc_step_, 1, kMaxDistance))});
+      {first.picture, static_cast<int>(std::clamp<std::int64_t>(step, 1, kMaxDistance))});
+  output_pixels_ += first.picture->sps->width * first.picture->sps->height;
   drop_unneeded();
 }
 

@@ -34,6 +34,7 @@ class PictureBuffer {
   void add(std::shared_ptr<const Picture> picture, bool output);
 
   std::vector<OutputPicture> take_output();
+  std::int64_t output_pixels() const { return output_pixels_; }
 
  private:
   enum class Use { none, short_term, long_term };
@@ -52,8 +53,10 @@ class PictureBuffer {
   std::vector<Entry> entries_;
   std::vector<Reference> before_, after_, long_term_;  // those that the current picture uses
   std::vector<OutputPicture> output_;
+  std::int64_t output_pixels_ = 0;
   std::shared_ptr<const Sps> sps_;
-  std::int64_t poc_step_ = 0;  // the greatest common divisor of the differences under `sps_`
+  // How many steps the order count has made under `sps_`, and their greatest common divisor.
+  std::int64_t steps_ = 0, common_step_ = 0;
 };
 
 }  // namespace kinetrace::hevc

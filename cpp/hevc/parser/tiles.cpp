@@ -5,8 +5,6 @@
 namespace kinetrace::hevc {
 namespace {
 
-constexpr int kMaxColumns = 20, kMaxRows = 22;  // of the highest level
-
 std::vector<int> read_edges(BitReader& in, int count, int size, bool uniform) {
   std::vector<int> edges{0};
   for (int i = 1; i < count; ++i) {
@@ -19,8 +17,8 @@ std::vector<int> read_edges(BitReader& in, int count, int size, bool uniform) {
 }  // namespace
 
 Tiles::Tiles(BitReader& in, const Sps& sps, bool enabled) {
-  const int across = enabled ? in.ue(std::min(sps.ctu_columns, kMaxColumns) - 1) + 1 : 1;
-  const int down = enabled ? in.ue(std::min(sps.ctu_rows, kMaxRows) - 1) + 1 : 1;
+  const int across = enabled ? in.ue(sps.ctu_columns - 1) + 1 : 1;
+  const int down = enabled ? in.ue(sps.ctu_rows - 1) + 1 : 1;
   const bool uniform = !enabled || in.flag();
   columns_ = read_edges(in, across, sps.ctu_columns, uniform);
   rows_ = read_edges(in, down, sps.ctu_rows, uniform);
