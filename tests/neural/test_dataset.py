@@ -3,6 +3,7 @@ import pytest
 
 import kinetrace
 from kinetrace.features import GrowthTemplates
+from kinetrace.video import write_video
 
 torch = pytest.importorskip("torch")
 
@@ -36,6 +37,16 @@ def test_items_are_what_the_feature_functions_give(videos, name, direct):
     for (features, label), video, expected in zip(dataset, videos, [1, 0, 1], strict=True):
         assert (features.dtype, label) == (torch.float32, expected)
         np.testing.assert_allclose(features, direct(video), rtol=1e-6)
+
+
+def test_a_cached_item_does_not_read_its_video_again(videos, tmp_path):
+    path = tmp_path / "long.mp4"
+    write_video(path, videos[1], fps=25)
+    clips = [kinetrace.Clip(path, 0, 0.15), kinetrace.Clip(path, 0.15)]
+    expected = list(FeatureDataset(clips, LABELS[:2], settings=OWN_SIZE, jobs=1, cache=False))
+    dataset = FeatureDataset(clips, LABELS[:2], settings=OWN_SIZE, jobs=1)
+    path.unlink()
+    torch.testing.assert_close(list(dataset), expected)
 
 
 def test_a_transformers_rows_and_given_classes(videos):

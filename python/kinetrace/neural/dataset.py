@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from kinetrace import _core
 from kinetrace.errors import DatasetError, InputError, KinetraceError
-from kinetrace.extraction import CacheSetting, Extractor, as_batch, extract_records
+from kinetrace.extraction import CacheSetting, Extractor, Record, as_batch, extract_records
+from kinetrace.extraction.batch import open_cache
 from kinetrace.extraction.coding import CodingExtractor
 from kinetrace.extraction.growth import GrowthExtractor
+from kinetrace.extraction.keys import KeyMaker
 from kinetrace.extraction.motion import MotionExtractor
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
@@ -112,20 +114,29 @@ class FeatureDataset(torch.utils.data.Dataset[Sample]):
                 for result in results:
                     if isinstance(result, KinetraceError):
                         raise result
+            # Found once, as a key takes reading the whole file, however short a stretch is used.
+            key_of = KeyMaker(source.extractor)
+            self._keys = [None if isinstance(v, Record) else key_of(v) for v in self._videos]
 
     def __len__(self) -> int:
         return len(self._videos)
 
     def __getitem__(self, index: int) -> Sample:
         if isinstance(self._source, _Sequence):
-            needs = {self._source.extractor: self._source.names}
-            [result] = extract_records(needs, [self._videos[index]], jobs=1, cache=self._cache)
-            if isinstance(result, KinetraceError):
-                raise result
-            values = self._source.frames(result.arrays)
+            values = self._source.frames(self._arrays(self._source, index))
         else:
             values = self._source[index]
         return torch.from_numpy(values.astype(np.float32, order="C")), self.targets[index]
+
+    def _arrays(self, source: _Sequence, index: int) -> Arrays:
+        store = open_cache(self._cache)
+        if store and (key := self._keys[index]) and (arrays := store.get(key, source.names)):
+            return arrays
+        needs = {source.extractor: source.names}
+        [result] = extract_records(needs, [self._videos[index]], jobs=1, cache=self._cache)
+        if isinstance(result, KinetraceError):
+            raise result
+        return result.arrays
 
 
 def pad_batch(samples: Sequence[Sample]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
