@@ -12,6 +12,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kinetrace.errors import InputError
 from kinetrace.neural import training
 from kinetrace.neural.recipes import Settings, make_plan
 from kinetrace.neural.stopping import History, hold_out
@@ -153,3 +154,9 @@ def test_only_the_same_run_is_resumed_and_only_from_a_whole_checkpoint(epochs, c
     checkpoint.write_bytes(checkpoint.read_bytes()[:-100])
     model.fit(*DATA)
     assert len(epochs) == 5 * 2
+
+
+def test_a_batch_too_large_for_memory_is_refused_in_one_line(monkeypatch):
+    monkeypatch.setattr(training, "window_scores", lambda *_: torch.empty(1 << 58))
+    with pytest.raises(InputError, match="out of memory: lower the setting batch_size"):
+        small("rgb:c3d", epochs=1).fit(*DATA)

@@ -8,6 +8,8 @@ from threadpoolctl import threadpool_info
 
 from kinetrace.errors import InputError
 
+_USE_LESS = "lower the setting batch_size, width, frames or side"
+
 
 def best_device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
@@ -33,15 +35,18 @@ def choose_device(name: str) -> torch.device:
 
 @contextmanager
 def running(threads: int) -> Iterator[None]:
-    """Holds torch to `threads`, and turns a full GPU into an error that says what to do."""
+    """Holds torch to `threads`, and turns a lack of memory into an error that says what to do."""
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
         yield
     except torch.OutOfMemoryError as error:
-        raise InputError(
-            "the GPU ran out of memory: lower the setting batch_size, width, frames or side"
-        ) from error
+        raise InputError(f"the GPU ran out of memory: {_USE_LESS}") from error
+    except RuntimeError as error:
+        # On the CPU, torch has no error type of its own for this.
+        if "DefaultCPUAllocator" not in str(error):
+            raise
+        raise InputError(f"the network ran out of memory: {_USE_LESS}") from error
     finally:
         torch.set_num_threads(before)
 
