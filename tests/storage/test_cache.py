@@ -87,8 +87,8 @@ def test_trimming_drops_the_stalest_entries_and_no_other_file(tmp_path):
     (tmp_path / "mine.features").write_bytes(bytes(10 * size))
     cache = FeatureCache(tmp_path, max_bytes=2 * size + 10)
     cache.get(keys[3], ["x"])
-    cache.trim()
-    assert [key in cache for key in keys] == [True, False, False, True]
+    cache.trim(in_use={keys[2]})
+    assert [key in cache for key in keys] == [True, False, True, True]
     assert (tmp_path / "mine.features").exists()
 
 

@@ -102,7 +102,7 @@ def _extract(
                     result = item.run()
                 yield result
     if store and missing:
-        store.trim()
+        store.trim({item.key for item in items if isinstance(item, _Task)})
 
 
 @dataclass(frozen=True, eq=False)

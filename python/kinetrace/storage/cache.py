@@ -1,7 +1,7 @@
 """Features kept on disk under a key, one file an entry."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,10 +56,12 @@ class FeatureCache:
         with suppress(OSError):
             self._path(key).unlink()
 
-    def trim(self) -> None:
-        """Delete the entries used longest ago until the rest fit in `max_bytes`."""
+    def trim(self, in_use: Container[str | None] = ()) -> None:
+        """Delete the entries used longest ago until those not `in_use` fit in `max_bytes`."""
         entries = []
         for path in self.folder.glob(f"{'[0-9a-f]' * 64}{_SUFFIX}"):
+            if path.stem in in_use:
+                continue
             with suppress(OSError):
                 status = path.stat()
                 entries.append((status.st_mtime, status.st_size, path))
