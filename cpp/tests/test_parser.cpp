@@ -8,6 +8,11 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
 
+// x265 keeps about 2 kB of each encoder that it closes.
+extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppressions() {
+  return "leak:x265";
+}
+
 using namespace kinetrace;
 using namespace kinetrace::hevc;
 using namespace kinetrace::tests;
