@@ -8,7 +8,7 @@ BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find cpp third_party -type
 export PATH := $(BIN):$(CURDIR)/build/oracles/bin:$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo test lint test-cpp test-python format bench clean
+.PHONY: demo test lint test-cpp test-python format bench fuzz clean
 
 demo: .venv/installed
 	kinetrace demo
@@ -35,6 +35,9 @@ bench: .venv/installed .venv/tools build/oracles/bin
 	python -m bench.speed
 	python -m bench.accuracy
 	python -m bench.papers
+
+fuzz: .venv/installed .venv/tools build/oracles/bin
+	python tests/fuzz_parser.py
 
 format: .venv/tools
 	ruff check --fix .
