@@ -114,6 +114,15 @@ class MotionSearch:
         self, frames: NDArray[np.uint8], out: NDArray[np.float32], threads: int, /
     ) -> None: ...
 
+# See cpp/motion/change.hpp. `camera` is (2, 3), as one frame's from `fit_cameras`.
+def block_changes(
+    before: NDArray[np.uint8],
+    after: NDArray[np.uint8],
+    camera: Sequence[Sequence[float]],
+    out: NDArray[np.float32],
+    /,
+) -> None: ...
+
 # See cpp/motion/stored.hpp. `parts` is (N, 7), and a field is (rows, 2 * columns).
 def stored_motion(
     parts: NDArray[np.float32],

@@ -1,9 +1,15 @@
 """The dataclasses that functions return."""
 
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 import numpy as np
 from numpy.typing import NDArray
+
+UNKNOWN = "unknown"
+"""The label of what a model does not name."""
+MOVEMENT = "movement"
+"""The label of every event in a scan without a model."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +84,27 @@ class FrameCoding:
     depth: NDArray[np.uint8]
     intra: NDArray[np.bool_]
     skip: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Event:
+    """One action in a scan. Times are seconds from the source's first frame."""
+
+    start: float
+    end: float
+    label: str
+    """A class of the model, "unknown", or without a model "movement"."""
+    score: float
+    """0 to 1: the model's probability for the label, or for the nearest one if it is "unknown".
+    Without a model, the share of the event's time in which something moved."""
+    peak: float
+    """When the most moved."""
+    wall_start: datetime | None = None
+    """`start` on this computer's clock, with its time zone. None unless the source is live."""
+
+    @property
+    def wall_end(self) -> datetime | None:
+        return self.wall_start and self.wall_start + timedelta(seconds=self.end - self.start)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from kinetrace.checks import check_number
 from kinetrace.extraction.templates import person_templates
 from kinetrace.extraction.working import WorkingExtractor
 from kinetrace.motion import foreground, growth
+from kinetrace.motion.movement import anything_moves
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
 
@@ -17,7 +18,13 @@ from kinetrace.video import VideoLike
 class GrowthExtractor(WorkingExtractor):
     name = "growth"
     version = 1
-    outputs: ClassVar[tuple[str, ...]] = ("times", "frame_size", "packed_patterns", "templates")
+    outputs: ClassVar[tuple[str, ...]] = (
+        "times",
+        "frame_size",
+        "packed_patterns",
+        "templates",
+        "moves",
+    )
 
     threshold: float
     alpha: float
@@ -36,4 +43,5 @@ class GrowthExtractor(WorkingExtractor):
             "frame_size": np.array(frames.shape[1:]),
             "packed_patterns": np.packbits(patterns, axis=-1),
             "templates": person_templates(masks, patterns, times),
+            "moves": np.array(anything_moves(zip(times, frames, strict=True))),
         }

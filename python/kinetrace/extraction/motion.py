@@ -10,6 +10,7 @@ from kinetrace import _core
 from kinetrace.extraction.growth import GrowthExtractor
 from kinetrace.extraction.templates import person_templates
 from kinetrace.motion import estimate_motion, foreground, growth
+from kinetrace.motion.movement import anything_moves
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
 
@@ -25,7 +26,7 @@ class MotionExtractor(GrowthExtractor):
 
     name = "motion"
     version = 1
-    outputs = ("times", "elapsed", "frame_size", "vectors", "camera", "edges", "templates")
+    outputs = ("times", "elapsed", "frame_size", "vectors", "camera", "edges", "templates", "moves")
 
     def __call__(self, video: VideoLike) -> Arrays:
         frames, times = self.load(video)
@@ -43,6 +44,7 @@ class MotionExtractor(GrowthExtractor):
             "camera": _core.fit_cameras(rows),
             "edges": _core.edge_histograms(frames[1:]),
             "templates": person_templates(masks, growth(masks), times),
+            "moves": np.array(anything_moves(zip(times, frames, strict=True))),
         }
 
 

@@ -1,0 +1,20 @@
+// How much each block of a picture has changed, other than by the light.
+#pragma once
+
+#include <cstdint>
+
+#include "core/view.hpp"
+#include "describe/camera.hpp"
+
+namespace kinetrace::motion {
+
+// For a block that is flat in both pictures, or that the camera brought into view.
+constexpr float kUnscored = -1;
+
+// `out` has a value for each 8x8 block: the root mean square difference, in grey levels, that is
+// left in and around it once its brightness is matched. Pixels are averaged 2x2 first, against
+// noise. `before` is moved as `camera` says.
+void block_changes(Plane<const std::uint8_t> before, Plane<const std::uint8_t> after,
+                   const describe::Camera& camera, Plane<float> out);
+
+}  // namespace kinetrace::motion

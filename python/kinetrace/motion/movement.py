@@ -1,0 +1,97 @@
+"""Telling movement from stillness, by a look at the picture five times a second.
+
+A block moves if it changes before a look and again after it. So what changes once is not movement:
+a light switched on, a cut, a key frame, or the tick of a clock.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetrace import _core
+from kinetrace.motion.search import BLOCK, estimate_motion
+from kinetrace.video.clip import Pixels
+
+LOOK_INTERVAL = 0.19
+"""The least seconds between two looks: a little under a fifth, which suits every common rate."""
+
+# In grey levels, a change is more than this many times the noise, within these bounds.
+_NOISE_FACTOR, _LEAST_CHANGE, _MOST_NOISE = 3.0, 3.0, 12.0
+_FIXED = ((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))
+# Change may be the camera's own if it reaches this share of a 4x4 grid over the picture.
+_GRID, _WIDESPREAD = 4, 0.5
+# In a clip the two changes may be this many seconds apart, as when few of its frames are new.
+_CLIP_PATIENCE = 0.7
+_LEAST_CLIP_BLOCKS = 2
+
+TimedFrame = tuple[float, Pixels]
+
+
+class Watcher:
+    """Finds what moves before a fixed camera, leaving out any shake of the camera itself."""
+
+    def __init__(self, first: Pixels) -> None:
+        self._frame = first
+        self._changed: NDArray[np.bool_] | None = None
+
+    def look(self, frame: Pixels) -> float:
+        """The share of the picture that was moving at the look before this one."""
+        changed = changed_blocks(self._frame, frame)
+        if _is_widespread(changed):
+            vectors = estimate_motion(np.stack([self._frame, frame])).vectors[1:]
+            [camera] = _core.fit_cameras(vectors.reshape(*vectors.shape[:2], -1))
+            changed &= changed_blocks(self._frame, frame, camera.reshape(2, 3).tolist())
+        before, self._frame, self._changed = self._changed, frame, changed
+        return 0.0 if before is None else np.count_nonzero(before & changed) / changed.size
+
+
+def anything_moves(frames: Iterable[TimedFrame]) -> bool:
+    """Whether anything in a clip moves, the camera included. Reads no further than it must."""
+    last_change: NDArray[np.float64] | None = None
+    looks = list[TimedFrame]()
+    for time, frame in _looks(frames):
+        if looks:
+            changed = changed_blocks(looks[-1][1], frame)
+            if last_change is None:
+                last_change = np.full(changed.shape, -math.inf)
+            again = changed & (last_change >= looks[-1][0] - _CLIP_PATIENCE)
+            if np.count_nonzero(again) >= _LEAST_CLIP_BLOCKS:
+                return True
+            last_change[changed] = time
+        looks = [*looks[-3:], (time, frame)]
+    # A very short clip has no time to change twice.
+    return len(looks) < 4 and last_change is not None and bool(np.isfinite(last_change).any())
+
+
+def changed_blocks(
+    before: Pixels, after: Pixels, camera: Iterable[Iterable[float]] = _FIXED
+) -> NDArray[np.bool_]:
+    """The 8x8 blocks that differ by more than the light and the noise explain."""
+    changes = np.empty([-(-side // BLOCK) for side in after.shape], np.float32)
+    _core.block_changes(before, after, [list(fit) for fit in camera], changes)
+    if changes.max() <= _LEAST_CHANGE:
+        return np.zeros(changes.shape, np.bool_)
+    scored = changes[changes >= 0]
+    # A picture that is mostly flat has no noise to measure.
+    quartile = len(scored) // 4
+    noise = np.partition(scored, quartile)[quartile] if 4 * len(scored) >= changes.size else 0
+    return np.asarray(changes > min(max(_NOISE_FACTOR * noise, _LEAST_CHANGE), _MOST_NOISE))
+
+
+def _looks(frames: Iterable[TimedFrame]) -> Iterator[TimedFrame]:
+    """The first frame, the last, and one every `LOOK_INTERVAL`."""
+    looked, passed = -math.inf, None
+    for passed in frames:
+        if passed[0] - looked >= LOOK_INTERVAL:
+            looked = passed[0]
+            yield passed
+    if passed and passed[0] > looked:
+        yield passed
+
+
+def _is_widespread(changed: NDArray[np.bool_]) -> bool:
+    rows, columns = np.nonzero(changed)
+    tiles = rows * _GRID // changed.shape[0] * _GRID + columns * _GRID // changed.shape[1]
+    return np.count_nonzero(np.bincount(tiles)) >= _WIDESPREAD * _GRID**2
