@@ -12,7 +12,7 @@ from kinetrace.video.read import (
     read_frames,
 )
 from kinetrace.video.scale import resize
-from kinetrace.video.write import write_video
+from kinetrace.video.write import write_timed_video, write_video
 
 __all__ = [
     "DEFAULT_FPS",
@@ -30,5 +30,6 @@ __all__ = [
     "probe",
     "read_frames",
     "resize",
+    "write_timed_video",
     "write_video",
 ]

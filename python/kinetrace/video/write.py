@@ -1,62 +1,115 @@
 """Writing frames as an H.264 MP4 file."""
 
+import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from fractions import Fraction
-from itertools import chain
-from typing import BinaryIO
+from numbers import Real
 
 import av
 import numpy as np
+from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from kinetrace.errors import InputError, OutputError
 from kinetrace.files import atomic_write
 from kinetrace.video.arrays import check_frame, in_color
-from kinetrace.video.clip import Pixels, checked_fps
+from kinetrace.video.clip import DEFAULT_FPS, Pixels, checked_fps
 from kinetrace.video.scale import EXACT
 
 _X264_OPTIONS = {"crf": "18", "preset": "veryfast", "colorspace": "smpte170m", "color_range": "tv"}
+_TICKS = 90_000  # to a second, in a file of timed frames
+_LONGEST_GAP = 6 * 3600  # seconds: MP4 holds a frame's duration in 31 bits
 
 
 def write_video(path: str | os.PathLike[str], frames: Iterable[Pixels], *, fps: float) -> None:
     """Writes grey or RGB frames of one size. The file appears whole or not at all."""
     rate = Fraction(checked_fps(fps)).limit_denominator(1001)
+    with _mp4(path) as output:
+        stream = output.add_stream("libx264", rate, dict(_X264_OPTIONS))
+        for packet in _encode(stream, enumerate(frames)):
+            output.mux(packet)
+
+
+def write_timed_video(
+    path: str | os.PathLike[str], timed_frames: Iterable[tuple[float, Pixels]]
+) -> None:
+    """As `write_video`, for (seconds, frame) pairs whose times rise, evenly or not.
+
+    The first frame is written at time 0. The last is shown for as long as the one before it, or
+    for the mean of all if that is shorter.
+    """
+    with _mp4(path) as output:
+        # Without B frames, packets come in display order, and each lasts until the next.
+        options = _X264_OPTIONS | {"bf": "0"}
+        stream = output.add_stream("libx264", Fraction(DEFAULT_FPS), options)
+        stream.time_base = stream.codec_context.time_base = Fraction(1, _TICKS)
+        packets = _encode(stream, _in_ticks(timed_frames))
+        held, ending = next(packets), round(_TICKS / DEFAULT_FPS)
+        for count, packet in enumerate(packets, 1):
+            assert packet.pts is not None
+            assert held.pts is not None
+            held.duration = packet.pts - held.pts
+            ending = min(held.duration, packet.pts // count)
+            output.mux(held)
+            held = packet
+        held.duration = ending
+        output.mux(held)
+
+
+def _in_ticks(timed_frames: Iterable[tuple[float, Pixels]]) -> Iterator[tuple[int, Pixels]]:
+    first, last, tick = 0.0, 0.0, -1
+    for number, (time, pixels) in enumerate(timed_frames):
+        if not (isinstance(time, Real) and math.isfinite(time)):
+            raise InputError(f"frame {number}'s time must be seconds, got {time!r}")
+        if number == 0:
+            first = float(time)
+        elif not 0 <= time - last <= _LONGEST_GAP:
+            raise InputError(
+                f"frame {number} is at {time:g} s and the one before at {last:g} s; "
+                f"times must rise, by at most {_LONGEST_GAP} s"
+            )
+        last = float(time)
+        tick = max(round((last - first) * _TICKS), tick + 1)
+        yield tick, pixels
+
+
+@contextmanager
+def _mp4(path: str | os.PathLike[str]) -> Iterator[OutputContainer]:
     with atomic_write(path) as file:
         try:
-            _encode(file, frames, rate)
+            with av.open(file, "w", "mp4") as output:
+                yield output
         except av.FFmpegError as error:
             raise OutputError(f"{os.fspath(path)}: cannot be written: {error.strerror}") from error
 
 
-def _encode(file: BinaryIO, frames: Iterable[Pixels], rate: Fraction) -> None:
-    rest = iter(frames)
-    first = next(rest, None)
-    if first is None:
-        raise InputError("there are no frames to write")
-    check_frame(first)
-    height, width = first.shape[:2]
+def _encode(
+    stream: av.VideoStream, stamped: Iterable[tuple[int, Pixels]]
+) -> Iterator["av.Packet[av.VideoStream]"]:
     reformatter = VideoReformatter()
-    with av.open(file, "w", "mp4") as output:
-        stream = output.add_stream("libx264", rate, dict(_X264_OPTIONS))
-        stream.height, stream.width = height, width
-        # 4:2:0 plays everywhere, but cannot hold an odd size.
-        stream.pix_fmt = "yuv444p" if height % 2 or width % 2 else "yuv420p"
-        stream.codec_context.thread_count = 1
-        for number, pixels in enumerate(chain([first], rest)):
-            check_frame(pixels)
-            if pixels.shape[:2] != (height, width):
-                raise InputError(
-                    f"frame {number} is {pixels.shape}, but the first is {first.shape}"
-                )
-            frame = reformatter.reformat(
-                av.VideoFrame.from_ndarray(np.ascontiguousarray(in_color(pixels, "rgb")), "rgb24"),
-                format=stream.pix_fmt,
-                dst_colorspace=Colorspace.ITU601,
-                dst_color_range=ColorRange.MPEG,
-                interpolation=Interpolation.BILINEAR | EXACT,
-                threads=1,
-            )
-            frame.pts = number
-            output.mux(stream.encode(frame))
-        output.mux(stream.encode(None))
+    first: tuple[int, ...] = ()
+    for number, (stamp, pixels) in enumerate(stamped):
+        check_frame(pixels)
+        if not first:
+            first = pixels.shape
+            height, width = stream.height, stream.width = first[:2]
+            # 4:2:0 plays everywhere, but cannot hold an odd size.
+            stream.pix_fmt = "yuv444p" if height % 2 or width % 2 else "yuv420p"
+            stream.codec_context.thread_count = 1
+        elif pixels.shape[:2] != first[:2]:
+            raise InputError(f"frame {number} is {pixels.shape}, but the first is {first}")
+        frame = reformatter.reformat(
+            av.VideoFrame.from_ndarray(np.ascontiguousarray(in_color(pixels, "rgb")), "rgb24"),
+            format=stream.pix_fmt,
+            dst_colorspace=Colorspace.ITU601,
+            dst_color_range=ColorRange.MPEG,
+            interpolation=Interpolation.BILINEAR | EXACT,
+            threads=1,
+        )
+        frame.pts = stamp
+        yield from stream.encode(frame)
+    if not first:
+        raise InputError("there are no frames to write")
+    yield from stream.encode(None)
