@@ -1,33 +1,60 @@
 """Features and a classifier as one estimator that goes from videos to labels."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
-from kinetrace.checks import DEVICES, check_device, check_integer
+from kinetrace.checks import DEVICES, check_device, check_integer, check_number
 from kinetrace.classifiers.base import Classifier, TrainingSet
 from kinetrace.errors import DatasetError, InputError, KinetraceError, ModelError
 from kinetrace.extraction import CacheSetting, Record, as_batch, job_count
 from kinetrace.extraction.batch import open_cache
+from kinetrace.extraction.movement import find_movement
 from kinetrace.features import Features, SequenceFeatures, Videos
 from kinetrace.features.base import RESOURCES
 from kinetrace.methods import DEFAULT_METHOD, Method, method_names
 from kinetrace.neural.extras import require_extra
 from kinetrace.neural.recipes import SETTING_NAMES, Plan, Settings, make_plan
+from kinetrace.results import UNKNOWN
 from kinetrace.storage import Arrays, nested, read_model, within, write_model
 
 if TYPE_CHECKING:
     from kinetrace.neural.network import Network
 
-__all__ = ["DEFAULT_METHOD", "DEVICES", "Recognizer", "method_names"]
+__all__ = ["DEFAULT_METHOD", "DEVICES", "Prediction", "Recognizer", "method_names"]
 
 _BATCH = 1024  # videos whose features are held at once while predicting
+# Of each class, the clips that training looks at to tell whether it is a class of still clips.
+_STILL_SAMPLE = 5
+_TIMED_CLIPS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """What a model makes of one clip."""
+
+    label: Any
+    """A class, or "unknown"."""
+    score: float
+    """The probability of `nearest`, or 0 if the label is "unknown" because nothing moves."""
+    nearest: Any
+    """The most probable class."""
+    probabilities: NDArray[np.float64]
+    """(classes,): in the order of `classes_`."""
+    familiarity: float
+    """How far the clip is on the known side, in units of the spread of held-out training clips.
+    Below 0 it is unknown. Infinite from a model that cannot tell."""
+    moves: bool
+    cause: str | None = None
+    """Why the label is "unknown": "still" or "unfamiliar". None if a class is named."""
 
 
 class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -48,6 +75,10 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     classifier_: "Classifier | Network"
     classes_: NDArray[Any]
     clip_counts_: NDArray[np.intp]
+    clip_seconds_: float | None
+    """The median length of the training clips, if the model has it."""
+    still_classes_: list[Any]
+    """Those that were taught with clips in which nothing moves."""
 
     def __init__(
         self,
@@ -127,25 +158,44 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 self.classifier_ = method.classifier.train(data, seed=self.seed, jobs=jobs)
         self.method_, self.features_, self.classes_ = method, features, classes
         self.clip_counts_ = np.bincount(numbers)
+        self.clip_seconds_ = _median_seconds(features, records)
+        self.still_classes_ = classes[self._mostly_still(records, numbers)].tolist()
         return self
+
+    def recognize(self, videos: Videos) -> list[Prediction]:
+        """Name each video's action, or say that nothing moves or that it is like no class."""
+        predictions = []
+        for records in self._batches(videos):
+            probabilities, familiarity = self._judge(records)
+            moves = find_movement(records, jobs=self.jobs, cache=self.cache)
+            predictions += map(self._prediction, probabilities, familiarity.tolist(), moves)
+        return predictions
 
     def predict_proba(self, videos: Videos) -> NDArray[np.float64]:
         """(videos, classes), in the order of `classes_`."""
-        features, videos = self._fitted_features(), as_batch(videos)
-        if not isinstance(self.classifier_, Classifier):
-            return self.classifier_.probabilities(
-                features.clips(videos), jobs=job_count(self.jobs), device=self.device
-            )
-        scores = [np.empty((0, len(self.classes_)))]
-        for start in range(0, len(videos), _BATCH):
-            matrix = features.transform(videos[start : start + _BATCH])
-            with threadpool_limits(job_count(self.jobs)):
-                scores.append(self.classifier_.probabilities(matrix))
-        return np.concatenate(scores)
+        scores = [self._judge(records)[0] for records in self._batches(videos)]
+        return np.concatenate([np.empty((0, len(self.classes_))), *scores])
 
     def predict(self, videos: Videos) -> NDArray[Any]:
-        best = self.predict_proba(videos).argmax(axis=1)
-        return np.asarray(self.classes_[best])
+        """The most probable classes. A clip in which nothing moves is "unknown", or among numbers
+        -1, or if that is a class one less than the least."""
+        predictions = self.recognize(videos)
+        labels = self.classes_[[prediction.probabilities.argmax() for prediction in predictions]]
+        still = [prediction.cause == "still" for prediction in predictions]
+        return np.where(still, _no_class(self.classes_), labels) if any(still) else labels
+
+    def importances(self) -> dict[str, float]:
+        """The share that each variable of a forest or channel of a linear model has in it, largest
+        first and without those that have none. Empty for a network."""
+        check_is_fitted(self)
+        if not isinstance(self.classifier_, Classifier):
+            return {}
+        features = self.features_
+        shares = self.classifier_.shares(
+            features.feature_channels(), features.get_feature_names_out()
+        )
+        ranked, total = sorted(shares.items(), key=lambda item: -item[1]), sum(shares.values())
+        return {name: share / total for name, share in ranked if share > 0}
 
     def describe(self) -> dict[str, Any]:
         """What the trained model holds, as plain values."""
@@ -158,6 +208,8 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "method": str(self.method_),
             "classes": self.classes_.tolist(),
             "clips_per_class": self.clip_counts_.tolist(),
+            "still_classes": self.still_classes_,
+            "clip_seconds": self.clip_seconds_,
             "feature_version": self.features_.version,
             "feature_settings": self.features_.settings(),
             "feature_count": self.features_.feature_count(),
@@ -198,6 +250,12 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if count < 2 or numbers.tolist() != list(range(count)):
             raise ValueError("its classes are not a sorted list of distinct labels")
         model.clip_counts_ = np.array(header["clips_per_class"], np.intp).reshape(count)
+        model.still_classes_ = header.get("still_classes", [])
+        if model.still_classes_ != [c for c in header["classes"] if c in model.still_classes_]:
+            raise ValueError("its still classes are not among its classes")
+        model.clip_seconds_ = header.get("clip_seconds")
+        if model.clip_seconds_ is not None:
+            check_number("clip_seconds", model.clip_seconds_, 0, 1e9)
         model.features_.restore(within(arrays, "features"))
         learned = within(arrays, "classifier")
         if isinstance(model.features_, SequenceFeatures):
@@ -210,6 +268,46 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 learned, features=model.features_.feature_count(), classes=count
             )
         return model
+
+    def _batches(self, videos: Videos) -> Iterator[list[Record]]:
+        features, videos = self._fitted_features(), as_batch(videos)
+        for start in range(0, len(videos), _BATCH):
+            yield features.records(videos[start : start + _BATCH])
+
+    def _judge(self, records: list[Record]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Each clip's probabilities and familiarity."""
+        jobs = job_count(self.jobs)
+        if not isinstance(self.classifier_, Classifier):
+            clips = self.features_.clips(records)
+            scores = self.classifier_.probabilities(clips, jobs=jobs, device=self.device)
+            return scores, np.full(len(records), np.inf)
+        matrix = self.features_.transform(records)
+        with _thread_pools().limit(limits=jobs):
+            return self.classifier_.probabilities(matrix), self.classifier_.familiarity(matrix)
+
+    def _prediction(
+        self, probabilities: NDArray[np.float64], familiarity: float, moves: bool
+    ) -> Prediction:
+        nearest, score = self.classes_[probabilities.argmax()].item(), float(probabilities.max())
+        cause = None
+        if moves:
+            cause = "unfamiliar" if familiarity < 0 else None
+        elif nearest in self.still_classes_:
+            familiarity = max(familiarity, 0.0)
+        else:
+            cause, score = "still", 0.0
+        label = UNKNOWN if cause else nearest
+        return Prediction(label, score, nearest, probabilities, familiarity, moves, cause)
+
+    def _mostly_still(self, records: Sequence[Record], numbers: NDArray[np.intp]) -> list[int]:
+        """The classes in at least half of whose clips nothing moves."""
+        classes = range(numbers.max() + 1)
+        rows = np.concatenate(
+            [_spread_over(np.flatnonzero(numbers == number), _STILL_SAMPLE) for number in classes]
+        )
+        moves = find_movement([records[row] for row in rows], jobs=self.jobs, cache=self.cache)
+        moving = np.bincount(numbers[rows], moves) / np.bincount(numbers[rows])
+        return [number for number in classes if moving[number] <= 0.5]
 
     def _new_features(self) -> Features:
         """Raises for any bad parameter, so that no video is read in vain."""
@@ -255,6 +353,28 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _equip(self, features: Features) -> None:
         names = features.get_params().keys() & RESOURCES
         features.set_params(**{name: getattr(self, name) for name in names})
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding the libraries takes longer than classifying a clip."""
+    return ThreadpoolController()
+
+
+def _spread_over(rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(np.intp)]
+
+
+def _median_seconds(features: Features, records: Sequence[Record]) -> float | None:
+    rows = _spread_over(np.arange(len(records)), _TIMED_CLIPS)
+    seconds = [length for row in rows if (length := features.seconds(records[row]))]
+    return round(float(np.median(seconds)), 3) if seconds else None
+
+
+def _no_class(classes: NDArray[Any]) -> NDArray[Any]:
+    if classes.dtype.kind == "U":
+        return np.array(UNKNOWN)
+    return np.array(classes[0].item() - 1 if -1 in classes.tolist() else -1)
 
 
 def _network_type() -> "type[Network]":

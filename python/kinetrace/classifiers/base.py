@@ -1,7 +1,7 @@
 """What a `Recognizer` needs of a classifier."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -37,6 +37,14 @@ class Classifier(ABC):
     @abstractmethod
     def probabilities(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
         """(clips, classes), each row summing to one."""
+
+    def familiarity(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
+        """(clips,): below 0 for a clip unlike any class, and infinite where it cannot tell."""
+        return np.full(len(features), np.inf)
+
+    @abstractmethod
+    def shares(self, channels: Sequence[Channel], names: Iterable[str]) -> dict[str, float]:
+        """How much each channel or named feature counts. None is negative."""
 
     def describe(self, channels: Sequence[Channel]) -> dict[str, Any]:
         """What training chose, as plain values."""

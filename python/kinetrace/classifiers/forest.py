@@ -1,5 +1,6 @@
 """The HEVC paper's random forest, with its out-of-bag selection of variables."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from sklearn.model_selection import GroupKFold
 from kinetrace.classifiers.base import Classifier, TrainingSet
 from kinetrace.classifiers.calibration import calibrate, held_out_groups
 from kinetrace.classifiers.trees import Indices, Trees
+from kinetrace.results import Channel
 from kinetrace.storage import Arrays, checked_array
 
 TREES = 180
@@ -46,6 +48,9 @@ class SelectingForest(Classifier):
     def probabilities(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
         scores = np.log(self.trees.mean_shares(features) + _LEAST_SHARE)
         return np.asarray(softmax(self.sharpness.clip(0, 1000) * scores, axis=1))
+
+    def shares(self, channels: Sequence[Channel], names: Iterable[str]) -> dict[str, float]:
+        return dict(zip(names, self.importances.clip(0).tolist(), strict=True))
 
     def to_arrays(self) -> Arrays:
         return {**vars(self.trees), "importances": self.importances, "sharpness": self.sharpness}

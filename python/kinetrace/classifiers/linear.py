@@ -1,6 +1,6 @@
 """A linear classifier that tunes and calibrates itself on held-out groups of its training set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -54,10 +54,14 @@ class LinearClassifier(Classifier):
     def probabilities(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
         return np.asarray(softmax(features @ self.weights + self.intercepts, axis=1))
 
-    def describe(self, channels: Sequence[Channel]) -> dict[str, Any]:
+    def shares(self, channels: Sequence[Channel], names: Iterable[str] = ()) -> dict[str, float]:
         weights = dict.fromkeys((channel.name for channel in channels), 0.0)
         for channel, weight in zip(channels, self.channel_weights.tolist(), strict=False):
             weights[channel.name] += weight
+        return weights
+
+    def describe(self, channels: Sequence[Channel]) -> dict[str, Any]:
+        weights = self.shares(channels)
         return {"channel_weights": {name: round(weight, 3) for name, weight in weights.items()}}
 
     def to_arrays(self) -> Arrays:

@@ -2,19 +2,25 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
 from kinetrace.cli import options
 from kinetrace.cli.paths import list_videos
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, warn
 from kinetrace.errors import InputError, KinetraceError
 
+if TYPE_CHECKING:
+    from kinetrace.recognizer import Prediction
+
 
 def predict(
     model_file: Annotated[Path, Argument(metavar="MODEL", help="A file that train wrote.")],
     sources: options.Videos,
+    nearest: Annotated[
+        bool, Option("--nearest", help="Always name the most probable class, never unknown.")
+    ] = False,
     as_json: options.Json = False,
     encoder: options.Encoder = None,
     device: options.Device = "auto",
@@ -22,7 +28,10 @@ def predict(
     seed: options.Seed = 0,
     no_cache: options.NoCache = False,
 ) -> None:
-    """Name the action in each video: path, label and score."""
+    """Name the action in each video: path, label and score.
+
+    The label is "unknown" if nothing moves, or if the movement is like no class of the model.
+    """
     from kinetrace.evaluation import predict_each
     from kinetrace.recognizer import Recognizer
 
@@ -39,8 +48,17 @@ def predict(
             if isinstance(result, KinetraceError):
                 failed += 1
                 warn(f"error: {result}")
-            elif as_json:
-                say(json.dumps({"path": path, "label": result.label, "score": result.score}))
+                continue
+            answer = _answer(result, nearest)
+            if as_json:
+                say(json.dumps({"path": path, **answer}))
             else:
-                say(path, result.label, f"{result.score:.3f}")
+                say(path, answer["label"], f"{answer['score']:.3f}")
     finish_batch(failed, len(paths))
+
+
+def _answer(result: "Prediction", nearest: bool) -> dict[str, Any]:
+    if nearest or not result.cause:
+        return {"label": result.nearest, "score": float(result.probabilities.max())}
+    answer = {"label": result.label, "score": result.score, "cause": result.cause}
+    return answer | ({"nearest": result.nearest} if result.moves else {})

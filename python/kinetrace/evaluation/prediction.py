@@ -1,20 +1,16 @@
 """Labels for many videos."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any
 
 from kinetrace.errors import KinetraceError
 from kinetrace.extraction import Record
-from kinetrace.recognizer import Recognizer
+from kinetrace.recognizer import Prediction, Recognizer
 from kinetrace.video import VideoLike
 
+__all__ = ["Prediction", "predict_each", "predict_records"]
+
 _BATCH = 256  # videos whose features are held at once
-
-
-class Prediction(NamedTuple):
-    label: str
-    score: float
-    """The model's probability for that label, 0 to 1."""
 
 
 def predict_each(
@@ -24,15 +20,12 @@ def predict_each(
     for start in range(0, len(videos), _BATCH):
         results = model.extract(videos[start : start + _BATCH], progress=progress)
         records = [result for result in results if not isinstance(result, KinetraceError)]
-        predictions = iter(predict_records(model, records))
+        predictions = iter(model.recognize(records))
         for result in results:
             yield result if isinstance(result, KinetraceError) else next(predictions)
 
 
-def predict_records(model: Recognizer, records: Sequence[Record]) -> list[Prediction]:
-    if not records:
-        return []
+def predict_records(model: Recognizer, records: Sequence[Record]) -> list[tuple[Any, float]]:
+    """Each clip's most probable class and its probability. None is unknown."""
     classes = model.classes_.tolist()
-    return [
-        Prediction(classes[row.argmax()], float(row.max())) for row in model.predict_proba(records)
-    ]
+    return [(classes[row.argmax()], float(row.max())) for row in model.predict_proba(records)]

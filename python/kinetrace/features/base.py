@@ -13,8 +13,17 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from kinetrace.errors import DatasetError, KinetraceError
-from kinetrace.extraction import CacheSetting, Extractor, Record, extract_records, job_count
+from kinetrace.errors import DatasetError, InputError, KinetraceError
+from kinetrace.extraction import (
+    CacheSetting,
+    Extractor,
+    Record,
+    as_batch,
+    extract_records,
+    job_count,
+)
+from kinetrace.extraction.movement import MOVES, with_source
+from kinetrace.extraction.stored import StoredRecord
 from kinetrace.results import Channel
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
@@ -25,6 +34,9 @@ Table = tuple[list[str], NDArray[np.floating[Any]]]
 
 RESOURCES = ("jobs", "cache", "device")
 """The parameters that change no result."""
+
+_NOTES = (MOVES, "times")
+"""Arrays that are kept where an extractor gives them, though no row is made from them."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -59,6 +71,8 @@ class Features(BaseEstimator, ABC):  # type: ignore[misc]
     """The classifiers that suit these features. The first is the default."""
     version: ClassVar[int]
     """Goes up whenever the same video and settings would give another row."""
+    reads_from_disk: ClassVar[bool] = False
+    """Whether a record may leave its arrays in the cache."""
     jobs: int | None
     cache: CacheSetting
 
@@ -67,11 +81,42 @@ class Features(BaseEstimator, ABC):  # type: ignore[misc]
         """Raise `InputError` for a bad setting, without touching a video."""
 
     @abstractmethod
-    def extract(self, videos: Videos) -> Generator[Record | KinetraceError]:
-        """Yield each video's record, or the error that it gave."""
+    def _needs(self) -> Needs:
+        """The extractors, and which of their arrays the features are made from."""
+
+    @abstractmethod
+    def _extract(self, videos: Sequence[VideoLike]) -> Generator[Record | KinetraceError]: ...
 
     @abstractmethod
     def feature_count(self) -> int: ...
+
+    def extractors(self) -> list[Extractor]:
+        """Those that a `Record` for these features must come from."""
+        return list(self._needs())
+
+    def extract(self, videos: Videos) -> Generator[Record | KinetraceError]:
+        """Yield each video's record, or the error that it gave."""
+        self.check_settings()
+        batch, needs = as_batch(videos), self._needs()
+        unread = [video for video in batch if not isinstance(video, Record)]
+        # Nothing is set up for a batch of records alone, as a scan gives several times a second.
+        with closing(self._extract(unread)) as results:
+            for video in batch:
+                if isinstance(video, Record):
+                    yield _checked(video, needs, self.reads_from_disk)
+                else:
+                    result = next(results)
+                    yield with_source(result, video) if isinstance(result, Record) else result
+            if unread:
+                next(results, None)  # lets it tidy the cache
+
+    def seconds(self, record: Record) -> float | None:
+        """How long the clip lasts, or None if these features keep no times."""
+        if not any("times" in extractor.outputs for extractor in record.extractors):
+            return None
+        arrays = record.load("times") if isinstance(record, StoredRecord) else record.arrays
+        times = arrays.get("times", ())
+        return float(np.ptp(times) * len(times) / (len(times) - 1)) if len(times) > 1 else None
 
     def records(self, videos: Videos) -> list[Record]:
         """Each video's record. Raises the error of the first video that cannot be used."""
@@ -107,10 +152,6 @@ class VideoTransformer(TransformerMixin, Features):  # type: ignore[misc]
 
     learns: ClassVar[bool] = False
     """Whether `fit` must come before `transform`."""
-
-    @abstractmethod
-    def _needs(self) -> Needs:
-        """The extractors, and which of their arrays a row is made from."""
 
     @abstractmethod
     def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]: ...
@@ -175,9 +216,12 @@ class VideoTransformer(TransformerMixin, Features):  # type: ignore[misc]
             start = stop
         return channels
 
-    def extract(self, videos: Videos) -> Generator[Record | KinetraceError]:
-        self.check_settings()
-        return extract_records(self._needs(), videos, jobs=self.jobs, cache=self.cache)
+    def _extract(self, videos: Sequence[VideoLike]) -> Generator[Record | KinetraceError]:
+        kept = {
+            extractor: [name for name in extractor.outputs if name in (*names, *_NOTES)]
+            for extractor, names in self._needs().items()
+        }
+        return extract_records(kept, videos, jobs=self.jobs, cache=self.cache)
 
     def export(self, videos: Videos) -> Generator[Export | KinetraceError]:
         """Yield all that was extracted from each video, or the error that it gave."""
@@ -206,3 +250,11 @@ class VideoTransformer(TransformerMixin, Features):  # type: ignore[misc]
         tags.input_tags.two_d_array = False
         tags.input_tags.string = True
         return tags
+
+
+def _checked(record: Record, needs: Needs, stored: bool) -> Record:
+    names = {name for names in needs.values() for name in names}.difference(_NOTES)
+    whole = (stored and isinstance(record, StoredRecord)) or names <= record.arrays.keys()
+    if not (whole and needs.keys() <= record.extractors):
+        raise InputError("a record was extracted for another method or with other settings")
+    return record

@@ -1,10 +1,11 @@
 """Clips as sequences with a step a frame, which the networks read from disk."""
 
+import hashlib
 import math
 from abc import abstractmethod
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from functools import partial
-from typing import Any, cast
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +17,12 @@ from kinetrace.extraction.coding import CodingExtractor
 from kinetrace.extraction.sequences import GrowthFramesExtractor, RgbFramesExtractor
 from kinetrace.extraction.stored import StoredRecord, extract_stored
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
-from kinetrace.features.base import Features, Videos
+from kinetrace.features.base import Features, Needs, Videos
 from kinetrace.hevc import VARIABLE_NAMES
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.neural.recipes import FRAME_NETWORKS, VECTOR_NETWORKS
 from kinetrace.neural.windows import Layout, StoredClip
+from kinetrace.video import VideoLike
 
 MAX_FRAMES = 512
 
@@ -31,6 +33,9 @@ class SequenceFeatures(Features):
     """`frames` is the most steps that a network sees at once. It is no part of the cache's key."""
 
     version = 1
+    reads_from_disk = True
+    _array: ClassVar[str]
+    """The extractor's output that the steps are made from."""
     frames: int
 
     @abstractmethod
@@ -40,14 +45,16 @@ class SequenceFeatures(Features):
     def _step_shape(self) -> tuple[int, ...]: ...
 
     @abstractmethod
-    def _steps(self, record: StoredRecord) -> NDArray[Any]: ...
+    def _steps(self, array: NDArray[Any]) -> NDArray[Any]: ...
 
     def check_settings(self) -> None:
         check_integer("frames", self.frames, 2, MAX_FRAMES)
         self._extractor()
 
-    def extract(self, videos: Videos) -> Generator[Record | KinetraceError]:
-        self.check_settings()
+    def _needs(self) -> Needs:
+        return {self._extractor(): [self._array]}
+
+    def _extract(self, videos: Sequence[VideoLike]) -> Generator[Record | KinetraceError]:
         return extract_stored(self._extractor(), videos, jobs=self.jobs, cache=self.cache)
 
     def layout(self) -> Layout:
@@ -58,14 +65,21 @@ class SequenceFeatures(Features):
 
     def clips(self, videos: Videos) -> list[StoredClip]:
         """Raises the error of the first video that cannot be used."""
-        records = cast(list[StoredRecord], self.records(videos))
-        return [StoredClip(record.key, partial(self._steps, record)) for record in records]
+        return [self._clip(record) for record in self.records(videos)]
+
+    def _clip(self, record: Record) -> StoredClip:
+        if isinstance(record, StoredRecord):
+            load = partial(record.load, self._array)
+            return StoredClip(record.key, lambda: self._steps(load()[self._array]))
+        array = np.ascontiguousarray(record.arrays[self._array])
+        return StoredClip(hashlib.sha256(array.data).hexdigest(), partial(self._steps, array))
 
 
 class GrowthSequence(SequenceFeatures):
     """Growth patterns, shrunk to `side` by `side` so that thin movement survives."""
 
     classifiers = FRAME_NETWORKS
+    _array = "packed_patterns"
 
     def __init__(
         self,
@@ -94,15 +108,15 @@ class GrowthSequence(SequenceFeatures):
     def _step_shape(self) -> tuple[int, ...]:
         return 1, int(self.side), int(self.side)
 
-    def _steps(self, record: StoredRecord) -> NDArray[np.uint8]:
-        packed = record.load("packed_patterns")["packed_patterns"]
-        return np.unpackbits(packed[:, np.newaxis], axis=-1, count=self.side) * np.uint8(255)
+    def _steps(self, array: NDArray[Any]) -> NDArray[np.uint8]:
+        return np.unpackbits(array[:, np.newaxis], axis=-1, count=self.side) * np.uint8(255)
 
 
 class RgbSequence(SequenceFeatures):
     """The frames themselves at `side` by `side`: the Growth paper's baseline."""
 
     classifiers = FRAME_NETWORKS
+    _array = "frames"
 
     def __init__(
         self,
@@ -125,8 +139,8 @@ class RgbSequence(SequenceFeatures):
     def _step_shape(self) -> tuple[int, ...]:
         return 3, int(self.side), int(self.side)
 
-    def _steps(self, record: StoredRecord) -> NDArray[np.uint8]:
-        return record.load("frames")["frames"].transpose(0, 3, 1, 2)
+    def _steps(self, array: NDArray[Any]) -> NDArray[np.uint8]:
+        return array.transpose(0, 3, 1, 2)
 
 
 class _CodingSequence(SequenceFeatures):
@@ -158,15 +172,19 @@ class _CodingSequence(SequenceFeatures):
 class HevcSequence(_CodingSequence):
     """The 67 variables of each predicted frame."""
 
+    _array = "variables"
+
     def _step_shape(self) -> tuple[int, ...]:
         return (len(VARIABLE_NAMES),)
 
-    def _steps(self, record: StoredRecord) -> NDArray[np.float32]:
-        return record.load("variables")["variables"][1:].astype(np.float32)
+    def _steps(self, array: NDArray[Any]) -> NDArray[np.float32]:
+        return array[1:].astype(np.float32)
 
 
 class PhaseSequence(_CodingSequence):
     """Every block's phase in each predicted frame, on the grid of blocks that a 4:3 frame has."""
+
+    _array = "vectors"
 
     def _grid(self) -> tuple[int, int]:
         size = self.size or DEFAULT_SIZE
@@ -175,8 +193,8 @@ class PhaseSequence(_CodingSequence):
     def _step_shape(self) -> tuple[int, ...]:
         return (math.prod(self._grid()),)
 
-    def _steps(self, record: StoredRecord) -> NDArray[np.float32]:
-        vectors = record.load("vectors")["vectors"][1:]
+    def _steps(self, array: NDArray[Any]) -> NDArray[np.float32]:
+        vectors = array[1:]
         for axis, count in enumerate(self._grid(), start=1):
             nearest = (2 * np.arange(count) + 1) * vectors.shape[axis] // (2 * count)
             vectors = vectors.take(nearest, axis=axis)

@@ -1,0 +1,69 @@
+"""Whether anything moves in a clip, for the methods whose own extractors do not say."""
+
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinetrace.errors import KinetraceError
+from kinetrace.extraction.batch import CacheSetting, extract_records
+from kinetrace.extraction.extractor import Record
+from kinetrace.extraction.stored import StoredRecord
+from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE, WorkingExtractor
+from kinetrace.motion.movement import anything_moves
+from kinetrace.storage import Arrays
+from kinetrace.video import VideoLike
+
+MOVES = "moves"
+
+
+@dataclass(frozen=True)
+class MovementExtractor(WorkingExtractor):
+    """Decodes no further than the first movement."""
+
+    name = "movement"
+    version = 1
+    outputs = (MOVES,)
+
+    def __call__(self, video: VideoLike) -> Arrays:
+        return {MOVES: np.array(anything_moves(self.frames(video)))}
+
+
+_EXTRACTOR = MovementExtractor(DEFAULT_SIZE, DEFAULT_RATE)
+
+
+@dataclass(frozen=True, eq=False)
+class SourcedRecord(Record):
+    """A record that names its file, so that movement is looked for only if somebody asks."""
+
+    video: VideoLike
+
+
+def with_source(record: Record, video: VideoLike) -> Record:
+    """`record` in a form that `find_movement` can answer for."""
+    if MOVES in record.arrays or isinstance(record, StoredRecord):
+        return record
+    if isinstance(video, np.ndarray):  # answered now, or the record would keep the frames alive
+        with suppress(KinetraceError):
+            return Record(record.extractors, record.arrays | _EXTRACTOR(video))
+        return record
+    return SourcedRecord(record.extractors, record.arrays, video)
+
+
+def find_movement(
+    records: Sequence[Record], *, jobs: int | None, cache: CacheSetting
+) -> list[bool]:
+    """Whether anything moves in each clip. Where that cannot be told, it counts as moving."""
+    moves = [bool(record.arrays.get(MOVES, True)) for record in records]
+    videos = {
+        index: record.video
+        for index, record in enumerate(records)
+        if isinstance(record, SourcedRecord | StoredRecord)
+    }
+    if videos:
+        needs = {_EXTRACTOR: [MOVES]}
+        with closing(extract_records(needs, videos.values(), jobs=jobs, cache=cache)) as results:
+            for index, result in zip(videos, results, strict=True):
+                moves[index] = isinstance(result, KinetraceError) or bool(result.arrays[MOVES])
+    return moves
