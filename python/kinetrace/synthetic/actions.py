@@ -7,6 +7,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from kinetrace.errors import InputError
+
 Floats: TypeAlias = NDArray[np.float64]
 Angle: TypeAlias = Floats | float
 
@@ -25,6 +27,23 @@ class Pose:
     forearm: tuple[Angle, Angle] = (12, 5)
     lean: Angle = 0
     hop: Angle = 0  # of the lower foot above the ground, in body heights
+
+    def eased(self, share: Angle) -> "Pose":
+        """The pose that is `share` of the way from standing to this one."""
+        rest = Pose()
+
+        def bone(start: tuple[Angle, Angle], end: tuple[Angle, Angle]) -> tuple[Angle, Angle]:
+            swing, spread = (a + share * (b - a) for a, b in zip(start, end, strict=True))
+            return swing, spread
+
+        return Pose(
+            bone(rest.thigh, self.thigh),
+            bone(rest.shin, self.shin),
+            bone(rest.upper_arm, self.upper_arm),
+            bone(rest.forearm, self.forearm),
+            share * self.lean,
+            share * self.hop,
+        )
 
 
 @dataclass(frozen=True)
@@ -99,3 +118,9 @@ REPERTOIRE = {
     "wave": Action(_wave, 1.5, 0, (0, 30)),
 }
 ACTIONS = tuple(REPERTOIRE)
+
+
+def find_action(name: str) -> Action:
+    if name not in ACTIONS:
+        raise InputError(f"unknown action {name!r}; the actions are {', '.join(ACTIONS)}")
+    return REPERTOIRE[name]

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.errors import InputError
-from kinetrace.synthetic.actions import ACTIONS, REPERTOIRE
+from kinetrace.synthetic.actions import find_action
 from kinetrace.synthetic.body import make_body
 from kinetrace.synthetic.draw import TILT, Placement, draw_figure
-from kinetrace.synthetic.scene import add_noise, make_scene
+from kinetrace.synthetic.scene import SensorNoise, make_scene
 from kinetrace.synthetic.skeleton import build_figure
 from kinetrace.video.clip import DEFAULT_FPS, checked_fps, checked_size
 
@@ -30,13 +30,12 @@ def render_clip(
     `figure` alone fixes the body and clothes. Scene, place, heading, pace and noise also vary
     with `seed` and `take`. A figure that travels passes the middle halfway through the clip.
     """
-    if action not in REPERTOIRE:
-        raise InputError(f"unknown action {action!r}; the actions are {', '.join(ACTIONS)}")
+    motion = find_action(action)
     if min(figure, seed, take) < 0 or frames < 1:
         raise InputError("figure, seed and take must be 0 or more, and frames 1 or more")
     height, width = size = checked_size(size)
     rng = np.random.default_rng([seed, figure, take, *action.encode()])
-    body, motion = make_body(figure), REPERTOIRE[action]
+    body = make_body(figure)
 
     seconds = (np.arange(frames)[:, None] - (frames - 1) / 2) / checked_fps(fps)
     cycles = seconds * motion.cycles_per_second * body.tempo * rng.uniform(0.9, 1.1)
@@ -53,5 +52,5 @@ def render_clip(
     clip = np.repeat(make_scene(size, rng)[None], frames, axis=0)
     posed = build_figure(body, pose, frames, planted=not motion.stride)
     draw_figure(clip, posed, Placement(ground, heading, scale))
-    add_noise(clip, rng.uniform(1, 3.5), rng)
+    SensorNoise(size, rng.uniform(1, 3.5), rng).add(clip)
     return clip

@@ -57,11 +57,20 @@ def make_scene(size: tuple[int, int], rng: np.random.Generator) -> NDArray[np.ui
     return np.asarray(image.clip(0, 255).round(), np.uint8)
 
 
-def add_noise(frames: NDArray[np.uint8], deviation: float, rng: np.random.Generator) -> None:
-    """Adds sensor noise in place. Each frame's is a different window on one drawn supply."""
-    count = frames[0].size
-    supply = (deviation * rng.standard_normal(2 * count, np.float32)).round().astype(np.int16)
-    black, white = (np.full(count, level, np.int16) for level in (0, 255))
-    for frame, offset in zip(frames, rng.integers(count, size=len(frames)), strict=True):
-        noisy = frame.reshape(-1) + supply[offset : offset + count]
-        frame[...] = np.minimum(np.maximum(noisy, black), white).reshape(frame.shape)
+class SensorNoise:
+    """Each frame's noise is a different window on one drawn supply."""
+
+    def __init__(self, size: tuple[int, int], deviation: float, rng: np.random.Generator) -> None:
+        self._rng = rng
+        count = 3 * size[0] * size[1]
+        supply = deviation * rng.standard_normal(2 * count, np.float32)
+        self._supply = supply.round().astype(np.int16)
+        self._black, self._white = (np.full(count, level, np.int16) for level in (0, 255))
+
+    def add(self, frames: NDArray[np.uint8]) -> None:
+        """Changes (T, H, W, 3) frames in place."""
+        count = frames[0].size
+        for frame, offset in zip(frames, self._rng.integers(count, size=len(frames)), strict=True):
+            noisy = frame.reshape(-1) + self._supply[offset : offset + count]
+            noisy = np.minimum(np.maximum(noisy, self._black), self._white)
+            frame[...] = noisy.reshape(frame.shape)
