@@ -12,6 +12,7 @@ from sklearn.model_selection import GroupKFold
 
 from kinetrace.classifiers.base import Classifier, TrainingSet
 from kinetrace.classifiers.calibration import calibrate, held_out_groups
+from kinetrace.classifiers.novelty import HeldOut, Novelty
 from kinetrace.classifiers.trees import Indices, Trees
 from kinetrace.results import Channel
 from kinetrace.storage import Arrays, checked_array
@@ -33,6 +34,7 @@ class SelectingForest(Classifier):
     """(features,): the first forest's mean loss of out-of-bag accuracy when each is shuffled."""
     sharpness: NDArray[np.float64]
     """(): the power that turns shares of the votes into probabilities. It changes no label."""
+    novelty: Novelty | None = None
 
     @classmethod
     def train(cls, data: TrainingSet, *, seed: int, jobs: int) -> Self:
@@ -43,17 +45,27 @@ class SelectingForest(Classifier):
         importances = out_of_bag_importances(grow(np.arange(data.features.shape[1])), data, seed)
         kept = select_features(importances)
         trees = Trees.from_sklearn(grow(kept).estimators_, kept)
-        return cls(trees, importances, np.array(_sharpness(data, kept, seed, jobs)))
+        held = _held_out_votes(data, kept, seed, jobs)
+        sharpness = calibrate(np.log(held.scores + _LEAST_SHARE), data.labels[held.rows]).sharpness
+        scale = _standardising(data.features, kept)
+        novelty = Novelty.learn(data, held, scale, np.ones(data.class_count))
+        return cls(trees, importances, np.array(sharpness), novelty)
 
     def probabilities(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
         scores = np.log(self.trees.mean_shares(features) + _LEAST_SHARE)
         return np.asarray(softmax(self.sharpness.clip(0, 1000) * scores, axis=1))
 
+    def familiarity(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
+        if not self.novelty:
+            return super().familiarity(features)
+        return self.novelty.familiarity(features, self.trees.mean_shares(features))
+
     def shares(self, channels: Sequence[Channel], names: Iterable[str]) -> dict[str, float]:
         return dict(zip(names, self.importances.clip(0).tolist(), strict=True))
 
     def to_arrays(self) -> Arrays:
-        return {**vars(self.trees), "importances": self.importances, "sharpness": self.sharpness}
+        arrays = {**vars(self.trees), "importances": self.importances, "sharpness": self.sharpness}
+        return arrays | (self.novelty.to_arrays() if self.novelty else {})
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, *, features: int, classes: int) -> Self:
@@ -61,10 +73,11 @@ class SelectingForest(Classifier):
             Trees.from_arrays(arrays, features=features, classes=classes),
             checked_array(arrays, "importances", np.float64, features),
             checked_array(arrays, "sharpness", np.float64),
+            Novelty.from_arrays(arrays, features=features, classes=classes),
         )
 
 
-def _sharpness(data: TrainingSet, columns: Indices, seed: int, jobs: int) -> float:
+def _held_out_votes(data: TrainingSet, columns: Indices, seed: int, jobs: int) -> HeldOut:
     """From smaller forests on held-out groups. Out-of-bag clips have siblings in the bag."""
     values = data.features[:, columns]
     groups, scored = held_out_groups(data.labels, data.groups)
@@ -74,7 +87,15 @@ def _sharpness(data: TrainingSet, columns: Indices, seed: int, jobs: int) -> flo
         forest = RandomForestClassifier(_CALIBRATION_TREES, random_state=seed, n_jobs=jobs)
         forest.fit(values[train], data.labels[train]).set_params(n_jobs=1)  # for a fixed order
         shares[np.ix_(test, forest.classes_)] = forest.predict_proba(values[test])
-    return calibrate(np.log(shares[scored] + _LEAST_SHARE), data.labels[scored]).sharpness
+    return HeldOut(np.flatnonzero(scored), shares[scored])
+
+
+def _standardising(features: NDArray[np.float32], columns: Indices) -> NDArray[np.float32]:
+    """Factors that give these columns equal shares of a variance of one, and the others none."""
+    deviations, scale = features.std(axis=0), np.zeros(features.shape[1], np.float32)
+    varying = columns[deviations[columns] > 1e-6]
+    scale[varying] = 1 / (deviations[varying] * np.sqrt(len(varying)))
+    return scale
 
 
 def select_features(importances: NDArray[np.float64]) -> Indices:

@@ -11,6 +11,7 @@ from scipy.special import softmax
 from kinetrace.classifiers import ridge
 from kinetrace.classifiers.base import Classifier, TrainingSet
 from kinetrace.classifiers.calibration import sharpness_by_class
+from kinetrace.classifiers.novelty import HeldOut, Novelty
 from kinetrace.classifiers.tuning import calibration_split, tune
 from kinetrace.errors import ModelError
 from kinetrace.results import Channel
@@ -25,6 +26,7 @@ class LinearClassifier(Classifier):
     intercepts: NDArray[np.float64]
     channel_weights: NDArray[np.float64]
     """(channels,): each one's share of the variance that the model was fitted to."""
+    novelty: Novelty | None = None
 
     @classmethod
     def train(cls, data: TrainingSet, *, seed: int, jobs: int) -> Self:
@@ -41,18 +43,26 @@ class LinearClassifier(Classifier):
         by_channel = np.array([variance[channel.columns].sum() for channel in data.channels])
 
         targets = np.eye(data.class_count)[labels]
-        sharpness = tuning.sharpness
+        sharpness, held = tuning.sharpness, tuning.held
         if fitted < len(labels):
             weights, intercepts = ridge.solve(features[:fitted], targets[:fitted], tuning.penalty)
             scores = features[fitted:] @ weights + intercepts
             sharpness = sharpness_by_class(scores, labels[fitted:], np.bincount(labels))
+            held = HeldOut(order[fitted:], scores)
         weights, intercepts = ridge.solve(features, targets, tuning.penalty)
         weights *= sharpness * scale[:, np.newaxis]
         intercepts = sharpness * intercepts - mean @ weights
-        return cls(weights, intercepts, by_channel / (by_channel.sum() or 1))
+        del features
+        novelty = Novelty.learn(data, held, scale, sharpness)
+        return cls(weights, intercepts, by_channel / (by_channel.sum() or 1), novelty)
 
     def probabilities(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
         return np.asarray(softmax(features @ self.weights + self.intercepts, axis=1))
+
+    def familiarity(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
+        if not self.novelty:
+            return super().familiarity(features)
+        return self.novelty.familiarity(features, features @ self.weights + self.intercepts)
 
     def shares(self, channels: Sequence[Channel], names: Iterable[str] = ()) -> dict[str, float]:
         weights = dict.fromkeys((channel.name for channel in channels), 0.0)
@@ -65,7 +75,8 @@ class LinearClassifier(Classifier):
         return {"channel_weights": {name: round(weight, 3) for name, weight in weights.items()}}
 
     def to_arrays(self) -> Arrays:
-        return dict(vars(self))
+        arrays = {name: array for name, array in vars(self).items() if name != "novelty"}
+        return arrays | (self.novelty.to_arrays() if self.novelty else {})
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, *, features: int, classes: int) -> Self:
@@ -73,7 +84,8 @@ class LinearClassifier(Classifier):
             checked_array(arrays, "weights", np.float32, features, classes),
             checked_array(arrays, "intercepts", np.float64, classes),
             checked_array(arrays, "channel_weights", np.float64, None),
+            Novelty.from_arrays(arrays, features=features, classes=classes),
         )
-        if max(np.abs(array).max() for array in model.to_arrays().values()) > 1e20:
+        if max(float(np.abs(array).max()) for array in model.to_arrays().values()) > 1e20:
             raise ModelError("the model is damaged: its weights are too large")
         return model

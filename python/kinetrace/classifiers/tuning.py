@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from kinetrace.classifiers import ridge
 from kinetrace.classifiers.base import TrainingSet
 from kinetrace.classifiers.calibration import calibrate, held_out_groups, sharpness_by_class
+from kinetrace.classifiers.novelty import HeldOut
 
 # Tuning costs the cube of the clips that it sees, so it sees no more than this many.
 MAX_CLIPS = 1000
@@ -30,6 +31,7 @@ class Tuning:
     penalty: float
     sharpness: NDArray[np.float64]
     """For each class, the factor on its score."""
+    held: HeldOut
 
 
 def tune(data: TrainingSet, mean: NDArray[np.float32], seed: int) -> Tuning:
@@ -72,7 +74,8 @@ def tune(data: TrainingSet, mean: NDArray[np.float32], seed: int) -> Tuning:
                     break
                 best = moved
     sharpness = sharpness_by_class(scores(best), labels[scored], np.bincount(data.labels))
-    return Tuning(shares(best), _PENALTIES[best[-1]], sharpness)
+    held = HeldOut(rows[scored], scores(best))
+    return Tuning(shares(best), _PENALTIES[best[-1]], sharpness, held)
 
 
 def calibration_split(data: TrainingSet, seed: int) -> tuple[NDArray[np.intp], int]:

@@ -1,0 +1,149 @@
+"""Telling a clip that is like no class from one that is merely new. See docs/unknown.md."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from kinetrace.classifiers.base import TrainingSet
+from kinetrace.classifiers.calibration import held_out_groups
+from kinetrace.errors import ModelError
+from kinetrace.storage import Arrays, checked_array
+
+FALSE_UNKNOWN_RATE = 0.04
+"""The share of new clips of the known classes that the bar is set to turn away."""
+
+_LEAST_CLIPS = 6
+_FEW_GROUPS = 3
+# Training clips that are all but copies say nothing of how far a new clip may stray. So no class
+# is expected to do better than this, in units where a sure score and a clip's length are 1.
+_BEST_SCORE, _BEST_DISTANCE, _LEAST_SPREAD = 0.8, 0.6, 0.08
+# A class is expected to do as its own clips did, mixed with this many of the average clip.
+_PRIOR_IF_WORSE, _PRIOR_IF_BETTER = 1, 8
+
+Floats = NDArray[np.float64]
+
+
+class HeldOut(NamedTuple):
+    """How some training clips fared with a model that had not seen their group."""
+
+    rows: NDArray[np.intp]
+    scores: Floats
+    """(rows, classes): about 1 if the clip is just like the class, and 0 if not at all."""
+
+
+@dataclass(frozen=True, eq=False)
+class Novelty:
+    """Familiarity is `slope * score - distance - bar`, each that of the clip's nearest class.
+
+    The score tells the classes apart, and is blind to whatever none of them does. The distance
+    from the class's centre sees that.
+    """
+
+    origin: NDArray[np.float32]
+    scale: NDArray[np.float32]
+    """(features,): distances are between points `(features - origin) * scale`."""
+    centres: NDArray[np.float16]
+    """(classes, features)"""
+    slopes: Floats
+    bars: Floats
+    judged: NDArray[np.bool_]
+    """(classes,): False where no held-out clip showed what to expect."""
+
+    @classmethod
+    def learn(
+        cls, data: TrainingSet, held: HeldOut, scale: NDArray[np.float32], gains: Floats
+    ) -> Self | None:
+        """None if too few clips could be held out.
+
+        `scale` gives the centred features a mean squared length of one. The scores that
+        `familiarity` gets will be like those in `held` times each class's gain.
+        """
+        groups, _ = held_out_groups(data.labels, data.groups)
+        nearest = (held.scores * gains).argmax(axis=1)
+        scores = held.scores[np.arange(len(nearest)), nearest]
+        origin = data.features.mean(axis=0)
+        centres = np.empty((data.class_count, len(origin)), np.float32)
+        distances = np.full(len(held.rows), np.nan)
+        for number in range(data.class_count):
+            members, given = data.labels == number, nearest == number
+            points = (data.features[members] - origin) * scale
+            centres[number] = points.mean(axis=0)
+            tested = (data.features[held.rows[given]] - origin) * scale
+            distances[given] = _distances(tested, groups[held.rows[given]], points, groups[members])
+        usable = np.isfinite(distances)
+        if usable.sum() < _LEAST_CLIPS:
+            return None
+        nearest, scores, distances = nearest[usable], scores[usable], distances[usable]
+
+        slope, weight = (1 / max(float(x.std()), _LEAST_SPREAD) for x in (scores, distances))
+        evidence = slope * scores - weight * distances
+        counts = np.bincount(nearest, minlength=data.class_count)
+        excess = np.bincount(nearest, evidence - evidence.mean(), data.class_count)
+        priors = np.where(excess < 0, _PRIOR_IF_WORSE, _PRIOR_IF_BETTER)
+        expected = evidence.mean() + excess / (counts + priors)
+        spread = max(float(np.std(evidence - expected[nearest], ddof=1)), 1.0)
+        expected = expected.clip(max=slope * _BEST_SCORE - weight * _BEST_DISTANCE)
+        margin = _margin(len(evidence), len(np.unique(data.groups)))
+        return cls(
+            origin,
+            scale * np.float32(weight / spread),
+            (centres * (weight / spread)).astype(np.float16),
+            slope / spread / gains,
+            expected / spread - margin,
+            counts > 0,
+        )
+
+    def familiarity(self, features: NDArray[np.float32], scores: Floats) -> Floats:
+        """`scores` is (clips, classes), and greatest for the most probable class."""
+        nearest = scores.argmax(axis=1)
+        offsets = (features - self.origin) * self.scale.astype(np.float64) - self.centres[nearest]
+        evidence = self.slopes[nearest] * scores.max(axis=1) - np.linalg.norm(offsets, axis=1)
+        return np.where(self.judged[nearest], evidence - self.bars[nearest], np.inf)
+
+    def to_arrays(self) -> Arrays:
+        return {f"novelty/{name}": array for name, array in vars(self).items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, *, features: int, classes: int) -> Self | None:
+        """None for a classifier that was saved without."""
+        if not any(name.startswith("novelty/") for name in arrays):
+            return None
+        model = cls(
+            checked_array(arrays, "novelty/origin", np.float32, features),
+            checked_array(arrays, "novelty/scale", np.float32, features),
+            checked_array(arrays, "novelty/centres", np.float16, classes, features),
+            checked_array(arrays, "novelty/slopes", np.float64, classes),
+            checked_array(arrays, "novelty/bars", np.float64, classes),
+            checked_array(arrays, "novelty/judged", np.bool_, classes),
+        )
+        if max(float(np.abs(array).max()) for array in vars(model).values()) > 1e20:
+            raise ModelError("the model is damaged: its measure of familiarity is too large")
+        return model
+
+
+def _distances(
+    tested: NDArray[np.float32],
+    tested_groups: NDArray[np.intp],
+    points: NDArray[np.float32],
+    groups: NDArray[np.intp],
+) -> Floats:
+    """From each tested point to the mean of the other groups' points. NaN if there are none."""
+    total, distances = points.sum(axis=0), np.full(len(tested), np.nan)
+    for group in np.unique(tested_groups):
+        own, rows = groups == group, tested_groups == group
+        if others := int((~own).sum()):
+            centre = (total - points[own].sum(axis=0)) / others
+            distances[rows] = np.linalg.norm(tested[rows] - centre, axis=1)
+    return distances
+
+
+def _margin(clips: int, groups: int) -> float:
+    """How many spreads below its expectation a clip may fall: Student's prediction bound.
+
+    The clips of one or two people understate how the next person will differ.
+    """
+    bound = stdtrit(clips - 1, 1 - FALSE_UNKNOWN_RATE) * np.sqrt(1 + 1 / clips)
+    return float(bound * (1.5 if groups < _FEW_GROUPS else 1))
