@@ -38,6 +38,7 @@ class Clock:
         self._per_frame = 2 * base.denominator * self.rate.denominator
         self._origin = 0
         self._last: int | None = None
+        self.was_reset = False
 
     def stamp(self, frame: Stamped) -> int | None:
         if not self.stamped:
@@ -58,15 +59,20 @@ class Clock:
         """Whether a step of this many timestamp units breaks the stream's timeline."""
         return not 0 < stamps * self._per_stamp <= _LONGEST_PAUSE * self._per_second
 
-    def advance(self, frame: Stamped) -> float:
-        """The time of the next frame."""
+    def advance(self, frame: Stamped, missed: float = 0) -> float:
+        """The time of the next frame, before which up to `missed` seconds may have been lost."""
         stamp, last = self.stamp(frame), self._last
+        self.was_reset = False
         if stamp is None:
             now = 0 if last is None else last + self._per_frame
         else:
             now = stamp * self._per_stamp - self._origin
         if stamp is not None and last is not None:
-            if self.may_reset and not 0 < now - last <= _LONGEST_PAUSE * self._per_second:
+            if (
+                self.may_reset
+                and not 0 < now - last <= (_LONGEST_PAUSE + missed) * self._per_second
+            ):
+                self.was_reset = now != last
                 self._origin += now - last - self._per_frame
                 now = last + self._per_frame
             elif now <= last:

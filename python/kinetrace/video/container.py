@@ -21,14 +21,14 @@ VIDEO_SUFFIXES = frozenset(
 # FFmpeg also has demuxers that draw text as video, and ones that open whatever files and URLs a
 # playlist or a pattern names. Only those listed here get to read a header. The audio formats are
 # among them so that a sound file is refused as what it is.
-_DEMUXERS = (
+DEMUXERS = (
     "apng,asf,av1,avi,dhav,dv,flv,gif,h261,h263,h264,hevc,ivf,jpeg_pipe,live_flv,m4v,matroska,"
     "mjpeg,mov,mpeg,mpegts,mpegvideo,mpjpeg,mxf,nut,obu,ogg,rm,vc1,vvc,wtv,yuv4mpegpipe,"
     "aac,ac3,aiff,flac,mp3,wav"
 )
-_OPEN_OPTIONS = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "file"}
+_OPEN_OPTIONS = {"format_whitelist": DEMUXERS, "protocol_whitelist": "file"}
 # With room for the padding that decoders add before they compare.
-_DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS * 9 // 8)}
+DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS * 9 // 8)}
 _PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails
 
 
@@ -46,28 +46,31 @@ def open_video(
         container = av.open(
             f"file:{path}",
             container_options=_OPEN_OPTIONS,
-            options=_DECODER_OPTIONS,
+            options=DECODER_OPTIONS,
             metadata_errors="replace",
         )
     except av.FFmpegError as error:
         check_structure(path)
         raise VideoError(f"{path}: not a video, or its header is damaged") from error
     try:
-        stream = _video_stream(path, container)
+        stream = video_stream(path, container)
     except VideoError:
         container.close()
         raise
-    decoder = stream.codec_context
-    decoder.thread_count = threads
-    decoder.thread_type = "AUTO"
-    decoder.options = dict(_DECODER_OPTIONS)
-    if decoder.name in ("hevc", "mjpeg"):
-        # These skip what they cannot decode without marking the frame, unless told to fail.
-        decoder.options["err_detect"] = "explode"
+    set_up(stream.codec_context, threads)
     return container, stream
 
 
-def check_frame_size(path: Path, height: int, width: int) -> None:
+def set_up(decoder: av.VideoCodecContext, threads: int = 1) -> None:
+    decoder.thread_count = threads
+    decoder.thread_type = "AUTO"
+    decoder.options = dict(DECODER_OPTIONS)
+    if decoder.name in ("hevc", "mjpeg"):
+        # These skip what they cannot decode without marking the frame, unless told to fail.
+        decoder.options["err_detect"] = "explode"
+
+
+def check_frame_size(path: Path | str, height: int, width: int) -> None:
     if not frame_fits(height, width):
         raise VideoError(f"{path}: frames of {width}x{height} are over the limit of {FRAME_LIMIT}")
 
@@ -87,7 +90,7 @@ def _check_file(path: Path) -> None:
         raise VideoError(f"{path}: the file is empty")
 
 
-def _video_stream(path: Path, container: InputContainer) -> av.VideoStream:
+def video_stream(path: Path | str, container: InputContainer) -> av.VideoStream:
     streams = [stream for stream in container.streams.video if not stream.disposition & _PICTURES]
     if not streams:
         cause = "only audio, no video stream" if container.streams.audio else "no video stream"

@@ -61,6 +61,11 @@ class Converter:
         if self._direct and stored == self._geometry.size:
             self._convert(frame, out)
             return
+        if self._geometry.upright and stored == self._geometry.size and not self._channels:
+            pixels = self._to_size.input(stored)
+            self._convert(frame, pixels)
+            self._to_size(pixels, out)
+            return
         pixels = np.empty(stored + self._channels, np.uint8)
         self._convert(frame, pixels)
         pixels = self._geometry.turn(pixels)

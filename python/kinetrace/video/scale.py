@@ -40,6 +40,12 @@ class Scaler:
         self._padded = av.VideoFrame(width, height, "gray")
         self._input = plane_view(self._padded)
 
+    def input(self, size: Size) -> Pixels:
+        """Room for one grey frame. A frame written here is scaled without being copied."""
+        if size != self._input.shape:
+            self._set_input(*size)
+        return self._input
+
     def __call__(self, frame: Pixels, out: Pixels) -> None:
         if frame.ndim == 3:
             # Channel by channel, as swscale would take RGB through YUV and back.
@@ -57,9 +63,8 @@ class Scaler:
             self._step(frame, out)
 
     def _step(self, frame: Pixels, out: Pixels) -> None:
-        if frame.shape != self._input.shape:
-            self._set_input(*frame.shape)
-        self._input[...] = frame
+        if frame is not self._input:
+            self.input(frame.shape)[...] = frame
         height, width = out.shape
         shrinks = height < frame.shape[0] or width < frame.shape[1]
         scaled = self._reformatter.reformat(

@@ -1,0 +1,89 @@
+"""Telling what kind of source has been named, and opening it."""
+
+import io
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO, TypeAlias, cast
+
+import numpy as np
+
+from kinetrace.checks import check_number
+from kinetrace.errors import DtypeError, VideoError
+from kinetrace.video.clip import Clip, FileLike, VideoLike, as_clip, checked_fps
+from kinetrace.video.footage.array import ArrayFootage
+from kinetrace.video.footage.base import Footage
+from kinetrace.video.footage.coded import CodedFootage
+from kinetrace.video.footage.file import FileSource
+from kinetrace.video.footage.pipe import PipeSource
+from kinetrace.video.footage.remote import open_url
+from kinetrace.video.footage.source import Source
+from kinetrace.video.footage.url import is_url, printable, redact
+from kinetrace.video.tensors import as_array
+
+FootageLike: TypeAlias = VideoLike | BinaryIO
+
+
+def open_footage(
+    source: FootageLike,
+    *,
+    fps: float | None = None,
+    timeout: float = 10.0,
+    give_up: float | None = None,
+    keep: bool = False,
+    notify: Callable[[str], None] | None = None,
+) -> Footage:
+    """Opens a file, a Clip, an array at `fps`, a pipe ("-" is stdin), a file object or a URL.
+
+    `timeout` seconds without video are a break, after which a live source reconnects. `give_up`
+    seconds without it are a VideoError. `keep` allows excerpts. `notify` is given a line for each
+    piece of news, on the thread that iterates.
+    """
+    rate = checked_fps(fps)
+    timeout = check_number("timeout", timeout, 0.01, 1800)
+    if give_up is not None:
+        give_up = check_number("give_up", give_up, 0.01, np.inf)
+    video = as_array(source)
+    if isinstance(video, np.ndarray):
+        return ArrayFootage(video, rate, keep)
+    return CodedFootage(_open(video, timeout), timeout, give_up, keep, notify)
+
+
+def _open(source: FileLike | BinaryIO, timeout: float) -> Source:
+    if isinstance(source, str) and source == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise VideoError("stdin: nothing is piped in")
+        return PipeSource(sys.stdin.buffer, "stdin", owned=False)
+    if isinstance(source, str) and is_url(source):
+        return open_url(source, timeout)
+    if isinstance(source, io.TextIOBase):
+        raise DtypeError("a video's file object must be binary, as from open(path, 'rb')")
+    if hasattr(source, "read"):
+        return _open_object(cast(BinaryIO, source))
+    clip = as_clip(source)
+    if not os.path.lexists(clip.path):
+        # It may be a mistyped URL, password and all.
+        typed = source if isinstance(source, str) else str(clip.path)
+        raise VideoError(f"{redact(typed)}: no such file")
+    if clip == Clip(clip.path) and clip.path.is_fifo():
+        return _open_fifo(clip.path)
+    return FileSource(clip)
+
+
+def _open_object(file: BinaryIO) -> Source:
+    name = getattr(file, "name", None)
+    name = redact(name) if isinstance(name, str) else "stream"
+    if getattr(file, "closed", False):
+        raise VideoError(f"{name}: the file object is closed")
+    return PipeSource(file, name, owned=False)
+
+
+def _open_fifo(path: Path) -> Source:
+    name = printable(str(path))
+    try:
+        # Otherwise opening would wait for a writer, and could not be stopped.
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except OSError as error:
+        raise VideoError(f"{name}: {error.strerror}") from error
+    return PipeSource(os.fdopen(descriptor, "rb", buffering=0), name, owned=True)
