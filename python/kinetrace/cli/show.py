@@ -1,0 +1,57 @@
+"""`kinetrace show`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from kinetrace.cli import options
+from kinetrace.cli.paths import check_output
+from kinetrace.cli.settings import comma_list, parse_settings
+from kinetrace.cli.terminal import progress_bars, say
+from kinetrace.video import Clip
+
+_MOST_THREADS = 8  # each holds frames, and more decode no faster
+
+
+def show(
+    video: Annotated[Path, Argument(metavar="VIDEO", help="A video file.")],
+    output: Annotated[
+        Path,
+        Option("--output", "-o", metavar="FILE", help="An .mp4, or a .png for a contact sheet."),
+    ],
+    start: Annotated[
+        float | None, Option(metavar="SECONDS", help="Where to begin in the video.")
+    ] = None,
+    end: Annotated[float | None, Option(metavar="SECONDS", help="Where to stop.")] = None,
+    panels: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME,...",
+            help="Some of frame, background, mask, growth, blocks and motion. Default: all.",
+        ),
+    ] = None,
+    rows: Annotated[
+        int | None, Option(metavar="N", help="Moments on a contact sheet. Default: 6.")
+    ] = None,
+    settings: options.Settings = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Draw what a model sees in a video, as a video or a contact sheet."""
+    from joblib import cpu_count
+
+    from kinetrace import drawing
+
+    clip = Clip(video, start, end)
+    check_output(output, [video])
+    with progress_bars() as progress:
+        drawing.save_panels(
+            clip,
+            output,
+            rows=rows,
+            panels=comma_list(",".join(panels).lower()) if panels else drawing.PANELS,
+            settings=parse_settings(settings or []),
+            threads=min(jobs or cpu_count(), _MOST_THREADS),
+            progress=progress,
+        )
+    say(output)

@@ -1,0 +1,32 @@
+"""A progress bar for a pass through a video."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from kinetrace.video import VideoLike, probe
+from kinetrace.video.clip import as_clip
+from kinetrace.video.tensors import as_array
+
+Progress = Callable[[str, int], Callable[[], object]]
+"""Given a stage's name and its number of steps, returns a function to call after each step."""
+
+
+def follow(progress: Progress | None, stage: str, video: VideoLike) -> Callable[[float], None]:
+    """A function to tell each frame's time to. It steps a file's bar once for each second."""
+    source = as_array(video)
+    if progress is None or isinstance(source, np.ndarray):
+        return lambda _: None
+    clip = as_clip(source)
+    done = clip.start or 0.0
+    end = min(clip.end or math.inf, probe(clip).duration or math.inf)
+    step = progress(f"{stage} (seconds)", math.ceil(end - done) if done < end < math.inf else 0)
+
+    def reached(time: float) -> None:
+        nonlocal done
+        while done <= time < end:
+            done += 1
+            step()
+
+    return reached

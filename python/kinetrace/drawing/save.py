@@ -1,0 +1,65 @@
+"""The panels of a video in a file."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from kinetrace.drawing.panels import PANELS
+from kinetrace.drawing.progress import Progress, follow
+from kinetrace.drawing.show import DEFAULT_ROWS, contact_sheet, iter_panels
+from kinetrace.errors import InputError, OutputError
+from kinetrace.files import atomic_write, check_writable
+from kinetrace.video import VideoLike, write_timed_video
+from kinetrace.video.clip import Pixels, as_clip
+from kinetrace.video.tensors import as_array
+
+
+def save_panels(
+    video: VideoLike,
+    path: str | os.PathLike[str],
+    *,
+    rows: int | None = None,
+    panels: Iterable[str] = PANELS,
+    settings: Mapping[str, object] | None = None,
+    fps: float | None = None,
+    threads: int = 1,
+    progress: Progress | None = None,
+) -> None:
+    """Writes `contact_sheet` to a .png, or `iter_panels` to an .mp4, whole or not at all."""
+    kind = Path(path).suffix.lower()
+    if kind not in (".mp4", ".png"):
+        raise OutputError(f"{os.fspath(path)}: must end in .mp4 for a video or .png for a sheet")
+    if kind == ".mp4" and rows is not None:
+        raise InputError(f"{os.fspath(path)}: a video has no rows; they are for a .png")
+    check_writable(path)
+    source = as_array(video)
+    with suppress(OSError):  # one of them does not exist
+        if not isinstance(source, np.ndarray) and as_clip(source).path.samefile(path):
+            raise OutputError(f"{os.fspath(path)}: cannot be written: it is the video itself")
+
+    if kind == ".png":
+        sheet = contact_sheet(
+            video,
+            rows=DEFAULT_ROWS if rows is None else rows,
+            panels=panels,
+            settings=settings,
+            fps=fps,
+            threads=threads,
+            progress=progress,
+        )
+        with atomic_write(path) as file:
+            sheet.save(file, "PNG")
+        return
+
+    pages = iter_panels(video, panels=panels, settings=settings, fps=fps, threads=threads)
+    reached = follow(progress, "Drawing", video)
+
+    def frames() -> Iterator[tuple[float, Pixels]]:
+        for time, page in pages:
+            reached(time)
+            yield time, np.asarray(page)
+
+    write_timed_video(path, frames())

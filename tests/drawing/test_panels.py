@@ -1,0 +1,155 @@
+import tracemalloc
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import kinetrace as kt
+from clips import moving_pattern, write_clip
+from kinetrace.drawing import analysis, contact_sheet, iter_panels, save_panels
+from kinetrace.drawing.analysis import Settings
+from kinetrace.drawing.layout import clock
+from kinetrace.drawing.masks import GROWTH_COLOR, MASK_COLOR
+from kinetrace.drawing.stretches import Footage, choose_moments
+from kinetrace.features import HevcVariables, MotionFeatures
+from kinetrace.synthetic import render_clip
+
+SMALL = {"size": 32}
+
+
+def footage(video, fps=None):
+    return Footage(video, fps, 1, Settings.parse(SMALL).growth)
+
+
+def mostly_empty(count, *visits):
+    frames = np.full((count, 32, 48), 40, np.uint8)
+    for first in visits:
+        for t in range(10):
+            frames[first + t, 10:20, 4 * t : 4 * t + 6] = 220
+    return frames
+
+
+def test_the_defaults_are_a_models():
+    settings = Settings.parse(None)
+    for ours, features in zip(
+        (settings.growth, settings.coding), (MotionFeatures, HevcVariables), strict=True
+    ):
+        assert vars(ours).items() <= features().get_params().items()
+
+
+def test_a_sheet_shows_the_growth_that_a_model_extracts():
+    video = render_clip("walk", 1, frames=12, fps=10)
+    (_, (number,)), *_ = Footage(video, None, 1, Settings.parse(None).growth).moments(1, id)
+    packed = Settings.parse(None).growth(video)["packed_patterns"]
+    expected = np.unpackbits(packed[number - 1], axis=-1).astype(bool)
+    sheet = np.asarray(contact_sheet(video, rows=1, panels=["growth"]))
+    assert expected.sum() > 100
+    shown = (sheet[72:432, 12:492] == GROWTH_COLOR).all(axis=-1)  # drawn at 3 / 2
+    np.testing.assert_array_equal(shown[::3, ::3], expected[::2, ::2])
+
+
+@pytest.mark.parametrize(("fps", "count", "clips"), [(25, 250, 1), (25, 700, 6), (0.1, 45, 4)])
+def test_long_footage_is_cut_into_clips_that_share_a_frame(fps, count, clips):
+    stretches = [[t for t, _ in clip] for clip in footage(mostly_empty(count), fps).stretches()]
+    assert len(stretches) == clips
+    assert all(a[-1] == b[0] for a, b in pairwise(stretches))
+    np.testing.assert_allclose(np.unique(np.concatenate(stretches)), np.arange(count) / fps)
+
+
+def test_the_background_follows_a_light():
+    frames = mostly_empty(60)
+    frames[22:] += 100
+    pages = iter_panels(frames, fps=2.5, panels=["mask"], settings=SMALL)
+    masked = [(np.asarray(page)[100:] == MASK_COLOR).all(axis=-1).any() for _, page in pages]
+    assert len(masked) == 60
+    assert np.flatnonzero(masked).tolist() == [21]
+
+
+def test_memory_does_not_grow_with_length():
+    def peak(count):
+        video = np.broadcast_to(moving_pattern(1), (count, 48, 64))
+        tracemalloc.start()
+        for _ in footage(video).stretches():
+            pass
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(3000) < 1.2 * peak(600)
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_a_sheet_finds_brief_visits_and_encodes_little(tmp_path, monkeypatch, as_file):
+    video = mostly_empty(3000, 100, 160, 2900)
+    if as_file:
+        video = write_clip(tmp_path / "a.mp4", video)
+    found = [clip[number][0] for clip, (number,) in footage(video).moments(3, id)]
+    np.testing.assert_allclose(found, [4.2, 6.6, 116.2], atol=0.2)
+
+    encoded = []
+
+    def encode(frames, **settings):
+        encoded.append(len(frames))
+        return kt.encode_features(frames, **settings)
+
+    monkeypatch.setattr(analysis, "encode_features", encode)
+    sheet = np.asarray(contact_sheet(video, rows=3, settings=SMALL))
+    assert sum(encoded) < 160
+    for row in np.split(sheet[48:], 3):
+        assert (row == MASK_COLOR).all(axis=-1).sum() == pytest.approx(60 * 7.5**2, rel=0.1)
+
+
+@given(st.lists(st.sampled_from([0, 0, 1, 90, 5000]), min_size=1, max_size=80), st.integers(1, 24))
+def test_moments_are_distinct_and_in_order(changes, count):
+    chosen = choose_moments(np.array(changes), count)
+    assert chosen == sorted(set(chosen))
+    assert len(chosen) == min(count, len(changes))
+
+
+def test_a_cut_is_not_the_moment():
+    changes = np.zeros(9000, int)
+    changes[500:550], changes[4000] = 300, 70000
+    assert all(500 <= moment < 550 for moment in choose_moments(changes, 4))
+
+
+@pytest.mark.parametrize("size", [(1, 1), (33, 17), (2, 301), (301, 2)])
+def test_two_still_frames_of_any_size(size):
+    video = np.full((2, *size), 90, np.uint8)
+    pages = [page for _, page in iter_panels(video, settings=SMALL)]
+    assert len(pages) == 2
+    assert pages[0].width % 2 == pages[0].height % 2 == 0
+    tall, short = (contact_sheet(video, rows=rows, settings=SMALL) for rows in (6, 2))
+    np.testing.assert_array_equal(tall, short)  # there is only one moment
+
+
+def test_a_tiny_frame_at_its_own_size():
+    assert contact_sheet(moving_pattern(2, 1, 1), settings={"size": None}).height < 100
+
+
+def test_clock():
+    times = [0, 3.2, 59.999, 63.2, 3663.2]
+    assert list(map(clock, times)) == ["0.00 s", "3.20 s", "1:00.00", "1:03.20", "1:01:03.20"]
+
+
+def test_bad_arguments(tmp_path):
+    video = moving_pattern()
+    for arguments, message in [
+        ({"panels": []}, "no panel is named"),
+        ({"panels": ["flow"]}, "no panel 'flow'; the panels are frame, background"),
+        ({"settings": {"depth": 1}}, "no setting 'depth'"),
+        ({"settings": {"qp": 99}}, "qp"),
+        ({"fps": 0}, "fps"),
+        ({"threads": 0}, "threads"),
+    ]:
+        with pytest.raises(kt.InputError, match=message):
+            iter_panels(video, **arguments)
+    with pytest.raises(kt.InputError, match="rows"):
+        contact_sheet(video, rows=0)
+    for draw in (contact_sheet, lambda one: next(iter_panels(one))):
+        with pytest.raises(kt.InputError, match="only one frame"):
+            draw(video[:1])
+    path = write_clip(tmp_path / "a.mp4")
+    with pytest.raises(kt.OutputError, match="the video itself"):
+        save_panels(kt.Clip(path, 0.1), path)
