@@ -29,20 +29,22 @@ from kinetrace.motion import (
     median_background,
     stream_motion,
 )
-from kinetrace.results import CodingFeatures, FrameCoding, FrameMotion, MotionField
+from kinetrace.results import CodingFeatures, Event, FrameCoding, FrameMotion, MotionField
 from kinetrace.video import Clip, iter_frames, read_frames
 
 if TYPE_CHECKING:
     from kinetrace.datasets import load_dataset
     from kinetrace.evaluation import compare, evaluate
     from kinetrace.recognizer import Recognizer
+    from kinetrace.scanning import scan
 
-# These need scikit-learn, which takes a second to import, so they load on first use.
+# These need scikit-learn or joblib, which are slow to import, so they load on first use.
 _LAZY = {
     "Recognizer": "recognizer",
     "compare": "evaluation",
     "evaluate": "evaluation",
     "load_dataset": "datasets",
+    "scan": "scanning",
 }
 
 if not TYPE_CHECKING:
@@ -50,7 +52,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name in _LAZY:
             return getattr(import_module(f"kinetrace.{_LAZY[name]}"), name)
-        if name in ("features", *_LAZY.values()):
+        if name in ("drawing", "features", "report", *_LAZY.values()):
             return import_module(f"kinetrace.{name}")
         raise AttributeError(f"module 'kinetrace' has no attribute {name!r}")
 
@@ -62,6 +64,7 @@ __all__ = [
     "DamagedVideoWarning",
     "DatasetError",
     "DtypeError",
+    "Event",
     "FrameCoding",
     "FrameMotion",
     "GrowthStream",
@@ -90,6 +93,7 @@ __all__ = [
     "median_background",
     "read_frames",
     "reference",
+    "scan",
     "stream_features",
     "stream_motion",
 ]

@@ -40,12 +40,16 @@ class MotionExtractor(GrowthExtractor):
             "times": times[1:],
             "elapsed": np.diff(times),
             "frame_size": np.array(frames.shape[1:]),
-            "vectors": (rows * _core.UNITS_PER_PIXEL).clip(-32767, 32767).astype(np.int16),
+            "vectors": pack_vectors(rows),
             "camera": _core.fit_cameras(rows),
             "edges": _core.edge_histograms(frames[1:]),
             "templates": person_templates(masks, growth(masks), times),
             "moves": np.array(anything_moves(zip(times, frames, strict=True))),
         }
+
+
+def pack_vectors(vectors: NDArray[np.float32]) -> NDArray[np.int16]:
+    return np.asarray((vectors * _core.UNITS_PER_PIXEL).round().clip(-32767, 32767), np.int16)
 
 
 def find_repeats(vectors: NDArray[np.float32]) -> NDArray[np.bool_]:

@@ -60,6 +60,15 @@ class StoredRecord(Record):
         return arrays
 
 
+class HeldRecord(Record):
+    """A record in memory that passes for a stored one: a window of a scan."""
+
+    key = ""
+
+    def load(self, *names: str) -> Arrays:
+        return self.arrays
+
+
 def extract_stored(
     extractor: Extractor,
     videos: Iterable[VideoLike | Record],
@@ -74,7 +83,7 @@ def extract_stored(
         for result, video in zip(results, batch, strict=True):
             if isinstance(result, KinetraceError):
                 yield result
-            elif isinstance(video, StoredRecord):
+            elif isinstance(video, StoredRecord | HeldRecord):
                 yield video
             elif isinstance(video, Record):
                 raise InputError("a record was extracted for another method or with other settings")

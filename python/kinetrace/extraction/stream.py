@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from kinetrace import _core
 from kinetrace.extraction.extractor import Extractor
 from kinetrace.extraction.fields import FieldScaler, fill_gaps
-from kinetrace.extraction.motion import find_repeats
+from kinetrace.extraction.motion import find_repeats, pack_vectors
 from kinetrace.extraction.working import (
     MAX_WORKING_BYTES,
     WorkingExtractor,
@@ -53,7 +53,7 @@ class StreamExtractor(WorkingExtractor):
             "times": times[1:],
             "elapsed": np.diff(times),
             "frame_size": np.array(shape),
-            "vectors": (rows * _core.UNITS_PER_PIXEL).round().clip(-32767, 32767).astype(np.int16),
+            "vectors": pack_vectors(rows),
             "camera": _core.fit_cameras(rows),
         }
 

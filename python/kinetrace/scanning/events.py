@@ -1,0 +1,63 @@
+"""Naming spans, and joining them into events."""
+
+import math
+from collections.abc import Generator, Iterable, Sequence
+from itertools import chain
+from typing import NamedTuple, TypeAlias
+
+from kinetrace.results import MOVEMENT, UNKNOWN, Event
+from kinetrace.scanning.spans import Span
+
+_INSTANT = 1e-6
+
+
+class Ongoing(NamedTuple):
+    """The next span so far."""
+
+    span: Span
+
+
+News: TypeAlias = Span | Ongoing | float
+"""A finished span, an unfinished one, or a time up to which nothing more has moved."""
+
+
+class Namer:
+    """`classes` is None without a model. With `nearest`, no event is unknown."""
+
+    def __init__(self, classes: Sequence[object] | None, nearest: bool) -> None:
+        self._classes, self._nearest = classes, nearest
+
+    def __call__(self, span: Span) -> Event:
+        label, score = UNKNOWN, 0.0
+        if self._classes is None:
+            label, score = MOVEMENT, span.moving / span.seconds
+        elif span.judged:
+            score = float(span.probabilities.max()) / span.judged
+            if self._nearest or span.familiarity >= 0:
+                label = str(self._classes[span.probabilities.argmax()])
+        start, end, peak = (round(time, 6) for time in (span.start, span.end, span.peak[1]))
+        return Event(start, end, label, min(score, 1.0), peak, span.wall_start)
+
+
+def join_events(
+    items: Iterable[News], name: Namer, pause: float, min_duration: float
+) -> Generator[Event]:
+    """Joins spans of one label that are at most `pause` apart, and gives each event as soon as
+    nothing more can join it."""
+
+    def joins(held: Span, span: Span) -> bool:
+        gap = span.start - held.end
+        # A scrap, as beside a cut, is too short to have a label of its own.
+        if gap < _INSTANT and min(held.seconds, span.seconds) < min_duration:
+            return True
+        return gap < pause + _INSTANT and name(held).label == name(span).label
+
+    held: Span | None = None
+    for item in chain(items, [math.inf]):
+        span = item.span if isinstance(item, Ongoing) else item
+        if held and not (joins(held, span) if isinstance(span, Span) else span < held.end + pause):
+            if held.seconds > min_duration - _INSTANT:
+                yield name(held)
+            held = None
+        if isinstance(item, Span):
+            held = held + item if held else item

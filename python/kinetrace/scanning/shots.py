@@ -1,0 +1,40 @@
+"""Cutting a stretch of movement where the picture jumps, as at a cut or a light switched on."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+
+import numpy as np
+
+from kinetrace import _core
+from kinetrace.growth_inputs import DEFAULT_THRESHOLD
+from kinetrace.scanning.activity import Moment
+from kinetrace.video.clip import Pixels
+
+# A jump changes this many times as many pixels as any frame within reach of it, and then some.
+_FACTOR, _REACH, _LEAST_SHARE = 2.2, 5, 0.003
+
+
+def split_shots(moments: Iterable[Moment]) -> Iterator[Iterator[Moment]]:
+    for _, shot in groupby(_numbered(moments), key=lambda pair: pair[0]):
+        yield (moment for _, moment in shot)
+
+
+def _numbered(moments: Iterable[Moment]) -> Iterator[tuple[int, Moment]]:
+    changes = deque([0.0] * 2 * _REACH, maxlen=2 * _REACH + 1)
+    waiting: deque[Moment | None] = deque([None] * _REACH)
+    number = 0
+    for moment in chain(moments, [None] * _REACH):
+        before = waiting[-1]
+        changes.append(_changed(before.view.grey, moment.view.grey) if before and moment else 0)
+        waiting.append(moment)
+        if middle := waiting.popleft():
+            around = max(change for index, change in enumerate(changes) if index != _REACH)
+            number += changes[_REACH] > _FACTOR * around + _LEAST_SHARE
+            yield number, middle
+
+
+def _changed(before: Pixels, after: Pixels) -> float:
+    mask = np.empty((1, *after.shape), np.uint8)
+    _core.foreground(after[np.newaxis], before.astype(np.float32), DEFAULT_THRESHOLD, 0, mask, 1)
+    return float(np.count_nonzero(mask) / mask.size)
