@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 from kinetrace.datasets.dataset import Dataset
+from kinetrace.datasets.naming import scanned_recording
 from kinetrace.datasets.text import count, loose, some, unify
 from kinetrace.errors import DatasetError
+from kinetrace.results import MOVEMENT, UNKNOWN
 from kinetrace.video import VIDEO_SUFFIXES, Clip
 
 _SYSTEM_LITTER = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", "@eadir"}
@@ -52,6 +54,12 @@ def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
 def read_class_folders(root: Path) -> Dataset:
     """Each video takes the name of the folder directly under `root` that holds it."""
     videos, notes = find_videos(root)
+    if unsorted := {video for video in videos if _is_unsorted(video.relative_to(root))}:
+        clips = f"{count(len(unsorted), 'clip')} that a scan saved as {MOVEMENT} or {UNKNOWN}"
+        if len(unsorted) == len(videos):
+            raise DatasetError(f"{root}: holds only {clips}; sort them into class folders")
+        notes.append(f"Skipped {clips}; sort them into class folders to use them.")
+        videos = [video for video in videos if video not in unsorted]
     places = [video.relative_to(root).parts for video in videos]
     if strays := [place[0] for place in places if len(place) == 1]:
         raise DatasetError(
@@ -66,3 +74,7 @@ def read_class_folders(root: Path) -> Dataset:
             "name the folder that holds the class folders, or list the clips in a CSV"
         )
     return Dataset([Clip(video) for video in videos], labels, notes=notes)
+
+
+def _is_unsorted(place: Path) -> bool:
+    return place.parts[0] in (MOVEMENT, UNKNOWN) and scanned_recording(place) is not None

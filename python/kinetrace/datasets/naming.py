@@ -22,6 +22,7 @@ _PERSON = re.compile(
     r"|athlete|player|student|speaker) ?(\d+)"
 )
 _PIECE = re.compile(r"(.*\d.*?) ?(?:clip|part|scene|seg|segment|chunk) ?\d+")  # vid12_clip3
+_EVENT = re.compile(r"(.+)_at_\d{2,}h\d\dm\d\d\.\ds(?:-\d+)?")  # porch_at_00h01m12.4s
 _CODE = re.compile(r"(?:[a-z]\d{1,3})+")  # s03, or several run together: s001c002p003
 _WORD = re.compile(r"([^\W\d]+)\d*")
 _NOBODY = re.compile(  # what cameras, editors and people call files and folders
@@ -51,8 +52,33 @@ class _Name:
     """Whether `folders` ends in subfolders of the class's own folder."""
 
 
+def scanned_recording(path: Path) -> str | None:
+    """The recording that a clip was cut from, if it still has the name that a scan gave it."""
+    match = _EVENT.fullmatch(path.stem)
+    return match[1] if match else None
+
+
 def find_clues(paths: Sequence[Path], labels: Sequence[str]) -> list[list[Clue]]:
     """For each clip, what its path says of who is in it: nothing, one clue, or rival clues."""
+    recordings = [scanned_recording(path) for path in paths]
+    sources = [
+        path.with_name(f"{recording}.mp4") if recording else path
+        for path, recording in zip(paths, recordings, strict=True)
+    ]
+    if recordings[0] and len(set(recordings)) == 1:  # a name that all share tells nobody apart
+        return _read_clues([path.with_name("clip.mp4") for path in paths], labels)
+    clues = _read_clues(sources, labels)
+    shared: dict[str, dict[Clue, None]] = defaultdict(dict)
+    for recording, found in zip(recordings, clues, strict=True):
+        if recording:
+            shared[recording] |= dict.fromkeys(found)
+    return [
+        (list(shared[recording]) or [Clue("scanned recording", recording)]) if recording else found
+        for recording, found in zip(recordings, clues, strict=True)
+    ]
+
+
+def _read_clues(paths: Sequence[Path], labels: Sequence[str]) -> list[list[Clue]]:
     parents = [Path(os.path.normpath(path.absolute())).parent for path in paths]
     root = os.path.commonpath(parents)
     names = [

@@ -4,13 +4,14 @@ import csv
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from kinetrace.datasets.dataset import Dataset
 from kinetrace.datasets.folders import is_video_name
-from kinetrace.datasets.text import loose, read_lines, some, unify
+from kinetrace.datasets.text import count, loose, read_lines, some, unescape, unguard, unify
 from kinetrace.errors import DatasetError
+from kinetrace.results import UNKNOWN
 from kinetrace.video import Clip
 
 _DELIMITERS = ",;\t|"
@@ -33,13 +34,21 @@ _HEADINGS = {  # for each column, in order of preference
 }
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d\d?)?)\s*s?")
 
+_Row = tuple[int, dict[str, str]]
+"""A line's number, and its cell for every known column."""
+
 
 def read_table(path: Path) -> Dataset:
     """Reads `path,label` with optional `group`, `start` and `end`. Paths start at the CSV."""
+    header, rows = _read(path)
+    notes: list[str] = []
+    # A table of predictions has a score too, but its labels are true ones.
+    if {"start", "end", "score"} <= set(header) and "predicted" not in header:
+        rows, notes = _labelled_events(path, rows)
     finder = _Finder(path.parent)
-    entries: dict[Clip, tuple[int, dict[str, str]]] = {}
+    entries: dict[Clip, _Row] = {}
     repeats = []
-    for number, row in _rows(path):
+    for number, row in rows:
         try:
             clip = _clip(row, finder)
         except ValueError as error:
@@ -57,18 +66,44 @@ def read_table(path: Path) -> Dataset:
     if any(groups) and not all(groups):
         number = next(number for number, row in entries.values() if not row["group"])
         raise DatasetError(f"{path}, line {number}: no group, though other rows have one")
+    if repeats:
+        notes.append(f"Rows that repeat an earlier one count once: {some(repeats)}.")
     return Dataset(
         clips=list(entries),
         labels=unify([row["label"] for _, row in entries.values()]),
         groups=unify(groups) if any(groups) else None,
-        notes=[f"Rows that repeat an earlier one count once: {some(repeats)}."] if repeats else [],
+        notes=notes,
     )
 
 
-def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row that holds something, with its line number and a cell for every known column."""
+def _labelled_events(path: Path, rows: Iterable[_Row]) -> tuple[list[_Row], list[str]]:
+    """The rows of a scan's table that have a class, and a note of the others."""
+    labelled, skipped = [], []
+    for number, row in rows:
+        if loose(row["label"]) in ("", UNKNOWN):
+            skipped.append(f"line {number}")
+            continue
+        for column in ("start", "end"):  # A scan writes thousandths, so 1,234 is no thousand.
+            row[column] = re.sub(r"^(\d+),(\d{3})$", r"\1.\2", row[column])
+        labelled.append((number, row))
+    if not skipped:
+        return labelled, []
+    if not labelled:
+        raise DatasetError(f"{path}: no event has a label yet; fill in the label column")
+    number_of = count(len(skipped), "row")
+    return labelled, [f"Skipped {number_of} whose label is empty or {UNKNOWN}: {some(skipped)}."]
+
+
+def _read(path: Path) -> tuple[list[str], Iterable[_Row]]:
+    """The headings, and each row that holds something."""
     lines = read_lines(path)
     first, delimiter, header = _find_header(path, lines)
+    return header, _rows(path, lines, first, delimiter, header)
+
+
+def _rows(
+    path: Path, lines: list[str], first: int, delimiter: str, header: list[str]
+) -> Iterator[_Row]:
     columns = _columns(header)
     width = len(header)
     for index in columns.values():
@@ -90,7 +125,7 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
                     f"put quotes around a value that holds {delimiter!r}"
                 )
             if any(cells) and _headings(cells[:width]) != header:
-                row = {column: cells[index] for column, index in columns.items()}
+                row = {column: unguard(cells[index]).strip() for column, index in columns.items()}
                 yield number, dict.fromkeys(_HEADINGS, "") | row
             number = first + reader.line_num + 1
     except csv.Error as error:
@@ -168,8 +203,9 @@ class _Finder:
 
     def find(self, typed: str) -> Path:
         """A path that leads nowhere comes back as typed, to be reported with the bad videos."""
-        if os.path.lexists(self._base / typed):
-            return self._base / typed
+        for name in (typed, unescape(typed)):
+            if os.path.lexists(self._base / name):
+                return self._base / name
         written = Path(typed.replace("\\", "/"))
         path = self._base
         for part in written.parts:

@@ -1,11 +1,15 @@
 """Names and lists as people type them."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from kinetrace.errors import DatasetError
+
+_GUARD = re.compile(r"^'(?='*\s*[=+\-@])")
+_ESCAPE = re.compile(r"\\([nrt]|x[01789][0-9a-f]|u202[89]|udc[89a-f][0-9a-f])")
 
 
 def read_lines(path: Path) -> list[str]:
@@ -19,6 +23,16 @@ def read_lines(path: Path) -> list[str]:
     if "\0" in text:
         raise DatasetError(f"{path}: not UTF-8 text; save it as UTF-8")
     return text.split("\n")
+
+
+def unguard(cell: str) -> str:
+    """A cell less the apostrophe that kept a spreadsheet from taking it for a formula."""
+    return _GUARD.sub("", cell)
+
+
+def unescape(name: str) -> str:
+    """A file's name with the line ends and undecodable bytes that a table had spelled out."""
+    return _ESCAPE.sub(lambda match: match[0].encode().decode("unicode_escape"), name)
 
 
 def loose(name: str) -> str:
