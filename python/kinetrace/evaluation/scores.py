@@ -1,7 +1,7 @@
 """What an evaluation found."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from statistics import fmean, pstdev
 from typing import Any
 
@@ -60,6 +60,8 @@ class Evaluation:
     """Wall-clock time to get every clip's features, from the video or from the cache."""
     peak_memory_bytes: int | None = None
     """The peak resident memory of the process, where it ran this method and nothing else."""
+    importances: dict[str, float] = field(default_factory=dict)
+    """`Recognizer.importances`, as the mean over folds, largest first."""
 
     @property
     def accuracy(self) -> float:
@@ -108,6 +110,7 @@ class Evaluation:
             "classes": self.classes,
             "per_class": {name: asdict(score) for name, score in self.per_class.items()},
             "confusion": self.confusion.tolist(),
+            "importances": self.importances,
             "predictions": _flatten(self.predictions),
             "left_out": _flatten(self.left_out),
             "notes": self.notes,

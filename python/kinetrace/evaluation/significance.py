@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import ttest_rel
 
+LEVEL = 0.05
 _ROUNDING = 1e-12
 
 

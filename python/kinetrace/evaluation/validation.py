@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import defaultdict
 from dataclasses import replace
 from statistics import fmean
 
@@ -68,6 +69,7 @@ def run_folds(
     scores = []
     predictions: list[ClipResult] = []
     untaught: set[str] = set()
+    shares: dict[str, float] = defaultdict(float)
     fold_done = progress("Testing folds", len(split.folds))
     for fold in split.folds:
         train, test = ([i for i in side if i in records] for side in (fold.train, fold.test))
@@ -83,6 +85,8 @@ def run_folds(
             trained = time.perf_counter()
             guesses = predict_records(model, [records[i] for i in test])
             seconds = trained - start, time.perf_counter() - trained
+            for name, share in model.importances().items():
+                shares[name] += share
             del model  # or the next fold's would be trained beside it
             results = [
                 ClipResult(dataset.clips[i], plan.groups[i], fold.name, labels[i], *guess)
@@ -103,6 +107,14 @@ def run_folds(
             "which counts as wrong."
         )
     classes = sorted({labels[index] for index in records})
+    ranked = sorted(shares, key=shares.__getitem__, reverse=True)
     return Evaluation(
-        recognizer.method, split.protocol, classes, scores, predictions, left_out, notes
+        recognizer.method,
+        split.protocol,
+        classes,
+        scores,
+        predictions,
+        left_out,
+        notes,
+        importances={name: shares[name] / len(scores) for name in ranked},
     )
