@@ -1,0 +1,85 @@
+"""Events saved as videos, in the layout that `train` reads."""
+
+import hashlib
+import os
+import re
+import secrets
+from itertools import chain
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from kinetrace.report.text import clock
+from kinetrace.results import Event
+from kinetrace.video.write import write_timed_video
+
+if TYPE_CHECKING:
+    from kinetrace.video.footage import Footage
+
+# What would leave the folder, hide it, or be refused by a memory stick's file system.
+_UNSAFE = re.compile('[\x00-\x1f\x7f/\\\\:*?"<>|\ud800-\udfff]|^[. ]|[. ]\\Z')
+_HOST = re.compile(r"[\w+.-]+://(?:[^/]*@)?([^/?#]*)")
+_LONGEST = 120  # bytes of a name that come from the user's
+
+
+class ClipFolder:
+    """Saves the events of a scan made with `keep=True` as `FOLDER/LABEL/SOURCE_at_TIME.mp4`.
+
+    No file is replaced, and no two labels' folders get the same name, so clips can be moved between
+    them.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str], footage: "Footage") -> None:
+        self._folder, self._footage = Path(folder), footage
+        host = _HOST.match(footage.name)
+        name = host[1] if host else PurePosixPath(footage.name).stem
+        self._source = _short(re.sub(r"[^\w-]+", "_", name).strip("_-") or "video")
+
+    def save(self, event: Event) -> Path | None:
+        """Call it before the scan is asked for its next event. None if it has no frames left."""
+        frames = iter(self._footage.excerpt(event.start, event.end))
+        first = next(frames, None)
+        if first is None:
+            return None
+        folder = self._folder / _folder_name(str(event.label))
+        draft = folder / f".kinetrace-{secrets.token_hex(8)}.partial"
+        timed = ((frame.time, frame.pixels(color="rgb")) for frame in chain([first], frames))
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            write_timed_video(draft, timed)
+            return draft.replace(self._claim(folder, self._stem(event)))
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _stem(self, event: Event) -> str:
+        """`datasets.naming` reads the recording back from it. A live one starts anew each day."""
+        if wall := event.wall_start:
+            return f"{self._source}_{wall:%Y-%m-%d_at_%Hh%Mm%S}.{wall.microsecond // 100_000}s"
+        return "{}_at_{:0>2}h{}m{}s".format(self._source, *clock(event.start).split(":"))
+
+    def _claim(self, folder: Path, stem: str) -> Path:
+        """Makes an empty file of a free name, which another scan then cannot take."""
+        number = 0
+        while True:
+            number += 1
+            name = f"{stem}.mp4" if number == 1 else f"{stem}-{number}.mp4"
+            if not any(os.path.lexists(other / name) for other in self._folder.iterdir()):
+                try:
+                    (folder / name).touch(exist_ok=False)
+                except FileExistsError:
+                    continue
+                return folder / name
+
+
+def _folder_name(label: str) -> str:
+    def escaped(match: re.Match[str]) -> str:
+        return quote(match[0], safe="", errors="surrogatepass").replace(".", "%2E")
+
+    return _short(_UNSAFE.sub(escaped, label)) or "_"
+
+
+def _short(name: str) -> str:
+    raw = name.encode()
+    if len(raw) <= _LONGEST:
+        return name
+    return f"{raw[: _LONGEST - 9].decode(errors='ignore')}-{hashlib.sha256(raw).hexdigest()[:8]}"

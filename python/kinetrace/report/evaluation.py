@@ -1,0 +1,97 @@
+"""The page of an evaluation or a comparison."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kinetrace.errors import DtypeError, KinetraceError
+from kinetrace.report.pages import write_page
+from kinetrace.report.thumbnails import Thumbnail, strip
+from kinetrace.video import Clip
+
+if TYPE_CHECKING:
+    from kinetrace.evaluation import ClipResult, Comparison, Evaluation
+
+_EXAMPLES = 12
+_CLOSE_CALLS = 4
+_VARIABLES = 12
+_PAIRS = 10
+
+
+@dataclass(frozen=True)
+class _Example:
+    test: "ClipResult"
+    name: str
+    frames: list[Thumbnail]
+    """Empty if the clip can no longer be read."""
+
+
+def write_report(
+    path: str | os.PathLike[str], result: "Evaluation | Comparison", *, title: str = ""
+) -> None:
+    """Writes what `evaluate` or `compare` found as one HTML page that needs no other file.
+
+    `title` names the dataset. The clips of the worst mistakes are read again for their thumbnails.
+    """
+    from kinetrace.evaluation import Comparison, Evaluation
+    from kinetrace.evaluation.significance import LEVEL
+
+    if not isinstance(result, Evaluation | Comparison):
+        raise DtypeError(f"expected an Evaluation or a Comparison, got {type(result).__name__}")
+    each = result.evaluations if isinstance(result, Comparison) else [result]
+    name = _namer([test.clip for test in each[0].predictions])
+    frames = cache(_frames)
+    write_page(
+        path,
+        "evaluation.html",
+        title=title,
+        first=each[0],
+        methods=[_method(evaluation, name, frames) for evaluation in each],
+        t_tests=result.t_tests if isinstance(result, Comparison) else [],
+        level=LEVEL,
+        notes=result.notes,
+    )
+
+
+def _method(
+    result: "Evaluation", name: Callable[[Clip], str], frames: Callable[[Clip], list[Thumbnail]]
+) -> dict[str, object]:
+    wrong = [test for test in result.predictions if test.predicted != test.label]
+    if wrong:
+        shown = _each_clip_once(sorted(wrong, key=lambda test: -test.score))[:_EXAMPLES]
+    else:
+        shown = _each_clip_once(sorted(result.predictions, key=lambda t: t.score))[:_CLOSE_CALLS]
+    return {
+        "result": result,
+        "per_class": result.per_class,
+        "confusion": result.confusion.tolist(),
+        "wrong": len(wrong),
+        "pairs": Counter((test.label, test.predicted) for test in wrong).most_common(_PAIRS),
+        "variables": list(result.importances.items())[:_VARIABLES],
+        "examples": [_Example(test, name(test.clip), frames(test.clip)) for test in shown],
+    }
+
+
+def _each_clip_once(tests: Sequence["ClipResult"]) -> list["ClipResult"]:
+    """Official splits may test a clip several times."""
+    first: dict[Clip, ClipResult] = {}
+    for test in tests:
+        first.setdefault(test.clip, test)
+    return list(first.values())
+
+
+def _namer(clips: Sequence[Clip]) -> Callable[[Clip], str]:
+    """Names a clip from the folder that holds them all."""
+    root = Path(os.path.commonpath([clip.path.absolute().parent for clip in clips]))
+    return lambda clip: str(replace(clip, path=clip.path.absolute().relative_to(root)))
+
+
+def _frames(clip: Clip) -> list[Thumbnail]:
+    try:
+        return strip(clip)
+    except KinetraceError:
+        return []

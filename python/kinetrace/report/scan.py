@@ -1,0 +1,123 @@
+"""The page of a scan."""
+
+import heapq
+import os
+from bisect import bisect_left
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from itertools import chain, groupby
+from typing import TYPE_CHECKING
+
+from kinetrace.report.pages import write_page
+from kinetrace.report.text import clock
+from kinetrace.report.thumbnails import Thumbnail, thumbnail_size
+from kinetrace.report.timeline import Lane, ticks
+from kinetrace.results import MOVEMENT, UNKNOWN, Event
+
+if TYPE_CHECKING:
+    from kinetrace.scanning import Scan
+
+MOST_CARDS = 2000
+_ONE_SECTION = 120  # More cards than this are folded away by the hour or the day.
+_HOUR, _DAY = 3600, 86400
+
+
+@dataclass(frozen=True, order=True)
+class _Card:
+    seconds: float
+    number: int
+    event: Event = field(compare=False)
+    thumbnail: Thumbnail | None = field(compare=False)
+
+
+class ScanReport:
+    """Gathers the events of a scan made with `keep=True`, for one HTML page.
+
+    Every event counts in the totals and the timeline. Past `MOST_CARDS`, the shortest events of the
+    commonest label give up their thumbnails, so that the rare ones are still seen.
+    """
+
+    def __init__(self, scan: "Scan") -> None:
+        self._scan = scan
+        self._count = 0
+        self._origin: datetime | None = None
+        self._lanes: dict[str, Lane] = defaultdict(Lane)
+        self._cards: dict[str, list[_Card]] = defaultdict(list)
+
+    def add(self, event: Event) -> None:
+        """Call it before the scan is asked for its next event."""
+        self._count += 1
+        if self._origin is None and event.wall_start:
+            self._origin = event.wall_start - timedelta(seconds=event.start)
+        start, seconds = self._place(event), event.end - event.start
+        self._lanes[event.label].add(self._count, start, start + seconds)
+        card = _Card(seconds, self._count, event, self._thumbnail(event))
+        heapq.heappush(self._cards[event.label], card)
+        if self._count > MOST_CARDS:
+            heapq.heappop(max(self._cards.values(), key=len))
+
+    def write(self, path: str | os.PathLike[str], *, failure: str | None = None) -> None:
+        """Writes the events so far. `failure` says why the scan ended before its source did."""
+        cards = sorted(chain(*self._cards.values()), key=lambda card: card.number)
+        span = max([self._scan.seconds, *(lane.marks[-1].end for lane in self._lanes.values())])
+        labels = sorted(
+            self._lanes, key=lambda label: (label == UNKNOWN, -self._lanes[label].count)
+        )
+        numbers = {label: sorted(c.number for c in own) for label, own in self._cards.items()}
+        write_page(
+            path,
+            "scan.html",
+            footage=self._scan.footage,
+            seconds=self._scan.seconds,
+            failure=failure,
+            count=self._count,
+            origin=self._origin,
+            span=span,
+            ticks=ticks(span, self._origin),
+            lanes={label: self._lanes[label] for label in labels},
+            colors={label: "none" if label == UNKNOWN else n % 8 for n, label in enumerate(labels)},
+            scored=labels != [MOVEMENT],
+            shown=len(cards),
+            card_near=lambda label, number: _from(numbers[label], number),
+            sections=self._sections(cards, span),
+            name_time=self._name_time,
+            place=self._place,
+        )
+
+    def _place(self, event: Event) -> float:
+        """Where the event lies on the timeline, which follows the wall clock if there is one."""
+        if self._origin and event.wall_start:
+            return max(0.0, (event.wall_start - self._origin).total_seconds())
+        return event.start
+
+    def _name_time(self, place: float) -> str:
+        if self._origin:
+            return f"{self._origin + timedelta(seconds=place):%Y-%m-%d %H:%M:%S}"
+        return clock(place)
+
+    def _thumbnail(self, event: Event) -> Thumbnail | None:
+        for start in (event.peak, event.start):
+            for frame in self._scan.footage.excerpt(start, event.end):
+                return Thumbnail.of(frame.pixels(thumbnail_size(frame.size), "rgb"))
+        return None
+
+    def _sections(self, cards: list[_Card], span: float) -> list[tuple[str, list[_Card]]]:
+        """The cards under their headings. A few need none."""
+        if len(cards) <= _ONE_SECTION or span <= _HOUR:
+            return [("", cards)]
+        by_day = span > 2 * _DAY
+
+        def heading(card: _Card) -> str:
+            place = self._place(card.event)
+            if self._origin:
+                moment = self._origin + timedelta(seconds=place)
+                return moment.strftime("%A %Y-%m-%d" if by_day else "%A %Y-%m-%d, from %H:00")
+            return f"From {clock(place - place % (_DAY if by_day else _HOUR), 0)}"
+
+        return [(name, list(members)) for name, members in groupby(cards, heading)]
+
+
+def _from(numbers: list[int], least: int) -> int:
+    """The first of the sorted numbers that is no less, or else the last."""
+    return numbers[min(bisect_left(numbers, least), len(numbers) - 1)] if numbers else least

@@ -1,0 +1,174 @@
+import csv
+import io
+import json
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import av
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kinetrace.datasets import find_groups, load_dataset
+from kinetrace.datasets.text import unescape, unguard
+from kinetrace.errors import DatasetError, OutputError
+from kinetrace.report import EventWriter, ScanOutputs
+from kinetrace.report.text import clock, csv_line
+from kinetrace.video import Clip, read_frames
+from report_support import HOSTILE, ORIGIN, SHOWN, MadeUpScan, event, record
+
+
+def written(events, format, **options):
+    file = io.StringIO()
+    writer = EventWriter(file, format, **options)
+    for each in events:
+        writer.write(each)
+    return file.getvalue()
+
+
+def test_json_lines_keep_names_and_carry_the_wall_clock():
+    lines = written([event(5, name, live=True) for name in HOSTILE], "json").splitlines()
+    found = list(map(json.loads, lines))
+    assert [each["label"] for each in found] == HOSTILE
+    assert datetime.fromisoformat(found[0]["wall_end"]) == ORIGIN + timedelta(seconds=7)
+    plain = {"start": 5, "end": 7, "label": "walk", "score": 0.875}
+    assert json.loads(written([event(5)], "json")) == plain
+
+
+def test_ffmpeg_reads_the_subtitles_as_text(tmp_path):
+    events = [event(3599.9996 + 100_000 * number, name) for number, name in enumerate(HOSTILE)]
+    (tmp_path / "e.vtt").write_text(written(events, "vtt"), encoding="utf-8")
+    with av.open(tmp_path / "e.vtt") as file:
+        cues = [packet for packet in file.demux() if packet.size]
+        times = [(cue.pts * cue.time_base, cue.duration * cue.time_base) for cue in cues]
+        texts = [cue.decode()[0].dialogue.decode() for cue in cues]
+    assert times == [(3600 + 100_000 * number, 2) for number in range(len(HOSTILE))]
+    assert texts[:2] == HOSTILE[:2]
+    assert texts[2].startswith("\"a\" & 'b' --> ")
+
+
+def test_the_table_has_a_line_an_event():
+    events = [event(61.25, name, live=True) for name in HOSTILE]
+    _, *lines = written(events, "table", live=True).splitlines()
+    assert [line.split(None, 5) for line in lines] == [
+        ["2031-05-01", "22:11:06", "0:01:01.2", "0:01:03.2", "0.875", name] for name in SHOWN
+    ]
+
+
+@given(st.floats(0, 1e7), st.integers(0, 3))
+def test_a_clock_reads_back(seconds, decimals):
+    hours, minutes, rest = map(float, clock(seconds, decimals).split(":"))
+    assert max(minutes, rest) < 60
+    assert 3600 * hours + 60 * minutes + rest == pytest.approx(round(seconds, decimals), abs=1e-6)
+
+
+@given(st.text("'=+-@ \t\r\n\",;ax\x1b\x85\u2028\udce9é", min_size=1))
+def test_a_cell_is_no_formula_and_reads_back(name):
+    [[cell]] = csv.reader(csv_line([name]).encode().decode().splitlines())
+    assert not cell.lstrip().startswith(("=", "+", "-", "@"))
+    assert unescape(unguard(cell)) == name
+
+
+@pytest.mark.parametrize("name", ["=cmd.mp4", 'a,"b"\n.mp4', "caf\udce9.mp4", "a\\n.mp4"])
+def test_train_finds_the_source_wherever_the_table_is(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    Path(name).touch()
+    labels = ["=1+1", "'-x", "unknown", "@home"]
+    scan = MadeUpScan([event(3 * number, label) for number, label in enumerate(labels)], name)
+    record(scan, output="else/where.csv")
+    dataset = load_dataset("else/where.csv")
+    assert dataset.clips == [Clip(tmp_path / name, start, start + 2) for start in (0, 3, 9)]
+    assert dataset.labels == ["=1+1", "'-x", "@home"]
+    assert dataset.notes == ["Skipped 1 row whose label is empty or unknown: line 4."]
+
+
+def test_a_table_as_a_spreadsheet_saves_it(tmp_path):
+    table = tmp_path / "e.csv"
+    table.write_text("path;start;end;label;score\na.mp4;1,125;3;;1\na.mp4;4,125;6;Unknown ;0,5\n")
+    with pytest.raises(DatasetError, match="no event has a label yet"):
+        load_dataset(table)
+    table.write_text(table.read_text().replace(";;", ";walk;"))
+    assert load_dataset(table).clips == [Clip(tmp_path / "a.mp4", 1.125, 3)]
+    table.write_text("path,label\na.mp4,unknown\n")
+    assert load_dataset(table).labels == ["unknown"]
+
+
+def test_each_event_is_in_the_file_before_the_next_is_asked_for(tmp_path):
+    def events():
+        for number in range(3):
+            yield event(3 * number)
+            assert len((tmp_path / "e.jsonl").read_text().splitlines()) == number + 1
+
+    (tmp_path / "e.jsonl").write_text("earlier\n")
+    record(MadeUpScan(events()), output=tmp_path / "e.jsonl")
+
+
+def test_a_table_is_replaced_only_while_nobody_has_worked_on_it(tmp_path):
+    table = tmp_path / "e.csv"
+    for start in (1, 5):
+        record(MadeUpScan([event(start, "movement")]), output=table, labelled=False)
+    fresh = table.read_text()
+    assert fresh == "path,start,end,label,score\nporch.mp4,5.000,7.000,,0.875\n"
+    for edited in (
+        fresh.replace(",,", ",walk,"),
+        fresh.replace(",,", ",walk,").replace(",", ";"),
+        fresh.replace("score", "score,person").replace("875", "875,ann"),
+        "path,label\na.mp4,walk\n",
+    ):
+        table.write_text(edited)
+        with pytest.raises(OutputError, match="holds labels"):
+            ScanOutputs("-", output=table)
+        assert table.read_text() == edited
+
+
+def test_clips_stay_in_their_folder_and_replace_nothing(tmp_path):
+    labels = [*HOSTILE, "..", "/tmp", ".hidden", "a/b", "a_b", "W" * 301]
+    record(MadeUpScan([event(72.4, name) for name in labels]), clips=tmp_path / "c")
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert {path.parent.parent for path in files} == {tmp_path / "c"}
+    assert len({path.name for path in files}) == len(labels)
+    assert len(load_dataset(tmp_path / "c").classes) == len(labels)
+    assert "porch_at_00h01m12.4s.mp4" in {path.name for path in files}
+
+
+def test_a_streams_rows_name_its_clips(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scan = MadeUpScan([event(10, live=True)], "rtsp://ann:***@porch.lan:554/a", live=True)
+    record(scan, output="tables/e.csv", clips="c")
+    [clip] = load_dataset("tables/e.csv").clips
+    assert clip.path == tmp_path / "c/walk/porch_lan_554_2031-05-01_at_22h10m15.0s.mp4"
+    frames = read_frames(clip)
+    assert frames.shape == (10, 48, 64)
+    assert frames.mean(axis=(1, 2)) == pytest.approx(range(100, 120, 2), abs=2)
+    [row] = csv.DictReader(Path("tables/e.csv").read_text().splitlines())
+    assert (row["source_start"], row["wall_start"]) == ("10.000", "2031-05-01T22:10:15.000+02:00")
+
+
+def test_an_event_whose_clip_cannot_be_saved_is_still_written(tmp_path):
+    (tmp_path / "walk").write_text("in the way")
+    outputs = {"output": tmp_path / "e.json", "clips": tmp_path, "report": tmp_path / "r.html"}
+    with pytest.raises(FileExistsError):
+        record(MadeUpScan([event(1)]), **outputs)
+    assert json.loads((tmp_path / "e.json").read_text())["start"] == 1
+    assert "event-1" in (tmp_path / "r.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("sources", "groups"),
+    [
+        (["s01.mp4"], None),
+        (["2031-05-01.mp4", "2031-05-02.mp4"], {"2031-05-01", "2031-05-02"}),
+        (["walk test.mp4", "IMG_0001.MOV"], {"walk_test", "IMG_0001"}),
+        (["person1_a.mp4", "person1_b.mp4", "person2.mp4"], {"person01", "person02"}),
+    ],
+)
+def test_saved_clips_are_grouped_by_their_recording(tmp_path, sources, groups):
+    labels = ["walk", "wave", "walk", "unknown", "movement"]
+    for offset, source in enumerate(sources):
+        events = [event(3 * n + offset, label, 0.4) for n, label in enumerate(labels)]
+        record(MadeUpScan(events, source), clips=tmp_path)
+    dataset = load_dataset(tmp_path)
+    assert dataset.classes == ["walk", "wave"]
+    assert f"Skipped {2 * len(sources)} clips" in dataset.notes[0]
+    each_alone = {str(clip.path) for clip in dataset.clips}
+    assert set(find_groups(dataset).groups) == (groups or each_alone)
