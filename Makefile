@@ -11,7 +11,7 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 .PHONY: demo test lint test-cpp test-python format bench fuzz clean
 
 demo: .venv/installed
-	kinetrace demo
+	kinetrace demo --report kinetrace-demo/report.html
 
 test: lint test-cpp test-python
 
@@ -66,5 +66,6 @@ clean:
 	  -C cmake.define.KINETRACE_WERROR=$(if $(CI),ON,OFF) -C cmake.define.KINETRACE_X265_BUILD="$(X265)"
 	touch $@
 
-build/oracles/bin:
+build/oracles/bin: tests/fetch-oracles
 	tests/fetch-oracles build/oracles
+	touch -c $@

@@ -78,7 +78,10 @@ def test_demo_keeps_its_work_beside_the_users_files(run, tmp_path):
     assert "synthetic" in text
     assert "No group is on both sides" in text
     assert float(text.split("Accuracy: ")[1].split("%")[0]) >= 80
-    assert {path.name for path in tmp_path.iterdir()} == {"model.ktm", "model-2.ktm", "clips-2"}
+    kept = {"model.ktm", "model-2.ktm", "clips-2", "report-2.html"}
+    assert {path.name for path in tmp_path.iterdir()} == kept
+    assert text.endswith(f"{tmp_path / 'report-2.html'}\n")
+    assert "data:image/jpeg" in (tmp_path / "report-2.html").read_text()
     assert (tmp_path / "model.ktm").read_text() == "mine"
     video = min(tmp_path.glob("clips-2/*/*.mp4"))
     assert f"\t{video.parent.name}\t" in run("predict", tmp_path / "model-2.ktm", video).stdout

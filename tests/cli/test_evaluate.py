@@ -50,6 +50,13 @@ def test_each_fold_is_fitted_on_the_other_people(clips, monkeypatch):
     assert fitted == [{"bob", "cy"}, {"ann", "cy"}, {"ann", "bob"}]
 
 
+def test_importances_are_the_mean_over_folds(clips, monkeypatch):
+    by_fold = iter([{"a": 1.0}, {"b": 0.75, "a": 0.25}, {"b": 1.0}])
+    monkeypatch.setattr(Recognizer, "importances", lambda self: next(by_fold))
+    found = evaluate(clips, Recognizer("growth", jobs=1)).to_dict()["importances"]
+    assert list(found.items()) == [("b", 1.75 / 3), ("a", 1.25 / 3)]
+
+
 def test_a_clip_is_decoded_once_and_not_at_all_with_a_warm_cache(run, clips, decoded, cache_dir):
     def predictions(*options):
         output = run("evaluate", clips, "--json", "--jobs", 1, *options).stdout
@@ -100,6 +107,8 @@ def test_a_bad_clip_is_counted_and_names_stay_text(run, clips, tmp_path):
         (["--splits", ".", "--folds", 2], "split files fix the folds"),
         (["--random-splits", "--groups", "(.)"], "one or the other"),
         (["--predictions", "."], "cannot be written"),
+        (["--report", "."], "cannot be written"),
+        (["--report", "x", "--predictions", "./x"], "the same file"),
     ],
 )
 def test_bad_options_are_refused_before_any_work(run, clips, decoded, options, cause):

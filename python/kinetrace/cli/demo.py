@@ -10,15 +10,19 @@ from typing import Annotated
 from typer import Option
 
 from kinetrace.cli import options
+from kinetrace.cli.paths import check_output
 from kinetrace.cli.tables import say_evaluation
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, warn
+from kinetrace.errors import InputError
 from kinetrace.files import check_writable
+from kinetrace.report import write_report
 
 
 def demo(
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Keep the clips and the model in this folder.")
+        Path | None, Option(metavar="DIR", help="Keep the clips, the model and a report here.")
     ] = None,
+    report: options.Report = None,
     method: options.Method = None,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
@@ -28,8 +32,13 @@ def demo(
     from kinetrace import evaluation, synthetic
 
     recognizer = options.new_recognizer(method, jobs, seed, cache=False)
+    if report:
+        check_output(report, [])
     if out:
-        kept_clips, model_file = _free_names(out)
+        kept_clips, model_file, kept_report = _free_names(out)
+        if report and report.resolve() in (model_file.resolve(), kept_clips.resolve()):
+            raise InputError(f"{report}: is where the clips or the model go; choose another report")
+        report = report or kept_report
         check_writable(model_file)
         out.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".kinetrace-demo-", dir=out) as scratch:
@@ -42,6 +51,9 @@ def demo(
             result = evaluation.evaluate(clips, recognizer, progress=progress)
             if out:
                 evaluation.train(clips, recognizer, progress=progress).model.save(model_file)
+            if report:
+                write_report(report, result, title="the demo's synthetic clips")
+            if out:
                 clips.rename(kept_clips)
 
     say(f"Rendered {total} synthetic clips. Each is tested by a model that never saw its figure.")
@@ -52,13 +64,18 @@ def demo(
         say(f"Next: {shlex.join(['kinetrace', 'predict', str(model_file), str(kept_clips)])}")
     else:
         say("Next: kinetrace evaluate FOLDER, with your own clips in one subfolder a class")
+    if report:
+        say(f"The report, to open in a browser, is {report}")
     for lost in result.left_out:
         warn(f"error: {lost.cause}")
     finish_batch(len(result.left_out), total)
 
 
-def _free_names(folder: Path) -> tuple[Path, Path]:
-    """`clips` and `model.ktm`, numbered if the folder has either already."""
+def _free_names(folder: Path) -> tuple[Path, Path, Path]:
+    """`clips`, `model.ktm` and `report.html`, numbered if the folder has any of them already."""
     marks = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    pairs = ((folder / f"clips{mark}", folder / f"model{mark}.ktm") for mark in marks)
-    return next(pair for pair in pairs if not any(map(os.path.lexists, pair)))
+    choices = (
+        (folder / f"clips{mark}", folder / f"model{mark}.ktm", folder / f"report{mark}.html")
+        for mark in marks
+    )
+    return next(paths for paths in choices if not any(map(os.path.lexists, paths)))

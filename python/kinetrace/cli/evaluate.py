@@ -1,6 +1,8 @@
 """`kinetrace evaluate`."""
 
 import json
+import os
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -14,6 +16,7 @@ from kinetrace.cli.tables import predictions_csv, say_comparison, say_evaluation
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, say_notes, warn
 from kinetrace.errors import InputError
 from kinetrace.files import atomic_write
+from kinetrace.report import write_report
 
 
 def evaluate(
@@ -40,6 +43,7 @@ def evaluate(
     predictions: Annotated[
         Path | None, Option(metavar="FILE.csv", help="Write each clip's prediction here.")
     ] = None,
+    report: options.Report = None,
     as_json: options.Json = False,
     assignments: options.Settings = None,
     recipe: options.Recipe = None,
@@ -61,9 +65,11 @@ def evaluate(
         for name, own in zip(names, share_settings(settings, names), strict=True)
     ]
     dataset = load_dataset(source)
-    if predictions:
+    for output in filter(None, (predictions, report)):
         split_files = splits.glob("*.[tT][xX][tT]") if splits else ()
-        check_output(predictions, [source, *split_files, *(clip.path for clip in dataset.clips)])
+        check_output(output, [source, *split_files, *(clip.path for clip in dataset.clips)])
+    if predictions and report and os.path.realpath(predictions) == os.path.realpath(report):
+        raise InputError("--predictions and --report name the same file")
     split: dict[str, Any] = {
         "groups": groups,
         "folds": _fold_count(folds),
@@ -82,18 +88,23 @@ def evaluate(
     for lost in each[0].left_out:
         warn(f"error: {lost.cause}")
     say_notes(result.notes)
-    try:  # whichever of the file and the screen fails, the other still gets the result
+    with ExitStack() as later:  # whichever of the outputs fails, the others still get the result
+        if report:
+            later.callback(write_report, report, result, title=source.resolve().name)
+        if predictions:
+            later.callback(_write, predictions, predictions_csv(each))
         if as_json:
             say(json.dumps(result.to_dict()))
         elif isinstance(result, evaluation.Comparison):
             say_comparison(result)
         else:
             say_evaluation(result)
-    finally:
-        if predictions:
-            with atomic_write(predictions) as file:
-                file.write(predictions_csv(each))
     finish_batch(len(each[0].left_out), len(dataset))
+
+
+def _write(path: Path, content: bytes) -> None:
+    with atomic_write(path) as file:
+        file.write(content)
 
 
 def _fold_count(text: str | None) -> int | Literal["each"] | None:

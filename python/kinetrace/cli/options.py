@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from kinetrace.errors import InputError
+
 if TYPE_CHECKING:
     from kinetrace.recognizer import Recognizer
 
@@ -60,6 +62,9 @@ Device = Annotated[
     str,
     Option("--device", metavar="auto|cpu|cuda", help="Where a network runs. auto prefers CUDA."),
 ]
+Report = Annotated[
+    Path | None, Option("--report", metavar="FILE.html", help="Write a page of the results here.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", min=1, metavar="N", help="Cores to use. Default: all.")
@@ -85,3 +90,17 @@ def new_recognizer(
     method = methods.DEFAULT_METHOD if method is None else method
     methods.Method.parse(method)
     return Recognizer(method, settings=settings, jobs=jobs, seed=seed, cache=cache, device=device)
+
+
+def load_recognizer(
+    path: Path, jobs: int | None, cache: bool, device: str, encoder: str | None
+) -> "Recognizer":
+    from kinetrace.recognizer import Recognizer
+
+    model = Recognizer.load(path)
+    model.set_params(jobs=jobs, cache=cache, device=device)
+    if encoder is not None:
+        if "encoder" not in model.features_.setting_names():
+            raise InputError(f"{path}: a {model.method} model uses no --encoder")
+        model.features_.set_params(encoder=encoder)
+    return model

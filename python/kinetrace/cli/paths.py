@@ -1,12 +1,16 @@
 """The files that a command reads and writes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from typer import BadParameter
 
 from kinetrace.cli.terminal import say_notes
 from kinetrace.errors import OutputError, VideoError
 from kinetrace.files import check_writable
+from kinetrace.video import VIDEO_SUFFIXES
+from kinetrace.video.footage import is_url, redact
 
 
 class VideoFile(NamedTuple):
@@ -24,6 +28,8 @@ def list_videos(arguments: Iterable[str]) -> list[VideoFile]:
     for argument in arguments:
         if not argument:
             raise VideoError("an empty name was given for a video")
+        if is_url(argument):
+            raise VideoError(f"{redact(argument)}: is not a file; only scan reads a URL")
         place = Path(argument)
         if place.is_dir():
             found, notes = find_videos(place)
@@ -36,13 +42,42 @@ def list_videos(arguments: Iterable[str]) -> list[VideoFile]:
     return videos
 
 
+def model_before(source: str, models: Sequence[str]) -> Path | None:
+    """Checks `[MODEL] SOURCE`. No message repeats an argument, which may hold a password."""
+    if len(models) > 1:
+        raise BadParameter("give one source, with or without a model before it")
+    if not source:
+        raise VideoError("an empty name was given for a video")
+    if not models:
+        if _is_model(source):
+            raise BadParameter("that is a model; give the video or stream to scan after it")
+        return None
+    if _is_source(models[0]):
+        if _is_model(source):
+            raise BadParameter("the model comes first, then the video or stream")
+        raise BadParameter("the first is a video, not a model; scan takes one source at a time")
+    return Path(models[0])
+
+
+def _is_model(argument: str) -> bool:
+    """A pipe is not looked into, as that would take its first bytes."""
+    if not Path(argument).is_file():
+        return argument.lower().endswith(".ktm")
+    with Path(argument).open("rb") as file:
+        return file.read(4) == b"PK\x03\x04"
+
+
+def _is_source(argument: str) -> bool:
+    if argument == "-" or is_url(argument):
+        return True
+    return Path(argument).suffix.lower() in VIDEO_SUFFIXES and not _is_model(argument)
+
+
 def check_output(output: Path, inputs: Iterable[Path]) -> None:
     """Refuses, before any work, an output that cannot be written or would replace source data."""
-    from kinetrace.datasets.folders import is_video_name
-
     check_writable(output)
     if output.exists():
         if any(path.exists() and output.samefile(path) for path in inputs):
             raise OutputError(f"{output}: is an input of this command; choose another output")
-        if is_video_name(output.name):
+        if Path(output.name.strip()).suffix.lower() in VIDEO_SUFFIXES:
             raise OutputError(f"{output}: is a video; choose another output")

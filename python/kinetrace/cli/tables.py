@@ -1,16 +1,13 @@
 """An evaluation as tables: on the terminal, and for a spreadsheet."""
 
-import csv
-import io
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from kinetrace.cli.terminal import say, say_table
+from kinetrace.report.text import csv_line
 
 if TYPE_CHECKING:
     from kinetrace.evaluation import Comparison, Evaluation, TTest
-
-_LEVEL = 0.05
 
 
 def say_evaluation(result: "Evaluation") -> None:
@@ -45,6 +42,8 @@ def say_evaluation(result: "Evaluation") -> None:
 
 
 def say_comparison(comparison: "Comparison") -> None:
+    from kinetrace.evaluation.significance import LEVEL
+
     each = comparison.evaluations
     first = each[0]
     say(f"Split: {first.protocol}")
@@ -75,9 +74,9 @@ def say_comparison(comparison: "Comparison") -> None:
     say("Extract is for all clips, and short if the cache had them. Train and test are per fold.")
     say("Peak is the RAM of the method's own process: libraries, features, training and testing.")
     say_table(
-        [f"Better than {first.method}?", "Points", "t", "p", f"p < {_LEVEL}"],
+        [f"Better than {first.method}?", "Points", "t", "p", f"p < {LEVEL}"],
         (
-            [result.method, f"{100 * test.difference:+.1f}", *_verdict(test)]
+            [result.method, f"{100 * test.difference:+.1f}", *_verdict(test, LEVEL)]
             for result, test in zip(each[1:], comparison.t_tests, strict=True)
         ),
     )
@@ -87,10 +86,10 @@ def say_comparison(comparison: "Comparison") -> None:
         say(f"Clips left out for all methods as unreadable: {len(first.left_out)}")
 
 
-def _verdict(test: "TTest") -> list[str]:
+def _verdict(test: "TTest", level: float) -> list[str]:
     if test.p is None:
         return ["-", "-", "no test"]
-    return [f"{test.t:.2f}", f"{test.p:.3g}", "yes" if test.p < _LEVEL else "no"]
+    return [f"{test.t:.2f}", f"{test.p:.3g}", "yes" if test.p < level else "no"]
 
 
 def predictions_csv(results: Sequence["Evaluation"]) -> bytes:
@@ -105,12 +104,4 @@ def predictions_csv(results: Sequence["Evaluation"]) -> bytes:
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_as_text, row) for row in (header, *rows))
-    return text.getvalue().encode(errors="backslashreplace")
-
-
-def _as_text(cell: object) -> object:
-    """An apostrophe keeps a spreadsheet from taking a name for a formula."""
-    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if risky else cell
+    return "".join(f"{csv_line(row)}\r\n" for row in (header, *rows)).encode()

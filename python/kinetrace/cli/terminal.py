@@ -1,6 +1,5 @@
 """Results on stdout; progress, notes and errors on stderr. Users' names stay plain text."""
 
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,18 +11,14 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeRemainingColumn
 
+from kinetrace.cli.passwords import without_passwords
+from kinetrace.report.text import clock, printable
+
 if TYPE_CHECKING:
     from kinetrace import evaluation
 
 FAILED = 1
 PARTLY_FAILED = 3
-
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-
-
-def printable(text: object) -> str:
-    """Spells out what would break a line or command the terminal."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def say(*cells: object) -> None:
@@ -32,7 +27,7 @@ def say(*cells: object) -> None:
 
 
 def warn(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    print(printable(without_passwords(text)), file=sys.stderr, flush=True)
 
 
 def say_notes(notes: Iterable[str]) -> None:
@@ -50,20 +45,35 @@ def say_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Non
         say("  ".join([name + " " * (widths[0] - cell_len(name)), *padded]))
 
 
-@contextmanager
-def progress_bars() -> Iterator["evaluation.Progress"]:
-    """Gives a function that adds a bar. Bars show only on a terminal, and vanish at the end."""
+def _bars(done: str | MofNCompleteColumn) -> Progress:
+    """They show only on a terminal, and vanish at the end."""
     console = Console(stderr=True, soft_wrap=True)
-    with Progress(
+    return Progress(
         "{task.description}",
         BarColumn(),
-        MofNCompleteColumn(),
+        done,
         TimeRemainingColumn(),
         console=console,
         transient=True,
         disable=not console.is_terminal,
         redirect_stdout=sys.stdout.isatty(),  # keeps results above the bars
-    ) as bars:
+    )
+
+
+@contextmanager
+def seconds_bar(stage: str) -> Iterator[Callable[[float, float | None], None]]:
+    """Gives a function to call with the seconds done, and with their total if that is known."""
+    with _bars("{task.fields[time]}") as bars:
+        task = bars.add_task(stage, total=None, time="")
+        yield lambda done, total: bars.update(
+            task, completed=int(done), total=total, time=clock(done, 0)
+        )
+
+
+@contextmanager
+def progress_bars() -> Iterator["evaluation.Progress"]:
+    """Gives a function that adds a bar."""
+    with _bars(MofNCompleteColumn()) as bars:
         tasks: dict[str, TaskID] = {}
 
         def add(stage: str, steps: int) -> Callable[[], object]:

@@ -1,0 +1,161 @@
+"""`kinetrace scan`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+import typer
+from typer import Argument, Option
+
+from kinetrace.cli import options
+from kinetrace.cli.passwords import number
+from kinetrace.cli.paths import check_output, model_before
+from kinetrace.cli.stopping import stopped_by_signals
+from kinetrace.cli.terminal import PARTLY_FAILED, say_notes, seconds_bar, warn
+from kinetrace.errors import InputError
+from kinetrace.report import ScanOutputs
+from kinetrace.report.events import Format, check_format, format_of
+from kinetrace.report.text import counted, duration
+
+if TYPE_CHECKING:
+    from kinetrace.scanning import Scan
+
+
+def _seconds(help: str) -> Any:
+    return Option(metavar="SECONDS", parser=number(float), help=help)
+
+
+def scan(
+    *,
+    models: Annotated[
+        list[str] | None,
+        Argument(metavar="MODEL", help="One file that train wrote. Without it, nothing is named."),
+    ] = None,
+    source: Annotated[
+        str, Argument(metavar="SOURCE", help="A file, a pipe, - for stdin, or an RTSP or HTTP URL.")
+    ],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Write the events here too.")
+    ] = None,
+    format: Annotated[
+        str | None,
+        Option(
+            metavar="table|json|csv|vtt",
+            help="Of the file, or without one of what is printed. "
+            "Default: told from the file's extension, or a table.",
+        ),
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print a line of JSON an event.")] = False,
+    clips: Annotated[
+        Path | None, Option(metavar="DIR", help="Save each event as a video in DIR/LABEL.")
+    ] = None,
+    report: options.Report = None,
+    ignore: Annotated[
+        list[str] | None,
+        Option(
+            metavar="X,Y,WIDTH,HEIGHT",
+            help="A region whose movement does not count, in pixels or with % signs. Repeatable.",
+        ),
+    ] = None,
+    min_duration: Annotated[float | None, _seconds("How long an event must last.")] = None,
+    pause: Annotated[float | None, _seconds("The stillness that ends an event.")] = None,
+    min_area: Annotated[
+        float | None,
+        Option(metavar="SHARE", parser=number(float), help="How much of the picture must move."),
+    ] = None,
+    window: Annotated[
+        float | None, _seconds("How much the model sees at once. Default: as in training.")
+    ] = None,
+    nearest: Annotated[
+        bool, Option("--nearest", help="Name the nearest class in place of unknown.")
+    ] = False,
+    timeout: Annotated[float | None, _seconds("Reconnect after this much silence.")] = None,
+    give_up: Annotated[
+        float | None, _seconds("Fail after this long without video. Default: never.")
+    ] = None,
+    encoder: options.Encoder = None,
+    device: options.Device = "auto",
+    jobs: Annotated[
+        int, Option("--jobs", "-j", metavar="N", parser=number(int, 1), help="Cores for the model.")
+    ] = 1,
+    seed: Annotated[
+        int, Option(metavar="N", parser=number(int, 0), help="A scan does not depend on it.")
+    ] = 0,
+    no_cache: options.NoCache = False,
+) -> None:
+    """Find what happens, and when, in long or live video."""
+    from kinetrace import scanning
+
+    model_file = model_before(source, models or [])
+    if model_file is None and (window is not None or nearest or encoder is not None):
+        raise InputError("--window, --nearest and --encoder need a model")
+    for file in filter(None, (output, report)):
+        check_output(file, filter(None, (model_file, Path(source))))
+    file_format, screen_format = _formats(output, format, as_json)
+    outputs = ScanOutputs(
+        source,
+        output=output,
+        format=file_format,
+        clips=clips,
+        report=report,
+        labelled=bool(model_file),
+    )
+    model = model_file and options.load_recognizer(model_file, jobs, False, device, encoder)
+    limits: dict[str, Any] = {
+        "min_duration": min_duration,
+        "pause": pause,
+        "min_area": min_area,
+        "window": window,
+        "timeout": timeout,
+        "give_up": give_up,
+    }
+    with seconds_bar("Scanning") as advance:
+
+        def progress(seconds: float) -> None:
+            outputs.begin()
+            advance(seconds, events.footage.duration)
+
+        events: Scan = scanning.scan(
+            model,
+            source,
+            ignore=ignore or (),
+            nearest=nearest,
+            keep=outputs.needs_frames,
+            notify=lambda note: say_notes([note]),
+            progress=progress,
+            **{name: value for name, value in limits.items() if value is not None},
+        )
+        with stopped_by_signals(events.stop), events:
+            if "csv" in (file_format, screen_format) and not clips and not outputs.source_file:
+                say_notes(["train cannot read a pipe or a stream again; add --clips to keep it."])
+            try:
+                outputs.record(events, sys.stdout, screen_format)
+            finally:
+                _say_totals(events, outputs.count)
+    if events.footage.losses:
+        raise typer.Exit(PARTLY_FAILED)
+
+
+def _formats(output: Path | None, name: str | None, as_json: bool) -> tuple[Format | None, Format]:
+    """Those of the file and of what is printed."""
+    asked = None if name is None else cast(Format, name)
+    printed: Format = "json" if as_json else "table"
+    if output:
+        return asked or format_of(output) or printed, printed
+    check_format(asked or printed)
+    if as_json and asked not in (None, "json"):
+        raise InputError(f"--json and --format {asked} both say what to print; give one")
+    return None, asked or printed
+
+
+def _say_totals(events: "Scan", count: int) -> None:
+    footage = events.footage
+    if footage.losses:  # each was a note when it happened
+        warn(f"error: {footage.name}: parts could not be read, and may have held events")
+    totals = [counted(count, "event")]
+    if footage.dropped:
+        totals.append(counted(footage.dropped, "dropped frame"))
+    if footage.reconnects:
+        totals.append(counted(footage.reconnects, "reconnect"))
+    if events.seconds:
+        warn(f"Scanned {duration(events.seconds)}: {', '.join(totals)}.")
