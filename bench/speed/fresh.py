@@ -30,6 +30,10 @@ def stream(name: str, path: Path) -> Row:
     return {"seconds": time.perf_counter() - start, "peak_mib": _peak_mib()}
 
 
+def scan_file(model: Path, path: Path) -> Row:
+    return {"events": sum(1 for _ in kinetrace.scan(model, path)), "peak_mib": _peak_mib()}
+
+
 def load_rgb(clips: Sequence[Path], counts: range) -> list[Row]:
     """The cost so far, each time that the frames of another count of clips are in memory."""
     videos, rows, start = [], [], time.perf_counter()

@@ -1,5 +1,6 @@
 """The streaming functions on a file, and on the same file ten times over."""
 
+import math
 import statistics
 from pathlib import Path
 
@@ -15,7 +16,8 @@ TIMES = 10
 def ten_times(inputs: Inputs) -> list[Row]:
     rows = []
     for size in ("320x240", "1080p"):
-        files = {"short": inputs.file(size), "long": _looped(inputs.file(size))}
+        short = inputs.file(size)
+        files = {"short": short, "long": looped(short, short.with_stem("looped"), TIMES)}
         for name in ("iter_growth", "iter_motion"):
             rounds = [
                 {length: in_fresh_process(stream, name, path) for length, path in files.items()}
@@ -30,18 +32,17 @@ def ten_times(inputs: Inputs) -> list[Row]:
     return rows
 
 
-def _looped(path: Path) -> Path:
+def looped(path: Path, out: Path, laps: float) -> Path:
     """The same packets again and again, so that a frame costs the same in both files."""
-    looped = path.with_stem(f"{path.stem}-looped")
-    with av.open(path) as first, av.open(looped, "w") as output:
+    with av.open(path) as first, av.open(out, "w") as output:
         source = first.streams.video[0]
         target, duration = output.add_stream_from_template(source), source.duration or 0
-        for lap in range(TIMES):
+        for lap in range(math.ceil(laps)):
             with av.open(path) as container:
                 for packet in container.demux(video=0):
-                    if packet.pts is not None and packet.dts is not None:
+                    if packet.dts is not None and packet.dts < (laps - lap) * duration:
                         packet.pts += lap * duration
                         packet.dts += lap * duration
                         packet.stream = target
                         output.mux(packet)
-    return looped
+    return out

@@ -135,7 +135,7 @@ def test_slips_on_the_command_line(run, model, video, tmp_path):
         ([url, model], 2, "the model comes first"),
         ([url, video], 2, "not a model"),
         ([model, video, url], 2, "one source"),
-        (["--pause", url], 2, "not a number"),
+        (["--pause", url], 2, "--pause"),
         (["--jobs", url], 2, "not a whole number"),
         (["--seed", url], 2, "not a whole number"),
         ([video, "--nearest"], 1, "need a model"),
@@ -164,6 +164,9 @@ def test_no_error_repeats_a_password(run, video, monkeypatch):
         output = run(*arguments, status=1).output
         assert "127.0.0.1" in output
         assert PASSWORD not in output
+    for arguments in ([url], ["scan", video, "--pause", url], ["info", video, url]):
+        monkeypatch.setattr(sys, "argv", ["kinetrace", *map(str, arguments)])
+        assert PASSWORD not in run(*arguments, status=2).output
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -4,25 +4,31 @@ import io
 import os
 import signal
 import sys
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any, NoReturn, cast
 
 import typer
 from typer.core import TyperGroup
 
 from kinetrace._version import __version__
-from kinetrace.cli import demo, evaluate, extract, info, predict, train
+from kinetrace.cli import demo, evaluate, extract, info, predict, scan, show, train
+from kinetrace.cli.passwords import without_passwords
 from kinetrace.cli.terminal import FAILED, warn
 from kinetrace.errors import KinetraceError
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 _TERMINATED = 143
+# Typer does not export it.
+_UsageError = cast(type[typer.BadParameter], typer.BadParameter.__base__)
 
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> None:
         try:
             super().invoke(ctx)
+        except _UsageError as error:
+            error.message = without_passwords(error.message)
+            raise
         except KinetraceError as error:
             _fail(str(error))
         except BrokenPipeError:
@@ -74,8 +80,10 @@ def _options(
 app.command()(demo.demo)
 app.command()(train.train)
 app.command()(predict.predict)
+app.command()(scan.scan)
 app.command()(evaluate.evaluate)
 app.command()(extract.extract)
+app.command()(show.show)
 app.command()(info.info)
 
 

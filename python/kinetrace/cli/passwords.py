@@ -2,10 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable
 from pathlib import PurePath
-
-from typer import BadParameter
 
 from kinetrace.video.footage import redact
 
@@ -18,19 +15,3 @@ def without_passwords(message: str) -> str:
         for spelling in (typed, repr(typed)[1:-1], str(PurePath(typed))):
             message = message.replace(spelling, redact(typed))
     return message
-
-
-def number(kind: type[int | float], low: float | None = None) -> Callable[[str], float]:
-    """Reads an option. Typer's own message would repeat a URL that took its value's place."""
-
-    def read(text: str) -> float:
-        try:
-            value = kind(text)
-        except ValueError:
-            whole = "whole " if kind is int else ""
-            raise BadParameter(f"'{redact(text)}' is not a {whole}number") from None
-        if low is not None and value < low:
-            raise BadParameter(f"{value} is less than {low}")
-        return value
-
-    return read

@@ -8,7 +8,6 @@ import typer
 from typer import Argument, Option
 
 from kinetrace.cli import options
-from kinetrace.cli.passwords import number
 from kinetrace.cli.paths import check_output, model_before
 from kinetrace.cli.stopping import stopped_by_signals
 from kinetrace.cli.terminal import PARTLY_FAILED, say_notes, seconds_bar, warn
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def _seconds(help: str) -> Any:
-    return Option(metavar="SECONDS", parser=number(float), help=help)
+    return Option(metavar="SECONDS", help=help)
 
 
 def scan(
@@ -61,7 +60,7 @@ def scan(
     pause: Annotated[float | None, _seconds("The stillness that ends an event.")] = None,
     min_area: Annotated[
         float | None,
-        Option(metavar="SHARE", parser=number(float), help="How much of the picture must move."),
+        Option(metavar="SHARE", help="How much of the picture must move."),
     ] = None,
     window: Annotated[
         float | None, _seconds("How much the model sees at once. Default: as in training.")
@@ -76,11 +75,9 @@ def scan(
     encoder: options.Encoder = None,
     device: options.Device = "auto",
     jobs: Annotated[
-        int, Option("--jobs", "-j", metavar="N", parser=number(int, 1), help="Cores for the model.")
+        int, Option("--jobs", "-j", metavar="N", min=1, help="Cores for the model.")
     ] = 1,
-    seed: Annotated[
-        int, Option(metavar="N", parser=number(int, 0), help="A scan does not depend on it.")
-    ] = 0,
+    seed: Annotated[int, Option(metavar="N", min=0, help="A scan does not depend on it.")] = 0,
     no_cache: options.NoCache = False,
 ) -> None:
     """Find what happens, and when, in long or live video."""

@@ -36,6 +36,11 @@ class Watcher:
         self._frame = first
         self._changed: NDArray[np.bool_] | None = None
 
+    @property
+    def changing(self) -> bool:
+        """Whether the last look found a change."""
+        return self._changed is not None and bool(self._changed.any())
+
     def look(self, frame: Pixels) -> float:
         """The share of the picture that was moving at the look before this one."""
         changed = changed_blocks(self._frame, frame)
@@ -94,4 +99,4 @@ def _looks(frames: Iterable[TimedFrame]) -> Iterator[TimedFrame]:
 def _is_widespread(changed: NDArray[np.bool_]) -> bool:
     rows, columns = np.nonzero(changed)
     tiles = rows * _GRID // changed.shape[0] * _GRID + columns * _GRID // changed.shape[1]
-    return np.count_nonzero(np.bincount(tiles)) >= _WIDESPREAD * _GRID**2
+    return int(np.count_nonzero(np.bincount(tiles))) >= _WIDESPREAD * _GRID**2

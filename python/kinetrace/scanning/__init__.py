@@ -3,6 +3,6 @@
 frames > activity (is anything moving?) > shots (cuts) > windows (the model) > labelling > events
 """
 
-from kinetrace.scanning.scan import Scan, scan
+from kinetrace.scanning.scanner import Scan, scan
 
 __all__ = ["Scan", "scan"]

@@ -75,8 +75,8 @@ class _Sorter:
             yield self._waiting.popleft()
 
     def rest(self) -> Iterator[Moment]:
-        """The frames still waiting when the footage ends. Movement at the last look lasts to it."""
-        if self._moved_until >= self._looks[1]:
+        """The frames still waiting when the footage ends. A change soon after movement is more."""
+        if self._watcher.changing and self._looks[0] - self._moved_until <= LONGEST_REST:
             self._mark(self._looks[1], math.inf, self._min_area)
         yield from self._waiting
 

@@ -24,8 +24,17 @@ News: TypeAlias = Span | Ongoing | float
 class Namer:
     """`classes` is None without a model. With `nearest`, no event is unknown."""
 
-    def __init__(self, classes: Sequence[object] | None, nearest: bool) -> None:
-        self._classes, self._nearest = classes, nearest
+    def __init__(self, classes: Sequence[object] | None, window: float, nearest: bool) -> None:
+        self._classes, self._window, self._nearest = classes, window, nearest
+
+    def agree(self, first: Span, second: Span) -> bool:
+        """Whether they may be one event. A part of a window looks unknown just for being short."""
+        if self(first).label == self(second).label:
+            return True
+        alike = first.probabilities.argmax() == second.probabilities.argmax()
+        least = self._window if alike else self._window / 2
+        short = any(span.seconds < least and span.odds < span.judged for span in (first, second))
+        return short and second.start - first.end < _INSTANT
 
     def __call__(self, span: Span) -> Event:
         label, score = UNKNOWN, 0.0
@@ -33,8 +42,8 @@ class Namer:
             label, score = MOVEMENT, span.moving / span.seconds
         elif span.judged:
             score = float(span.probabilities.max()) / span.judged
-            if self._nearest or span.familiarity >= 0:
-                label = str(self._classes[span.probabilities.argmax()])
+            if self._nearest or span.odds >= span.judged:
+                label = str(self._classes[int(span.probabilities.argmax())])
         start, end, peak = (round(time, 6) for time in (span.start, span.end, span.peak[1]))
         return Event(start, end, label, min(score, 1.0), peak, span.wall_start)
 
@@ -50,7 +59,7 @@ def join_events(
         # A scrap, as beside a cut, is too short to have a label of its own.
         if gap < _INSTANT and min(held.seconds, span.seconds) < min_duration:
             return True
-        return gap < pause + _INSTANT and name(held).label == name(span).label
+        return gap < pause + _INSTANT and name.agree(held, span)
 
     held: Span | None = None
     for item in chain(items, [math.inf]):

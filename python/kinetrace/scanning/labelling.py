@@ -10,9 +10,11 @@ from kinetrace.scanning.events import Ongoing
 from kinetrace.scanning.spans import Span
 from kinetrace.scanning.windows import STEPS
 
-# In windows: by how much a change of action must explain the verdicts better. The windows that
-# straddle a change are unreliable, and two changes cost more than they could gain.
+# In windows: by how much a change of action must explain the verdicts better. A change to unknown
+# costs double, as the windows that straddle a change are like neither action.
 _CHANGE_COST = 0.4
+# A part of a shot must be this unlike the classes to be set apart as unknown.
+_EVEN_ODDS = 0.2
 
 
 def split_actions(steps: Iterable[Span], window: float) -> Iterator[Span | Ongoing]:
@@ -42,9 +44,10 @@ def _decide(steps: Iterable[Span], cost: float) -> Iterator[tuple[int, Span]]:
 
     for step in steps:
         gains = _gains(step)
-        stays = totals >= totals.max() - cost
-        waiting.append((step, np.where(stays, np.arange(len(gains)), totals.argmax())))
-        totals = np.maximum(totals - totals.max(), -cost) + gains
+        states = np.arange(len(gains))
+        changed = totals.max() - np.where(states == states[-1], 2 * cost, cost)
+        waiting.append((step, np.where(totals >= changed, states, totals.argmax())))
+        totals = np.maximum(totals, changed) + gains
         if len(waiting) > STEPS:
             yield settle()
     while waiting:
@@ -53,5 +56,5 @@ def _decide(steps: Iterable[Span], cost: float) -> Iterator[tuple[int, Span]]:
 
 def _gains(step: Span) -> NDArray[np.float64]:
     """The step's seconds, shared out among the classes and, last, none of them."""
-    known = (1 + np.tanh(step.familiarity / (step.judged or 1))) / 2
+    known = step.odds / (step.odds + _EVEN_ODDS * step.judged or 1)
     return np.append(known * step.probabilities, (1 - known) * step.judged)

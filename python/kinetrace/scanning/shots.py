@@ -12,7 +12,7 @@ from kinetrace.scanning.activity import Moment
 from kinetrace.video.clip import Pixels
 
 # A jump changes this many times as many pixels as any frame within reach of it, and then some.
-_FACTOR, _REACH, _LEAST_SHARE = 2.2, 5, 0.003
+_FACTOR, _REACH, _LEAST_SHARE = 1.45, 5, 0.003
 
 
 def split_shots(moments: Iterable[Moment]) -> Iterator[Iterator[Moment]]:

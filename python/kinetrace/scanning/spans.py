@@ -23,7 +23,9 @@ class Span:
     judged: float = 0.0
     """The seconds that the model has judged. The next two are sums over those."""
     probabilities: NDArray[np.float64] = field(default_factory=lambda: np.zeros(()))
-    familiarity: float = 0.0
+    odds: float = 0.0
+    """Of the exponential of the familiarity, so a mean under one is unknown. An action's start and
+    end are unlike most training clips, and on this scale its best windows count the most."""
 
     @classmethod
     def of(cls, moments: Sequence[Moment]) -> Self:
@@ -45,5 +47,5 @@ class Span:
             max(self.peak, later.peak),
             self.judged + later.judged,
             self.probabilities + later.probabilities,
-            self.familiarity + later.familiarity,
+            self.odds + later.odds,
         )

@@ -85,12 +85,11 @@ def _steps(shot: Iterable[Moment], seconds: float) -> Iterator[list[Moment]]:
 def _judged(span: Span, verdict: "Prediction | None") -> Span:
     if verdict is None:
         return span
-    familiarity = float(np.clip(verdict.familiarity, -_MOST_FAMILIARITY, _MOST_FAMILIARITY))
     return replace(
         span,
         judged=span.seconds,
         probabilities=span.seconds * verdict.probabilities,
-        familiarity=span.seconds * familiarity,
+        odds=span.seconds * math.exp(min(verdict.familiarity, _MOST_FAMILIARITY)),
     )
 
 

@@ -47,7 +47,7 @@ def scan(
     timeout: float = 10.0,
     give_up: float | None = None,
     keep: bool = False,
-    notify: Callable[[str], object] | None = None,
+    notify: Callable[[str], None] | None = None,
     progress: Callable[[float], object] | None = None,
 ) -> "Scan":
     """The events in long or live video, as they finish.
@@ -72,7 +72,7 @@ def scan(
     check_number("pause", pause, 0, _LONGEST_PAUSE)
     check_number("min_area", min_area, 0, 1)
     judge = None if model is None else Judge(_trained(model), window)
-    name = Namer(judge and judge.classes, nearest)
+    name = Namer(judge.classes, judge.window, nearest) if judge else Namer(None, 0, nearest)
     footage = open_footage(
         source, fps=fps, timeout=timeout, give_up=give_up, keep=keep, notify=notify
     )
@@ -170,7 +170,7 @@ class Scan:
     def _views(self) -> Iterator[View | None]:
         try:
             for frame in self.footage:
-                yield frame and View(frame, self._ignored)
+                yield View(frame, self._ignored) if frame else None
         except KinetraceError as error:
             self._ending = error
 

@@ -1,0 +1,17 @@
+"""Measures `scan`, and writes the results and the docs' tables."""
+
+from ..runner import run_sections
+from . import costs, timelines
+from .tables import page_parts, targets
+
+SECTIONS = {
+    "long": timelines.long_video,
+    "joined": timelines.joined,
+    "left-out": timelines.left_out,
+    "rendered": timelines.rendered,
+    "speed": costs.speed,
+    "memory": costs.memory,
+}
+
+if __name__ == "__main__":
+    run_sections("cameras", __doc__, SECTIONS, "docs/cameras.md", page_parts, targets)

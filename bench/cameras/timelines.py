@@ -1,0 +1,111 @@
+"""Events against what is known to happen in a video."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from tests.timelines import EMPTY, WALKS, event_f1, main_label, overlap, right_seconds
+
+from kinetrace import Recognizer, read_frames, scan
+from kinetrace.datasets import Fold
+from kinetrace.evaluation import train
+from kinetrace.results import UNKNOWN
+from kinetrace.synthetic import ACTIONS, render_timeline, write_dataset
+from kinetrace.synthetic.dataset import FIGURES
+from kinetrace.video import write_video
+
+from ..accuracy.protocols import WEIZMANN, Protocol, load_protocol
+from ..data import data_files
+from ..results import Row
+
+_FPS = 25
+
+
+def weizmann_model() -> Recognizer:
+    return train(load_protocol(WEIZMANN, False).dataset, Recognizer(jobs=1)).model
+
+
+def long_video(quick: bool) -> list[Row]:
+    rows = []
+    for name, model in (("none", None), ("Weizmann", weizmann_model()))[: 1 if quick else None]:
+        events = list(scan(model, data_files("long/*.mp4")[0]))
+        rows.append(
+            {
+                "model": name,
+                "events": len(events),
+                "unknown": sum(event.label == UNKNOWN for event in events),
+                "in_empty": sum(a <= e.start and e.end <= b for e in events for a, b in EMPTY),
+                "empty_seconds": sum(overlap(e, *empty) for e in events for empty in EMPTY),
+                "walks": sum(any(overlap(e, *walk) for e in events) for walk in WALKS),
+            }
+        )
+    return rows
+
+
+def joined(quick: bool) -> list[Row]:
+    """Each person's clips in a random order as one file, and one by one."""
+    protocol, rows = load_protocol(WEIZMANN, quick), []
+    dataset, rng = protocol.dataset, np.random.default_rng(0)
+    for fold, model in _fitted(protocol, quick):
+        order = rng.permutation(fold.test).tolist()
+        clips = [read_frames(dataset.clips[index], color="rgb") for index in order]
+        ends = np.cumsum([0, *map(len, clips)]) / _FPS
+        truth = list(zip(ends, ends[1:], (dataset.labels[i] for i in order), strict=False))
+        with tempfile.TemporaryDirectory() as scratch:
+            write_video(Path(scratch, "joined.mp4"), np.concatenate(clips), fps=_FPS)
+            events = list(scan(model, Path(scratch, "joined.mp4")))
+        singles = [dataset.clips[index] for index in order]
+        scanned = [main_label(list(scan(model, clip))) for clip in singles]
+        predicted = [prediction.label for prediction in model.recognize(singles)]
+        rows.append(
+            {
+                "person": fold.name,
+                "seconds": float(ends[-1]),
+                "right_seconds": float(right_seconds(events, truth)),
+                "clips": len(singles),
+                "agree": int(np.equal(scanned, predicted).sum()),
+            }
+        )
+    return rows
+
+
+def left_out(quick: bool) -> list[Row]:
+    """Each person is scanned by models that lack that person and, in turn, each class."""
+    protocol, rows = load_protocol(WEIZMANN, False), []
+    dataset, records = protocol.dataset, protocol.records(Recognizer())
+    folds = protocol.split()[: 1 if quick else None]
+    for absent in dataset.classes[: 1 if quick else None]:
+        unknown: dict[bool, list[bool]] = {True: [], False: []}
+        for fold in folds:
+            kept = [index for index in fold.train if dataset.labels[index] != absent]
+            model = protocol.fit(Recognizer(jobs=1), records, Fold(fold.name, kept, fold.test))
+            for index in fold.test:
+                label = main_label(list(scan(model, dataset.clips[index])))
+                unknown[dataset.labels[index] == absent].append(label == UNKNOWN)
+        shares = {"absent": float(np.mean(unknown[True])), "known": float(np.mean(unknown[False]))}
+        rows.append({"class": absent, **shares})
+    return rows
+
+
+def rendered(quick: bool) -> list[Row]:
+    """Scenes of figures that the model has not seen, with every action twice in a random order."""
+    with tempfile.TemporaryDirectory() as scratch:
+        write_dataset(scratch, figures=2 if quick else FIGURES)
+        model = train(scratch, Recognizer(jobs=1, cache=False)).model
+        rows = []
+        for figure in range(FIGURES + 1, FIGURES + (2 if quick else 7)):
+            rng = np.random.default_rng(figure)
+            steps = [(str(name), rng.uniform(2, 5)) for name in rng.permutation([*ACTIONS] * 2)]
+            pauses = rng.uniform(1, 4, len(steps) + 1).tolist()
+            frames, truth = render_timeline(steps, figure, pause=pauses)
+            write_video(Path(scratch, "scene.mp4"), frames, fps=_FPS)
+            events = list(scan(model, Path(scratch, "scene.mp4")))
+            rows.append({"true": len(truth), "found": len(events), "f1": event_f1(events, truth)})
+    return rows
+
+
+def _fitted(protocol: Protocol, quick: bool) -> Iterator[tuple[Fold, Recognizer]]:
+    records = protocol.records(Recognizer())
+    for fold in protocol.split()[: 1 if quick else None]:
+        yield fold, protocol.fit(Recognizer(jobs=1), records, fold)

@@ -1,0 +1,52 @@
+"""Scanning a camera on loopback that stalls and restarts."""
+
+import threading
+from datetime import UTC, datetime
+from itertools import islice
+
+import pytest
+from clips import write_clip
+from scenes import Scene
+from stream_server import Reply, StreamServer
+
+from kinetrace import VideoError, scan
+from kinetrace.video.footage import live
+
+
+@pytest.fixture(autouse=True)
+def _quick_and_direct(monkeypatch):
+    monkeypatch.setattr(live, "FIRST_DELAY", 0.02)
+    monkeypatch.setenv("no_proxy", "*")
+
+
+@pytest.fixture(scope="module")
+def stream(tmp_path_factory):
+    scene = Scene(9).wait(1).act("slide", 2).wait(4).act("rise", 2).wait(1)
+    path = tmp_path_factory.mktemp("stream") / "camera.ts"
+    return write_clip(path, scene.frames(), options={"g": "10", "bf": "0"}).read_bytes()
+
+
+def test_a_stall_and_a_restart_neither_hang_nor_repeat_an_event(model, stream):
+    server = StreamServer(Reply(stream[: len(stream) // 2], then="stall"), Reply(stream))
+    began, notes = datetime.now(UTC), []
+    with server, scan(model, server.url, timeout=0.5, give_up=20, notify=notes.append) as scanning:
+        first = next(scanning)
+        server.stop()
+        restart = threading.Timer(0.3, server.start)
+        restart.start()
+        rest = list(scanning)
+        restart.join()
+    assert [event.label for event in (first, *rest)] == ["slide", "rise"]
+    assert first.end < rest[0].start
+    assert first.wall_start < rest[0].wall_start < rest[0].wall_end
+    assert abs((first.wall_start - began).total_seconds()) < 30
+    assert scanning.footage.reconnects >= 1
+    assert notes
+
+
+def test_a_stall_in_the_middle_of_an_action_closes_its_event(model, stream):
+    server = StreamServer(Reply(stream[: len(stream) // 4], then="stall"), Reply(status=503))
+    with server, scan(model, server.url, timeout=0.3, give_up=0.6) as scanning:
+        assert [event.label for event in islice(scanning, 1)] == ["slide"]
+        with pytest.raises(VideoError):
+            next(scanning)
