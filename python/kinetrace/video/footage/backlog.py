@@ -55,7 +55,7 @@ class Backlog:
         if isinstance(item, Coded):
             stamp = item.packet.pts if item.packet.dts is None else item.packet.dts
             if stamp is None:
-                step = 1 / item.feed.clock.rate
+                step = 1 / float(item.feed.clock.rate)
             else:
                 position = stamp * item.feed.time_base
                 step, self._position = position - self._position, position

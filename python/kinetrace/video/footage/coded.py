@@ -63,9 +63,9 @@ class CodedFootage(Footage):
 
     def _read(self) -> Generator[Frame | None, None, None]:
         for frame in self._play():
+            yield frame
             if self._stopped:
                 break
-            yield frame
         if self._closed:
             return
         if not self._stopped:
@@ -114,12 +114,18 @@ class CodedFootage(Footage):
             raise VideoError(f"{self.name}: gave up after {self._give_up:g} s without video")
 
     def _decode(self, coded: Coded) -> Iterator[Frame | None]:
+        if self._decoding and self._decoding.damaged and coded.packet.is_keyframe:
+            # What the decoder remembers from before a hole would misplace the frames after it.
+            yield from self._flush()
+            yield from self._break()
+            if self._past_end:
+                return
         decoding = self._decoding = self._decoding or Decoding(coded.feed)
         if not decoding.wants(coded):
             return
         number, self._arrival = next(self._numbers), coded.arrival
         if self._spool:
-            self._spool.add_packet(coded, number)
+            self._spool.add_packet(coded, number, decoding.is_fresh)
         yield from self._show(decoding.decode(coded, number), decoding.feed)
 
     def _flush(self) -> Iterator[Frame | None]:

@@ -42,6 +42,10 @@ class Decoding:
         """Whether there has been damage and no key frame since."""
         return self._damage is not None
 
+    @property
+    def is_fresh(self) -> bool:
+        return not self._sent
+
     def wants(self, coded: Coded) -> bool:
         """A broadcast is joined at any point, and decodes from its first key frame."""
         self._waiting = self._waiting and not coded.packet.is_keyframe
@@ -78,6 +82,9 @@ class Decoding:
             if mended:
                 self._damage = None
             damaged = self._damage is not None and number >= self._damage.start
+            if damaged:
+                # A frame that was decoded before the damage may be shown in the midst of it.
+                self._mark(0, 0)
             if not replayed:
                 yield Picture(frame, number, key, damaged, mended)
 

@@ -1,7 +1,7 @@
 """A container's video packets, going on past damage and saying where it was."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import av
@@ -31,6 +31,8 @@ class Demuxer:
         self._reached = 0.0
         self.span = range(0)
         """The bytes in which the video packets so far have started."""
+        self.is_blank: Callable[[range], bool] = lambda _: False
+        """Looks for a hole in bytes of MPEG-TS, whose counter misses one in sixteen."""
 
     def read(self, first: Iterable[Packet] = ()) -> Iterator[Coded | Gap | None]:
         """Starts with packets that were read already. Raises FFmpegError if input fails."""
@@ -57,9 +59,11 @@ class Demuxer:
             return self._reached + 1 < (self._container.duration or 0) / av.time_base
         return False
 
-    def ends_in_frame(self) -> bool:
-        """Y4M's demuxer takes half a frame for the end of the file."""
-        return self.format == "yuv4mpegpipe" and (self._container.size or 0) > self._next_byte
+    def ends_in_frame(self, size: int) -> bool:
+        """Whether input of so many bytes was cut, in formats whose demuxers do not say."""
+        if self.format == "mpegts":
+            return all((size - self.span.start) % pitch for pitch in (188, 192, 204))
+        return self.format == "yuv4mpegpipe" and size > self._next_byte
 
     def _take(self, packet: "av.Packet[Any]") -> Iterator[Coded | Gap | None]:
         position = packet.pos
@@ -74,9 +78,10 @@ class Demuxer:
             yield None
             return
         self._count += 1
+        previous = self.span.stop
         if position is not None:
             self.span = range(self.span.start if self.span else position, position + 1)
-        if self._follows_hole(packet):
+        if self._follows_hole(packet, range(previous, self.span.stop)):
             yield Gap.DAMAGED
         if packet.is_corrupt and self.format == "mpegts":
             self._suspect = _MARK_LEAD
@@ -85,7 +90,7 @@ class Demuxer:
             return
         yield Coded(packet, self._feed, time.monotonic())
 
-    def _follows_hole(self, packet: Packet) -> bool:
+    def _follows_hole(self, packet: Packet, since_last: range) -> bool:
         """Demuxers step over holes in silence. Bytes and time that are both missing show one."""
         transport = self.format == "mpegts"
         stamp, last, usual = packet.dts if transport else packet.pts, self._stamp, self._step
@@ -96,8 +101,10 @@ class Demuxer:
         step = stamp - last
         if transport:
             self._stamp, self._step = stamp, step
+            if usual <= 0 or 0 < step < 1.5 * usual:
+                return False
             # Whole streams that were joined are marked too, but go on with a key frame.
-            return bool(suspect and usual) and not (packet.is_keyframe or 0 < step < 1.5 * usual)
+            return bool(suspect and not packet.is_keyframe) or self.is_blank(since_last)
         # These have presentation times only, which come out of order.
         self._stamp = max(stamp, last)
         return bool(suspect) and step * self._feed.time_base > 0.5

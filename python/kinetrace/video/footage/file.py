@@ -1,5 +1,6 @@
 """A file as a source, whole or not."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
@@ -71,6 +72,7 @@ class FileSource(Source):
         self.name = printable(str(clip))
         self._path = clip.path
         self._seeker = _Seeker(clip)
+        self._size = clip.path.stat().st_size
         self._at_end = False
         self.start, self.end = float(clip.start or 0), float(clip.end or self.end)
         if whole := self._seeker.duration:
@@ -80,6 +82,7 @@ class FileSource(Source):
         except BaseException:
             self.close()
             raise
+        self._demuxer.is_blank = lambda span: (self._check(span) or "").startswith("damaged")
 
     def __iter__(self) -> Iterator[Item]:
         try:
@@ -89,20 +92,28 @@ class FileSource(Source):
         self._at_end = True
 
     def fault(self) -> str | None:
-        check = check_transport_stream if self._demuxer.format == "mpegts" else check_structure
         span = self._demuxer.span
         first = span.start if self.start else 0
-        try:
-            check(self._path, range(first, 2**62 if self._at_end else span.stop))
-        except VideoError as error:
-            fault = str(error).removeprefix(f"{self._path}: ")
-            if self._at_end or not fault.startswith("truncated"):
-                return fault
-        except OSError as error:
-            return f"could not be checked for damage: {error.strerror}"
-        if self._at_end and self._demuxer.ends_in_frame():
+        fault = self._check(range(first, sys.maxsize if self._at_end else span.stop))
+        if fault and (self._at_end or not fault.startswith("truncated")):
+            return fault
+        if (
+            self._at_end
+            and self._demuxer.format != "mpegts"
+            and self._demuxer.ends_in_frame(self._size)
+        ):
             return "truncated: the file ends in the middle of a frame"
         return None
 
     def close(self) -> None:
         self._seeker.__exit__()
+
+    def _check(self, span: range) -> str | None:
+        check = check_transport_stream if self._demuxer.format == "mpegts" else check_structure
+        try:
+            check(self._path, span)
+        except VideoError as error:
+            return str(error).removeprefix(f"{self._path}: ")
+        except OSError as error:
+            return f"could not be checked for damage: {error.strerror}"
+        return None

@@ -2,11 +2,13 @@
 
 import errno
 import ssl
+import tempfile
 import time
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import chain
+from typing import IO
 
 import av
 from av.container import InputContainer
@@ -24,8 +26,8 @@ _RTSP = {
     "allowed_media_types": "video",
 }
 _HTTP = {"format_whitelist": DEMUXERS, "protocol_whitelist": "http,https,tcp,tls,httpproxy"}
-# FFmpeg's `cache` keeps a download in a nameless temporary file, where it can seek.
-_CACHED = {"protocol_whitelist": _HTTP["protocol_whitelist"] + ",cache", "read_ahead_limit": "-1"}
+_BYTES = _HTTP | {"format_whitelist": "data", "raw_packet_size": "65536"}
+_COPY = {"format_whitelist": "mov", "protocol_whitelist": "none"}
 # What some cameras give as the length of an endless stream.
 _NO_LENGTHS = (None, 0, 2**31 - 1, 2**32 - 1, 2**63 - 1)
 _CAUSES: dict[type[av.FFmpegError], str] = {
@@ -73,7 +75,7 @@ class Connection:
         item = self._pump.get()
         self._waited += time.monotonic() - began
         if isinstance(item, End):
-            return Closed(item.error and self._cause(item.error))
+            return Closed(self._cause(item.error) if item.error else None)
         if isinstance(item, Header | Coded):
             self._patience, self._waited, self._answered = self._timeout, 0.0, True
         return Closed(self._silence()) if self._waited > self._patience else item
@@ -82,40 +84,68 @@ class Connection:
         self._pump.close()
 
     def _read(self) -> Generator[Header | Coded | Gap | None, None, None]:
-        for cached in (False, True):
-            with closing(self._open(cached)) as container:
-                try:
-                    stream = video_stream("", container)
-                except VideoError as error:
-                    raise _Failure(str(error).removeprefix(": ")) from None
-                set_up(stream.codec_context)
-                header, feed = self._header(container, stream), Feed(container, stream)
-                feed.clock.may_reset |= header.live
-                demuxer = Demuxer(container, stream, feed)
-                items = demuxer.read()
-                if not cached and not header.live and "mp4" in demuxer.format:
-                    first = next((item for item in items if item), None)
-                    if not isinstance(first, Coded):
-                        # Its index is at the end, and the server cannot go back to the start.
-                        continue
-                    items = chain([first], items)
-                yield header
-                yield from items
-                if not header.live and demuxer.ended_early():
-                    raise _Failure("it ends sooner than its header says")
+        protocol = _RTSP if self._url.startswith("rtsp") else _HTTP
+        with closing(self._open(self._url, protocol)) as container:
+            if (yield from self._demux(container)):
                 return
+        # An MP4 with its index at the end, from a server that cannot go back to the start.
+        with tempfile.TemporaryFile() as copy:
+            with closing(self._open(self._url, _BYTES, "data")) as container:
+                for part in container.demux():
+                    copy.write(bytes(part))
+                    self._waited = 0.0
+                    yield None
+            copy.seek(0)
+            with closing(self._open(copy, _COPY)) as container:
+                if not (yield from self._demux(container)):
+                    raise _Failure("no frame can be read")
 
-    def _open(self, cached: bool) -> InputContainer:
-        # Not PyAV's time-out: it calls into Python while waiting, which can crash an exit.
-        wait = str(min(round(self._timeout * 1e6), 2**31 - 1))
-        rtsp = self._url.startswith("rtsp")
-        options = PROBING | (_RTSP if rtsp else _HTTP) | (_CACHED if cached else {})
-        options |= {"timeout": wait, "rw_timeout": wait, "tls_verify": "1"}
-        # PyAV's GnuTLS would look for certificates where they were on the machine that built it.
+    def _demux(
+        self, container: InputContainer
+    ) -> Generator[Header | Coded | Gap | None, None, bool]:
+        """Returns False, having given nothing, if an MP4's first frame is out of reach."""
+        try:
+            stream = video_stream("", container)
+        except VideoError as error:
+            raise _Failure(str(error).removeprefix(": ")) from None
+        set_up(stream.codec_context)
+        header, feed = self._header(container, stream), Feed(container, stream)
+        feed.clock.may_reset |= header.live
+        sized = not header.live and container.size not in _NO_LENGTHS
+        demuxer = Demuxer(container, stream, feed)
+        items = demuxer.read()
+        if not header.live and "mp4" in demuxer.format:
+            first = None
+            with suppress(av.FFmpegError):
+                first = next(filter(None, items), None)
+            if not isinstance(first, Coded):
+                return False
+            items = chain([first], items)
+        yield header
+        try:
+            yield from items
+        except av.FFmpegError as error:
+            # FFmpeg also reports as an error the close that ends a reply of no stated length.
+            if sized or error.errno != errno.EIO:
+                raise
+        if not header.live and demuxer.ended_early():
+            raise _Failure("it ends sooner than its header says")
+        return True
+
+    def _open(
+        self, source: str | IO[bytes], allowed: dict[str, str], demuxer: str | None = None
+    ) -> InputContainer:
+        # Not PyAV's time-out: it calls into Python while waiting, which can crash an exit. This
+        # one is a little longer than ours, so that half a frame does not follow a stall.
+        wait = str(round((self._timeout + 0.3) * 1e6))
+        options = PROBING | allowed | {"timeout": wait, "rw_timeout": wait, "tls_verify": "1"}
+        # PyAV brings a GnuTLS of its own, which need not know where this system keeps authorities.
         if authorities := ssl.get_default_verify_paths().cafile:
             options["ca_file"] = authorities
         return av.open(
-            f"cache:{self._url}" if cached else self._url,
+            source,
+            "r",
+            demuxer,
             container_options=options,
             options=DECODER_OPTIONS,
             metadata_errors="replace",

@@ -27,6 +27,7 @@ class _Input:
         self.closed = False
         self.failure: str | None = None
         self.head = b""
+        self._count = 0
         self._can_seek = hasattr(file, "seekable") and file.seekable()
         self._origin = file.tell() if self._can_seek else 0
         self._ready = None
@@ -39,7 +40,7 @@ class _Input:
         return self._can_seek
 
     def tell(self) -> int:
-        return self._file.tell() - self._origin
+        return self._file.tell() - self._origin if self._can_seek else self._count
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         try:
@@ -58,6 +59,7 @@ class _Input:
         except Exception as error:
             self.failure = getattr(error, "strerror", None) or type(error).__name__
             return b""
+        self._count += len(data)
         self.head += data[: _HEAD_BYTES - len(self.head)]
         return data
 
@@ -119,6 +121,8 @@ class PipeSource(Source):
                 self._fault = f"truncated: reading failed ({error.strerror})"
             if demuxer.ended_early():
                 self._fault = "truncated: it ends sooner than its header says"
+            elif demuxer.ends_in_frame(self._input.tell()):
+                self._fault = "truncated: it ends in the middle of a frame"
 
     def _refusal(self) -> str:
         if self._input.failure:

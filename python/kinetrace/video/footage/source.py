@@ -16,7 +16,7 @@ from kinetrace.video.reader import Packet
 # Seconds for which any wait lasts before it looks whether it should stop.
 POLL = 0.05
 # No frame comes until FFmpeg has studied a stream, which by default takes many seconds of it.
-PROBING = {"analyzeduration": "1000000", "fpsprobesize": "2"}
+PROBING = {"analyzeduration": "1000000", "fpsprobesize": "0"}
 
 
 class Feed:

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from operator import itemgetter
+from typing import cast
 
 import av
 from av.video.frame import PictureType
@@ -21,8 +22,9 @@ from kinetrace.video.footage.source import Coded, Feed
 from kinetrace.video.footage.tape import Tape
 from kinetrace.video.reader import Packet
 
-# A packet's number, size and key flag, before its bytes; or a frame's number, time and Unix time.
-_RECORD = struct.Struct("<qq?dd")
+# A packet's number, size and flags, before its bytes; or a frame's number, time and Unix time.
+_RECORD = struct.Struct("<qqBdd")
+_KEY, _FRESH = 1, 2
 _RECENT_KEYS = 64
 _SECONDS_BETWEEN_ENTRIES = 0.5
 _first = itemgetter(0)
@@ -38,7 +40,8 @@ class Spool:
         self._refreshing: int | None = None
         self._feed: Feed | None = None
 
-    def add_packet(self, coded: Coded, number: int) -> None:
+    def add_packet(self, coded: Coded, number: int, fresh: bool) -> None:
+        """`fresh` says that the decoder was emptied before it."""
         packet, position = coded.packet, self._tape.end
         last = self._recipes[-1][1] if coded.feed is self._feed else None
         self._feed, recipe = coded.feed, (last or coded.feed.recipe).after(packet)
@@ -48,10 +51,11 @@ class Spool:
             self._keys[number] = position
             if len(self._keys) > _RECENT_KEYS:
                 del self._keys[next(iter(self._keys))]
-        self._tape.add(_RECORD.pack(number, packet.size, packet.is_keyframe, 0, 0) + bytes(packet))
+        flags = _KEY * packet.is_keyframe | _FRESH * fresh
+        self._tape.add(_RECORD.pack(number, packet.size, flags, 0, 0) + bytes(packet))
 
     def add_frame(self, picture: Picture, time: float, epoch: float | None) -> None:
-        self._tape.add(_RECORD.pack(picture.number, 0, False, time, epoch or 0))
+        self._tape.add(_RECORD.pack(picture.number, 0, 0, time, epoch or 0))
         position = self._keys.get(picture.number)
         if position is not None and picture.frame.pict_type != PictureType.I:
             # With H.264's gradual refresh, the picture is whole only by the next key frame.
@@ -83,12 +87,12 @@ class Spool:
                 wanted[number].append((time, epoch or None))
                 stop = at
         for frame in self._frames(position, stop):
-            if times := wanted.get(frame.pts):
+            if times := frame.pts is not None and wanted.get(frame.pts):
                 yield frame, *times.pop(0)
 
     def _records(
         self, position: int, stop: int
-    ) -> Iterator[tuple[int, tuple[int, int, bool, float, float]]]:
+    ) -> Iterator[tuple[int, tuple[int, int, int, float, float]]]:
         while self._tape.start <= position < stop:
             record = _RECORD.unpack(self._tape.read(position, _RECORD.size))
             yield position, record
@@ -96,17 +100,20 @@ class Spool:
 
     def _frames(self, start: int, stop: int) -> Iterator[av.VideoFrame]:
         decoder, last = None, None
-        for position, (number, size, key, _, _) in self._records(start, stop):
+        for position, (number, size, flags, _, _) in self._records(start, stop):
             if not size:
                 continue
             # Made by size, as only such a packet has the padding that decoders read into.
-            packet: Packet = av.Packet(size)
+            packet = cast("Packet", av.Packet(size))
             packet.update(self._tape.read(position + _RECORD.size, size))
-            packet.pts, packet.is_keyframe = number, key
+            packet.pts, packet.is_keyframe = number, bool(flags & _KEY)
             recipe = self._recipes[_last_up_to(self._recipes, position)][1]
             if last is None or recipe.settings is not last.settings:
                 yield from _decode(decoder, None)
                 decoder = recipe.decoder()
+            elif flags & _FRESH and decoder:
+                yield from _decode(decoder, None)
+                decoder.flush_buffers()
             if recipe is not last and recipe.update is not None:
                 packet.set_sidedata(recipe.update)
             last = recipe

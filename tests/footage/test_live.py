@@ -1,0 +1,260 @@
+"""Live streams from servers on loopback that stall, close, restart and replay."""
+
+import re
+import subprocess
+import sys
+import threading
+import time
+from datetime import datetime
+from itertools import islice, pairwise
+
+import numpy as np
+import pytest
+
+from clips import moving_pattern, write_clip
+from kinetrace.errors import VideoError
+from kinetrace.video import read_frames, resize
+from kinetrace.video.footage import backlog, live, open_footage, replay
+from kinetrace.video.footage.timeline import WallClock
+from stream_server import (
+    Reply,
+    RtspServer,
+    StreamServer,
+    key_offsets,
+    multipart,
+    packets,
+    rtp,
+    ts_from,
+)
+
+GOPS = {"g": "10", "bf": "0", "sc_threshold": "0"}
+FRAGMENTED = {"movflags": "frag_keyframe+empty_moov"}
+
+
+def encode(path, frames=None, options=GOPS, **settings):
+    """The file's bytes and its frames."""
+    write_clip(path, moving_pattern(80) if frames is None else frames, options=options, **settings)
+    return path.read_bytes(), read_frames(path)
+
+
+def watch(server, **settings):
+    """Reads to the end: the items, the frames' pixels, the footage and its news."""
+    news = []
+    settings = {"timeout": 0.5, "give_up": 10, "keep": True} | settings
+    with server, open_footage(server.url, notify=news.append, **settings) as footage:
+        items = list(footage)
+        frames = [frame for frame in items if frame]
+        pixels = np.array([frame.pixels() for frame in frames])
+        again = list(footage.excerpt(0, np.inf))
+    assert footage.live
+    assert frames[0].time == 0
+    assert all(a.time < b.time and a.wall <= b.wall for a, b in pairwise(frames))
+    assert [(f.time, f.wall) for f in again] == [(f.time, f.wall) for f in frames]
+    np.testing.assert_array_equal([frame.pixels() for frame in again], pixels)
+    return items, pixels, footage, news
+
+
+@pytest.mark.parametrize(
+    ("name", "muxing"),
+    [
+        ("a.ts", None),
+        ("a.flv", None),
+        ("a.h264", None),
+        ("a.mp4", FRAGMENTED),
+        ("a.mp4", {"movflags": "frag_keyframe"}),
+    ],
+)
+def test_a_stream_that_only_repeats_itself_is_finished(tmp_path, name, muxing):
+    data, expected = encode(tmp_path / name, options=GOPS | {"bf": "2"}, container_options=muxing)
+    server = StreamServer(Reply(data))
+    items, pixels, footage, _ = watch(server)
+    np.testing.assert_array_equal(pixels, expected)
+    assert items[79].time == pytest.approx(79 / 25)
+    assert abs((datetime.now().astimezone() - items[0].wall).total_seconds()) < 20
+    assert (server.served, footage.dropped, footage.losses) == (2, 0, ())
+
+
+@pytest.mark.parametrize("then", ["stall", "close", "chatter"])
+@pytest.mark.parametrize("resume", [0, 3, 5])
+def test_what_is_replayed_after_a_cut_is_not_repeated(tmp_path, then, resume):
+    data, expected = encode(tmp_path / "a.ts")
+    keys = key_offsets(tmp_path / "a.ts")
+    cut = (keys[4] + keys[5]) // 2
+    server = StreamServer(Reply(data[:cut], then), Reply(ts_from(data, keys[resume])))
+    items, pixels, footage, news = watch(server)
+    first = items.index(None)
+    assert 40 <= first <= 50
+    # The frame that was cut may show, in part.
+    rest = 30 if resume == 5 else 80 - first
+    assert len(pixels) - first in (rest, rest + 1)
+    np.testing.assert_array_equal(pixels[: first - 1], expected[: first - 1])
+    np.testing.assert_array_equal(pixels[-rest:], expected[-rest:])
+    assert (footage.reconnects, footage.losses) == (1, ())
+    assert "retrying" in news[0]
+    assert "back" in news[1]
+    if then != "close":
+        assert 0.45 < items[first + 1].time - items[first - 1].time < 5
+
+
+def test_a_restarted_camera_is_new_and_keeps_the_first_size(tmp_path):
+    before, first = encode(tmp_path / "a.ts")
+    after, second = encode(tmp_path / "b.ts", moving_pattern(40, 96, 160))
+    server = StreamServer(Reply(before), Reply(status=503), Reply(b"rebooting"), Reply(after))
+    items, pixels, footage, news = watch(server)
+    np.testing.assert_array_equal(pixels, [*first, *(resize(one, (48, 64)) for one in second)])
+    assert (items.index(None), footage.reconnects) == (80, 1)
+    assert re.findall(r"retrying in ([\d.]+)", " ".join(news))[:3] == ["0.02", "0.04", "0.08"]
+
+
+def test_a_loop_that_goes_on_with_later_timestamps_is_new(tmp_path):
+    frames = np.tile(moving_pattern(10), (8, 1, 1))
+    data, expected = encode(
+        tmp_path / "a.ts", frames, GOPS | {"qp": "20", "crf": "-1", "preset": "ultrafast"}
+    )
+    assert packets(tmp_path / "a.ts")[20:30] == packets(tmp_path / "a.ts")[40:50]
+    middle = key_offsets(tmp_path / "a.ts")[4]
+    _, pixels, _, _ = watch(StreamServer(Reply(data[:middle]), Reply(ts_from(data, middle))))
+    np.testing.assert_array_equal(pixels, expected)
+
+
+def test_replays_are_found_after_the_history_has_wrapped(tmp_path, monkeypatch):
+    monkeypatch.setattr(replay, "CAPACITY", 45)
+    data, expected = encode(tmp_path / "a.ts")
+    keys = key_offsets(tmp_path / "a.ts")
+    server = StreamServer(Reply(data[: keys[7]]), Reply(ts_from(data, keys[4])))
+    np.testing.assert_array_equal(watch(server)[1], expected)
+
+
+@pytest.mark.parametrize("then", ["stall", "chatter"])
+def test_rtsp_with_a_login_a_stall_and_a_replay_timed_from_zero(tmp_path, then):
+    _, expected = encode(tmp_path / "a.h264")
+    frames = packets(tmp_path / "a.h264")
+    replies = rtp(frames[:55], then=then), rtp(frames[40:], first_stamp=777_777)
+    items, pixels, footage, _ = watch(RtspServer(*replies, login=("admin", "p@ss:w/rd")))
+    np.testing.assert_array_equal(pixels, expected)
+    assert [frame.time for frame in items[:50]] == pytest.approx(np.arange(50) / 25)
+    assert footage.reconnects == 1
+
+
+def test_mjpeg_takes_arrival_times(tmp_path):
+    jpeg = {"codec": "mjpeg", "pix_fmt": "yuvj420p", "full_range": True}
+    _, expected = encode(tmp_path / "a.mjpeg", moving_pattern(20), {}, **jpeg)
+    jpegs = packets(tmp_path / "a.mjpeg")
+    items, pixels, _, _ = watch(
+        StreamServer(multipart(jpegs[:12], pause=0.12), multipart(jpegs[9:])), timeout=2
+    )
+    np.testing.assert_array_equal(pixels, expected)
+    # At FFmpeg's made-up rate it would be 0.44.
+    assert items[11].time > 0.8
+
+
+def test_damage_is_a_break_and_not_the_end(tmp_path):
+    data, expected = encode(tmp_path / "a.ts")
+    keys = key_offsets(tmp_path / "a.ts")
+    items, pixels, footage, _ = watch(
+        StreamServer(Reply(data[: keys[3] + 376] + data[keys[4] + 1880 :]))
+    )
+    assert 29 <= items.index(None) <= 31
+    np.testing.assert_array_equal(pixels[-30:], expected[-30:])
+    assert len(footage.losses) == 1
+
+
+def test_a_burst_loses_nothing_even_if_it_takes_long_to_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(backlog, "MAX_LAG", 1.0)
+    data, _ = encode(tmp_path / "a.ts", moving_pattern(4500, 16, 16))
+    with StreamServer(Reply(data)) as server, open_footage(server.url, give_up=10) as footage:
+        frames = list(islice(footage, 500))
+        time.sleep(1.2)
+        frames += filter(None, footage)
+    assert (len(frames), footage.dropped) == (4500, 0)
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_LAG", 0.2), ("MAX_BYTES", 30_000)])
+def test_a_slow_reader_drops_up_to_a_key_frame(tmp_path, monkeypatch, limit, value):
+    monkeypatch.setattr(backlog, limit, value)
+    data, expected = encode(tmp_path / "a.ts", moving_pattern(200), fps=500)
+    news = []
+    with (
+        StreamServer(Reply(data)) as server,
+        open_footage(server.url, notify=news.append, give_up=10) as footage,
+    ):
+        time.sleep(1)
+        frames = list(filter(None, footage))
+    assert footage.dropped >= 100
+    assert footage.dropped % 10 == 0
+    np.testing.assert_array_equal([frame.pixels() for frame in frames], expected[footage.dropped :])
+    assert any(f"dropped {footage.dropped} frames" in line for line in news)
+
+
+def test_giving_up_comes_after_a_break(tmp_path):
+    data, _ = encode(tmp_path / "a.ts")
+    with (
+        StreamServer(Reply(data, "stall")) as server,
+        open_footage(server.url, timeout=0.3, give_up=1) as footage,
+    ):
+        items = []
+        with pytest.raises(VideoError, match="gave up after 1 s"):
+            items.extend(footage)
+    assert items[-1] is None
+    # The last frames stay in the demuxer, which cannot tell that they are whole.
+    assert 77 <= len(list(filter(None, items))) <= 80
+
+
+def test_a_server_that_goes_away_and_comes_back(tmp_path):
+    data, expected = encode(tmp_path / "a.ts")
+    middle = key_offsets(tmp_path / "a.ts")[5]
+    with StreamServer(Reply(data[:middle], "stall"), Reply(data)) as server:
+        refused = threading.Event()
+
+        def restart(line):
+            if "refused" in line and not refused.is_set():
+                refused.set()
+                server.start()
+
+        with open_footage(server.url, notify=restart, give_up=10) as footage:
+            server.stop()
+            pixels = [frame.pixels() for frame in footage if frame]
+    np.testing.assert_array_equal(pixels, expected)
+
+
+@pytest.mark.parametrize("then", ["stall", "close"])
+def test_stop_ends_a_wait(tmp_path, monkeypatch, then):
+    monkeypatch.setattr(live, "FIRST_DELAY", 600)
+    data, expected = encode(tmp_path / "a.ts")
+    with (
+        StreamServer(Reply(data, then)) as server,
+        open_footage(server.url, timeout=600, keep=True) as footage,
+    ):
+        assert all(islice(footage, 70))
+        threading.Timer(0.2, footage.stop).start()
+        assert len(list(footage)) <= 11
+        np.testing.assert_array_equal([f.pixels() for f in footage.excerpt(1, 2)], expected[25:50])
+
+
+def test_a_signal_stops_it_and_the_process_exits_cleanly(tmp_path):
+    data, _ = encode(tmp_path / "a.ts")
+    program = """
+import signal, sys
+from kinetrace.video.footage import open_footage
+with open_footage(sys.argv[1], timeout=600) as footage:
+    signal.signal(signal.SIGALRM, lambda *_: footage.stop())
+    signal.setitimer(signal.ITIMER_REAL, 0.5)
+    list(footage)
+print("ended")
+"""
+    with StreamServer(Reply(data, "stall")) as server:
+        for source in (server.url, "-"):
+            pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+            with subprocess.Popen([sys.executable, "-c", program, source], **pipes) as child:
+                assert child.wait(30) == 0
+                assert (child.stdout.read(), child.stderr.read()) == (b"ended\n", b"")
+
+
+@pytest.mark.parametrize("drift", [0.999, 1.001])
+def test_wall_times_follow_neither_jitter_nor_the_cameras_drift(drift):
+    taken = np.arange(0, 2 * 86400, 2.0)
+    delays = np.random.default_rng(0).exponential(0.1, len(taken))
+    clock = WallClock()
+    walls = np.array([clock(t * drift, t + delay) for t, delay in zip(taken, delays, strict=True)])
+    errors = walls - (time.time() - time.monotonic()) - taken
+    assert np.abs(errors[10:]).max() < 0.3

@@ -1,0 +1,156 @@
+"""URLs as typed, first connections that fail, certificates, and where passwords must not show."""
+
+import shutil
+import ssl
+import subprocess
+import traceback
+from pathlib import Path
+
+import av.logging
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clips import moving_pattern, write_clip
+from kinetrace.errors import VideoError
+from kinetrace.video.footage import is_url, open_footage, redact
+from kinetrace.video.footage.url import normalized
+from stream_server import Reply, RtspServer, StreamServer, download, packets, rtp
+
+SECRET = "Zq7hunter"
+
+
+@pytest.fixture
+def stream(tmp_path):
+    return write_clip(tmp_path / "a.ts", moving_pattern(40), options={"bf": "0"})
+
+
+def failure(url, **settings):
+    """The message, once it is known that nothing about the error holds the secret."""
+    with pytest.raises(VideoError) as caught:
+        open_footage(url, **settings)
+    error = caught.value
+    assert (error.__cause__, error.__context__) == (None, None)
+    assert SECRET not in repr(error) + "".join(traceback.format_exception(error))
+    return str(error)
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("rtsp://cam:554/live", "rtsp://cam:554/live"),
+        ("rtsp://admin:pw@cam:554/live", "rtsp://***@cam:554/live"),
+        ("rtsp://admin:p@s:s/w#r?d@cam/live", "rtsp://***@cam/live"),
+        ("https://token@cam/a@2x.mp4", "https://***@cam/a@2x.mp4"),
+        ("http://cam/video?user=me&pwd=a&b", "http://cam/video?***"),
+        ("http://cam:80/video?p=a@b", "http://***"),
+        ("rtsp://cam/user=admin&password=x&channel=1", "rtsp://cam/user=admin&password=***"),
+        ("rtsp://cam/user=admin_password=x_channel=1", "rtsp://cam/user=admin_password=***"),
+        ("rstp://admin:pw@cam/", "rstp://***@cam/"),
+        ("rtsp:/admin:pw@cam/", "rtsp:/***@cam/"),
+        ("admin:pw@cam/live", "***@cam/live"),
+        ("clips/what? a@b #2.mp4", "clips/what? a@b #2.mp4"),
+        ("http://cam/\x1b[2J\n", "http://cam/?[2J?"),
+    ],
+)
+def test_redact(url, shown):
+    assert redact(url) == shown
+
+
+@given(
+    st.lists(st.sampled_from([*"@:/#?&=_%. 1", "Zq", "://"]), max_size=8).map("".join),
+    st.sampled_from(["rtsp://", "HTTP://", " rtsp://", "rtsp//", "rtsp:", "rtps://"]),
+    st.sampled_from(["me:{}@cam/a", "cam:80/a?x=1&p={}", "me:x@cam/user=me_password={}_channel=1"]),
+)
+def test_no_part_of_a_password_is_shown(password, scheme, form):
+    assert "Zq" not in redact(scheme + form.format(password + "Zq"))
+
+
+@pytest.mark.parametrize("password", ["p@ss", "a:b/c#d?e", "123/x", "a@b/c", "100% é"])
+def test_passwords_work_as_typed(stream, password):
+    with StreamServer(download(stream.read_bytes()), login=("admin", password)) as server:
+        for url in (f"HTTP://admin:{password}@127.0.0.1:{server.port}/a b?q=1#2 ", server.url):
+            with open_footage(url) as footage:
+                assert len(list(footage)) == 40
+        assert server.requests[0].startswith("GET /a%20b?q=1%232 ")
+
+
+def test_an_at_sign_in_a_path_is_no_login_and_doubt_is_refused():
+    for url in ("http://cam/a@2x.mp4", "http://me:pw@cam.example:80/a@2x.mp4", "rtsp://[::1]:5/a"):
+        assert normalized(url) == url
+    with pytest.raises(VideoError, match="%40"):
+        normalized("rtsp://me:p@ss/word@cam/live")
+    assert [is_url(s) for s in ("ftp://a", "a.mp4", Path("http://a"))] == [True, False, False]
+
+
+def test_mistyped_urls():
+    rest = f"admin:{SECRET}@127.0.0.1/live"
+    for scheme in ("rstp://", "file://"):
+        assert "must start with rtsp://" in failure(scheme + rest)
+    for typed in (f"rtsp:/{rest}", f"rtsp//{rest}", rest, Path(f"rtsp://{rest}")):
+        assert "no such file" in failure(typed)
+    assert "no valid host" in failure(f"rtsp://admin:{SECRET}@/live")
+
+
+@pytest.mark.parametrize("kind", [StreamServer, RtspServer])
+def test_a_first_connection_that_fails(kind):
+    with kind(Reply(status=404), Reply(then="stall"), login=("admin", SECRET)) as server:
+        assert "401" in failure(server.url.replace(SECRET, SECRET + "x"))
+        assert "404" in failure(server.url + f"?password={SECRET}")
+        if kind is StreamServer:
+            assert "no video for 0.2 s" in failure(server.url, timeout=0.2)
+    assert "refused" in failure(server.url)
+
+
+def test_a_page_or_a_playlist_opens_nothing_else(stream):
+    bodies = (
+        "<html>Please log in</html>",
+        f"#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\nfile:{stream}\n#EXT-X-ENDLIST\n",
+        f"ffconcat version 1.0\nfile 'file:{stream}'\n",
+    )
+    for body in bodies:
+        with StreamServer(download(body.encode())) as server:
+            assert "not video" in failure(server.url)
+            assert "HLS" in failure(server.url + ".m3u8")
+    with StreamServer(Reply(status=302, headers=f"Location: file:{stream}\r\n")) as server:
+        assert failure(server.url)
+
+
+def test_the_password_is_in_no_name_news_or_log(stream, caplog):
+    news = []
+    av.logging.set_level(av.logging.DEBUG)
+    try:
+        with (
+            caplog.at_level(1, "libav"),
+            StreamServer(Reply(stream.read_bytes()), login=("admin", SECRET)) as server,
+            open_footage(f"{server.url}?pwd={SECRET}", notify=news.append, give_up=10) as footage,
+        ):
+            list(footage)
+            av.logging.log(av.logging.DEBUG, "test", "the log is on")
+    finally:
+        av.logging.set_level(None)
+    assert news
+    assert "the log is on" in caplog.text
+    assert SECRET not in repr((footage, vars(footage), news, caplog.text))
+    assert "Authorization" not in caplog.text
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs the openssl command")
+@pytest.mark.parametrize("kind", [StreamServer, RtspServer])
+@pytest.mark.parametrize("named", ["IP:127.0.0.1", "IP:127.0.0.2"])
+def test_certificates_are_verified(stream, tmp_path, monkeypatch, kind, named):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=cam"
+    more = ["-addext", f"subjectAltName={named}", "-keyout", key, "-out", certificate]
+    subprocess.run(command.split() + more, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    reply = rtp(packets(stream)) if kind is RtspServer else Reply(stream.read_bytes())
+    with kind(reply, tls=tls) as server:
+        assert "certificate" in failure(server.url)
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        if named == "IP:127.0.0.1":
+            with open_footage(server.url) as footage:
+                assert next(iter(footage)).size == (48, 64)
+        else:
+            assert "certificate" in failure(server.url)

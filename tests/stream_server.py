@@ -1,0 +1,206 @@
+"""Cameras and web servers on 127.0.0.1 that follow a script.
+
+    with StreamServer(Reply(data[:half], then="stall"), Reply(data)) as server:
+        scan(server.url)
+
+Each accepted request gets the next reply, and the last reply is given from then on.
+"""
+
+import base64
+import re
+import socket
+import struct
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from urllib.parse import quote
+
+import av
+
+
+@dataclass
+class Reply:
+    body: bytes | list = b""
+    """Bytes, or a list of parts that are sent `pause` seconds apart."""
+    then: str = "close"
+    """Or "stall" (stay silent), "reset", or "chatter" (send only filler)."""
+    pause: float = 0
+    status: int = 200
+    content_type: str = "video/mp2t"
+    length: int | None = None
+    """The Content-Length, which makes it a download and not a live stream."""
+    ranges: bool = False
+    headers: str = ""
+
+
+def download(data, **settings):
+    return Reply(data, length=len(data), content_type="application/octet-stream", **settings)
+
+
+def multipart(jpegs, **settings):
+    """A reply of MJPEG, as a webcam gives it."""
+    head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
+    parts = [head % len(jpeg) + jpeg + b"\r\n" for jpeg in jpegs]
+    return Reply(parts, content_type="multipart/x-mixed-replace;boundary=frame", **settings)
+
+
+def packets(path):
+    """The bytes of each video packet of a file."""
+    with av.open(f"file:{path}") as container:
+        return [bytes(packet) for packet in container.demux(video=0) if packet.size]
+
+
+def key_offsets(path):
+    """Where each key frame of an MPEG-TS file starts."""
+    with av.open(f"file:{path}") as container:
+        return [packet.pos for packet in container.demux(video=0) if packet.is_keyframe]
+
+
+def ts_from(data, offset):
+    """An MPEG-TS from `offset` on, after the tables that a server sends first."""
+    return data[: 3 * 188] + data[offset:]
+
+
+class StreamServer:
+    """HTTP. `login` is (user, password) for Basic authentication, and `tls` an SSLContext."""
+
+    scheme = "http"
+    filler = b"G\x1f\xff\x10" + bytes(184)
+
+    def __init__(self, *replies, login=None, tls=None):
+        self.replies, self.login, self._tls = replies, login, tls
+        self.port = self.served = 0
+        self.requests = []
+        self.start()
+
+    @property
+    def url(self):
+        """With the login, if there is one."""
+        login = ":".join(quote(part, "") for part in self.login) + "@" if self.login else ""
+        return f"{self.scheme}{'s' * bool(self._tls)}://{login}127.0.0.1:{self.port}/camera"
+
+    def start(self):
+        """After `stop`, it listens on the same port again."""
+        self._stopped = threading.Event()
+        listener = socket.create_server(("127.0.0.1", self.port))
+        listener.settimeout(0.02)
+        self.port = listener.getsockname()[1]
+        self._thread = threading.Thread(target=self._listen, args=(listener,), daemon=True)
+        self._thread.start()
+
+    def stop(self):
+        """Closes all connections and refuses new ones."""
+        self._stopped.set()
+        self._thread.join()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def _listen(self, listener):
+        with listener:
+            while not self._stopped.is_set():
+                with suppress(TimeoutError):
+                    work = (listener.accept()[0], self._stopped)
+                    threading.Thread(target=self._serve, args=work, daemon=True).start()
+
+    def _serve(self, client, stopped):
+        with suppress(OSError), client:
+            client.settimeout(30)
+            with self._tls.wrap_socket(client, server_side=True) if self._tls else client as peer:
+                if reply := self._answer(peer):
+                    self._play(peer, reply, stopped)
+
+    def _request(self, client):
+        text = b""
+        while not text.endswith(b"\r\n\r\n"):
+            if not (byte := client.recv(1)):
+                raise ConnectionResetError
+            text += byte
+        self.requests.append(text.decode())
+        return text.decode()
+
+    def _admits(self, request):
+        token = base64.b64encode(":".join(self.login or ()).encode()).decode()
+        return not self.login or f"Authorization: Basic {token}\r\n" in request
+
+    def _next_reply(self):
+        self.served += 1
+        return self.replies[min(self.served, len(self.replies)) - 1]
+
+    def _answer(self, client):
+        request = self._request(client)
+        if not self._admits(request):
+            client.sendall(f"HTTP/1.0 401 Unauthorized\r\n{_CHALLENGE}\r\n".encode())
+            return None
+        reply = self._next_reply()
+        status, head = reply.status, f"Content-Type: {reply.content_type}\r\n{reply.headers}"
+        if reply.ranges:
+            start, size = int(re.search(r"Range: bytes=(\d+)", request)[1]), reply.length
+            status, reply = 206, download(reply.body[start:])
+            head += f"Content-Range: bytes {start}-{size - 1}/{size}\r\n"
+        if reply.length is not None:
+            head += f"Content-Length: {reply.length}\r\n"
+        client.sendall(f"HTTP/1.0 {status} Reply\r\n{head}\r\n".encode())
+        return reply
+
+    def _play(self, client, reply, stopped):
+        for part in [reply.body] if isinstance(reply.body, bytes) else reply.body:
+            client.sendall(part)
+            if stopped.wait(reply.pause):
+                return
+        if reply.then == "reset":
+            client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        elif reply.then == "stall":
+            stopped.wait()
+        while reply.then == "chatter" and not stopped.wait(0.02):
+            client.sendall(self.filler)
+
+
+_CHALLENGE = 'WWW-Authenticate: Basic realm="camera"\r\n'
+_SDP = (
+    "v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=camera\r\nt=0 0\r\n"
+    "m=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:track\r\n"
+)
+
+
+def rtp(frames, fps=25, first_stamp=1000, **settings):
+    """A reply for RtspServer, of small Annex B H.264 frames in display order."""
+    parts, sequence = [], 0
+    for number, frame in enumerate(frames):
+        units = [unit.rstrip(b"\0") for unit in frame.split(b"\0\0\1")[1:]]
+        parts.append(b"")
+        for count, unit in enumerate(units, 1):
+            sequence += 1
+            kind, stamp = 96 | 128 * (count == len(units)), first_stamp + number * 90000 // fps
+            head = struct.pack(">cBHBBHII", b"$", 0, 12 + len(unit), 128, kind, sequence, stamp, 1)
+            parts[-1] += head + unit
+    return Reply(parts, **settings)
+
+
+class RtspServer(StreamServer):
+    """RTSP with H.264 interleaved in the TCP connection."""
+
+    scheme = "rtsp"
+    # An RTCP receiver report.
+    filler = b"$\x01\x00\x08\x80\xc9\x00\x01\x00\x00\x00\x01"
+
+    def _answer(self, client):
+        reply = None
+        while True:
+            request = self._request(client)
+            method, status, head, body = request.split()[0], 200, "Session: 1\r\n", ""
+            if not self._admits(request):
+                status, head = 401, _CHALLENGE
+            elif method == "DESCRIBE":
+                reply, body = self._next_reply(), _SDP
+                status, head = reply.status, "Content-Type: application/sdp\r\n"
+            elif method == "SETUP":
+                head += "Transport: RTP/AVP/TCP;unicast;interleaved=0-1\r\n"
+            number = re.search(r"CSeq: (\d+)", request)[1]
+            head += f"CSeq: {number}\r\nContent-Length: {len(body)}\r\n"
+            client.sendall(f"RTSP/1.0 {status} Reply\r\n{head}\r\n{body}".encode())
+            if method == "PLAY" and status == 200:
+                return reply
