@@ -12,7 +12,7 @@ from sklearn.model_selection import GroupKFold
 
 from kinetrace.classifiers.base import Classifier, TrainingSet
 from kinetrace.classifiers.calibration import calibrate, held_out_groups
-from kinetrace.classifiers.novelty import HeldOut, Novelty
+from kinetrace.classifiers.novelty import HeldOut, Novelty, Strictness
 from kinetrace.classifiers.trees import Indices, Trees
 from kinetrace.results import Channel
 from kinetrace.storage import Arrays, checked_array
@@ -23,6 +23,8 @@ KEPT_IMPORTANCE = 0.9
 _CALIBRATION_FOLDS, _CALIBRATION_TREES = 5, 60
 # Added to each share of the votes, so that a class with none is unlikely and not impossible.
 _LEAST_SHARE = 0.01
+# The held-out clips helped to select the features, so they lie closer together than new ones will.
+_STRICTNESS = Strictness(rate=0.01, variations=0.25)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,7 @@ class SelectingForest(Classifier):
         held = _held_out_votes(data, kept, seed, jobs)
         sharpness = calibrate(np.log(held.scores + _LEAST_SHARE), data.labels[held.rows]).sharpness
         scale = _standardising(data.features, kept)
-        novelty = Novelty.learn(data, held, scale, np.ones(data.class_count))
+        novelty = Novelty.learn(data, held, scale, np.ones(data.class_count), _STRICTNESS)
         return cls(trees, importances, np.array(sharpness), novelty)
 
     def probabilities(self, features: NDArray[np.float32]) -> NDArray[np.float64]:

@@ -11,11 +11,13 @@ from scipy.special import softmax
 from kinetrace.classifiers import ridge
 from kinetrace.classifiers.base import Classifier, TrainingSet
 from kinetrace.classifiers.calibration import sharpness_by_class
-from kinetrace.classifiers.novelty import HeldOut, Novelty
+from kinetrace.classifiers.novelty import HeldOut, Novelty, Strictness
 from kinetrace.classifiers.tuning import calibration_split, tune
 from kinetrace.errors import ModelError
 from kinetrace.results import Channel
 from kinetrace.storage import Arrays, checked_array
+
+_STRICTNESS = Strictness(rate=0.04, variations=0.6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,7 @@ class LinearClassifier(Classifier):
         weights *= sharpness * scale[:, np.newaxis]
         intercepts = sharpness * intercepts - mean @ weights
         del features
-        novelty = Novelty.learn(data, held, scale, sharpness)
+        novelty = Novelty.learn(data, held, scale, sharpness, _STRICTNESS)
         return cls(weights, intercepts, by_channel / (by_channel.sum() or 1), novelty)
 
     def probabilities(self, features: NDArray[np.float32]) -> NDArray[np.float64]:

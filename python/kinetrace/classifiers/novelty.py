@@ -12,18 +12,24 @@ from kinetrace.classifiers.calibration import held_out_groups
 from kinetrace.errors import ModelError
 from kinetrace.storage import Arrays, checked_array
 
-FALSE_UNKNOWN_RATE = 0.04
-"""The share of new clips of the known classes that the bar is set to turn away."""
-
 _LEAST_CLIPS = 6
-_FEW_GROUPS = 3
-# Training clips that are all but copies say nothing of how far a new clip may stray. So no class
-# is expected to do better than this, in units where a sure score and a clip's length are 1.
-_BEST_SCORE, _BEST_DISTANCE, _LEAST_SPREAD = 0.8, 0.6, 0.08
+# These are in units where a sure score is 1, and so is a clip's distance from the mean of all.
+_LEAST_SPREAD = 0.08
+_COPIES = 0.1  # held-out clips this near their class's centre
+# The best score and distance that a class is expected to have. A narrow training set, of one group
+# or of variations on a recording, does not show how the next person will differ.
+_BEST, _BEST_IF_NARROW = (0.8, 0.6), (0.5, 1.3)
 # A class is expected to do as its own clips did, mixed with this many of the average clip.
 _PRIOR_IF_WORSE, _PRIOR_IF_BETTER = 1, 8
 
 Floats = NDArray[np.float64]
+
+
+class Strictness(NamedTuple):
+    rate: float
+    """The share of clips like the held-out ones that the bar is set to turn away."""
+    variations: float
+    """Held-out clips this near their class's centre are variations on one recording."""
 
 
 class HeldOut(NamedTuple):
@@ -54,9 +60,14 @@ class Novelty:
 
     @classmethod
     def learn(
-        cls, data: TrainingSet, held: HeldOut, scale: NDArray[np.float32], gains: Floats
+        cls,
+        data: TrainingSet,
+        held: HeldOut,
+        scale: NDArray[np.float32],
+        gains: Floats,
+        strictness: Strictness,
     ) -> Self | None:
-        """None if too few clips could be held out.
+        """None if too few clips could be held out, or they are copies of the others.
 
         `scale` gives the centred features a mean squared length of one. The scores that
         `familiarity` gets will be like those in `held` times each class's gain.
@@ -74,7 +85,7 @@ class Novelty:
             tested = (data.features[held.rows[given]] - origin) * scale
             distances[given] = _distances(tested, groups[held.rows[given]], points, groups[members])
         usable = np.isfinite(distances)
-        if usable.sum() < _LEAST_CLIPS:
+        if usable.sum() < _LEAST_CLIPS or np.median(distances[usable]) < _COPIES:
             return None
         nearest, scores, distances = nearest[usable], scores[usable], distances[usable]
 
@@ -84,15 +95,15 @@ class Novelty:
         excess = np.bincount(nearest, evidence - evidence.mean(), data.class_count)
         priors = np.where(excess < 0, _PRIOR_IF_WORSE, _PRIOR_IF_BETTER)
         expected = evidence.mean() + excess / (counts + priors)
-        spread = max(float(np.std(evidence - expected[nearest], ddof=1)), 1.0)
-        expected = expected.clip(max=slope * _BEST_SCORE - weight * _BEST_DISTANCE)
-        margin = _margin(len(evidence), len(np.unique(data.groups)))
+        spread = max(float(np.std(evidence - expected[nearest], ddof=1)), np.sqrt(2))
+        narrow = np.ptp(data.groups) == 0 or np.median(distances) < strictness.variations
+        expected = expected.clip(max=np.dot((slope, -weight), _BEST_IF_NARROW if narrow else _BEST))
         return cls(
             origin,
             scale * np.float32(weight / spread),
             (centres * (weight / spread)).astype(np.float16),
             slope / spread / gains,
-            expected / spread - margin,
+            expected / spread - _margin(len(evidence), strictness.rate),
             counts > 0,
         )
 
@@ -140,10 +151,6 @@ def _distances(
     return distances
 
 
-def _margin(clips: int, groups: int) -> float:
-    """How many spreads below its expectation a clip may fall: Student's prediction bound.
-
-    The clips of one or two people understate how the next person will differ.
-    """
-    bound = stdtrit(clips - 1, 1 - FALSE_UNKNOWN_RATE) * np.sqrt(1 + 1 / clips)
-    return float(bound * (1.5 if groups < _FEW_GROUPS else 1))
+def _margin(clips: int, rate: float) -> float:
+    """How many spreads below its expectation a clip may fall: Student's prediction bound."""
+    return float(stdtrit(clips - 1, 1 - rate) * np.sqrt(1 + 1 / clips))
