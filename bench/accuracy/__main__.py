@@ -12,14 +12,14 @@ from .. import ROOT
 from ..machine import describe_run
 from ..pages import fill_markers
 from ..results import Row, distinct_runs, load_results, save_results
-from . import channels, masks, methods, scaling, times
+from . import channels, masks, methods, scaling, times, unknown
 from .methods import METHODS
 from .parts import part_name, times_name
 from .protocols import DATASETS, JHMDB_HEVC
 from .tables import page_parts
 from .targets import targets
 
-SECTIONS = ("methods", "times", "channels", "scaling", "masks")
+SECTIONS = ("methods", "times", "channels", "scaling", "unknown", "masks")
 ALL_DATASETS = (*DATASETS, JHMDB_HEVC)
 RESULTS, PAGE = "bench/results/accuracy.json", "docs/accuracy.md"
 QUICK_FOLDER = "build/bench-quick"
@@ -34,7 +34,7 @@ def parse_arguments() -> argparse.Namespace:
             "--datasets",
             "DATASET",
             ALL_DATASETS,
-            "in methods, times and channels, run only on these",
+            "in methods, times, channels and unknown, run only on these",
         ),
     ):
         parser.add_argument(
@@ -67,6 +67,8 @@ def parts(
                 yield times_name(method, dataset), partial(times.measure, method, dataset)
         if "channels" in sections and dataset in DATASETS:
             yield part_name("channels", dataset), partial(channels.measure, dataset)
+        if "unknown" in sections and dataset in unknown.DATASETS:
+            yield part_name("unknown", dataset), partial(unknown.measure, dataset)
     if "scaling" in sections:
         yield "scaling", partial(scaling.measure, "motion")
     if "masks" in sections:

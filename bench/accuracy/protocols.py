@@ -47,7 +47,8 @@ WEIZMANN, UCF4, JHMDB = DATASETS = ("Weizmann", "ucf4", "JHMDB")
 JHMDB_HEVC = "JHMDB-HEVC"
 
 
-def load_protocol(name: str, quick: bool) -> Protocol:
+def load_protocol(name: str, quick: bool, classes: int = 2) -> Protocol:
+    """If `quick`, it has a few clips of only so many `classes`."""
     if name == JHMDB_HEVC:
         stored = load_protocol(JHMDB, quick)
         clips = [kinetrace.Clip(as_hevc(clip.path)) for clip in stored.dataset.clips]
@@ -59,17 +60,17 @@ def load_protocol(name: str, quick: bool) -> Protocol:
         protocol = Protocol(dataset, r"_(g\d\d)_", 5)
     else:
         protocol = Protocol(dataset, r"^([a-z]+)_", "each")
-    return _cut_down(protocol) if quick else protocol
+    return _cut_down(protocol, classes) if quick else protocol
 
 
-def _cut_down(protocol: Protocol) -> Protocol:
-    """Two classes, with one clip of each from each side of each fold."""
+def _cut_down(protocol: Protocol, classes: int) -> Protocol:
+    """The first classes, with one clip of each from each side of each fold."""
     whole = protocol.dataset
     kept = {
         index
         for fold in protocol.split()
         for side in (fold.train, fold.test)
-        for label in whole.classes[:2]
+        for label in whole.classes[:classes]
         for index in [i for i in side if whole.labels[i] == label][:1]
     }
     few = Dataset([whole.clips[i] for i in sorted(kept)], [whole.labels[i] for i in sorted(kept)])

@@ -5,8 +5,8 @@ from statistics import fmean
 
 from ..pages import provenance, table
 from ..results import Results, Row, rows_of
-from . import masks
-from .parts import channel_rows, method_rows, time_rows
+from . import masks, unknown
+from .parts import channel_rows, method_rows, part_name, time_rows
 from .targets import targets
 from .times import COLD_CACHE, NO_CACHE, PYAV
 
@@ -45,6 +45,13 @@ def page_parts(results: Results) -> dict[str, str]:
                 for row in rows_of(results, "scaling")
             ]
         ),
+        "unknown": table(
+            [
+                _unknown(rows)
+                for name in unknown.DATASETS
+                if (rows := rows_of(results, part_name("unknown", name)))
+            ]
+        ),
         "masks": _masks(rows_of(results, "masks")),
     }
 
@@ -68,6 +75,21 @@ def _prediction_speed(row: Row) -> str:
 
 def _channel_share(row: Row) -> str:
     return " / ".join(f"{100 * row[key]:.1f}" for key in ("alone", "without", "all"))
+
+
+def _unknown(rows: list[Row]) -> dict[str, str]:
+    def share(part: str, whole: str) -> str:
+        return f"{unknown.percent(rows, part, whole):.1f}"
+
+    missed = [row["left_out"] for row in rows if 2 * row["new_unknown"] < row["new"]]
+    return {
+        "Data set": rows[0]["dataset"],
+        "Left-out class: unknown, %": share("new_unknown", "new"),
+        "Known classes: unknown, %": share("known_unknown", "known"),
+        "Known classes: right, %": share("right", "known"),
+        "With `--nearest`, %": share("right_if_named", "known"),
+        "Unknown in under half of their clips": ", ".join(missed) or "none",
+    }
 
 
 def _masks(rows: list[Row]) -> str:

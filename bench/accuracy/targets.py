@@ -9,6 +9,7 @@ from .masks import OURS, PEERS, held_out
 from .parts import part_name, times_name
 from .protocols import JHMDB, UCF4, WEIZMANN
 from .times import COLD_CACHE, NO_CACHE, PYAV
+from .unknown import percent
 
 _ACCURACIES = (
     ("motion", WEIZMANN, 97),
@@ -33,6 +34,11 @@ def targets(results: Results) -> Iterator[Target]:
     for row in rows_of(results, "scaling"):
         if row["together"]:
             yield Target(f"Clips {row['change']}: same label, %", 100 * row["same"], low=90)
+
+    if rows := rows_of(results, part_name("unknown", WEIZMANN)):
+        what = f"`motion` on {WEIZMANN}: unknown among clips of"
+        yield Target(f"{what} a class left out, %", percent(rows, "new_unknown", "new"), low=50)
+        yield Target(f"{what} the others, %", percent(rows, "known_unknown", "known"), high=10)
 
     if rows := rows_of(results, "masks"):
         for peer in PEERS:

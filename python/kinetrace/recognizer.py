@@ -164,7 +164,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def recognize(self, videos: Videos) -> list[Prediction]:
         """Name each video's action, or say that nothing moves or that it is like no class."""
-        predictions = []
+        predictions: list[Prediction] = []
         for records in self._batches(videos):
             probabilities, familiarity = self._judge(records)
             moves = find_movement(records, jobs=self.jobs, cache=self.cache)
@@ -305,7 +305,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rows = np.concatenate(
             [_spread_over(np.flatnonzero(numbers == number), _STILL_SAMPLE) for number in classes]
         )
-        moves = find_movement([records[row] for row in rows], jobs=self.jobs, cache=self.cache)
+        moves = find_movement([records[row] for row in rows], jobs=self.jobs, cache=False)
         moving = np.bincount(numbers[rows], moves) / np.bincount(numbers[rows])
         return [number for number in classes if moving[number] <= 0.5]
 

@@ -56,7 +56,7 @@ class Novelty:
     slopes: Floats
     bars: Floats
     judged: NDArray[np.bool_]
-    """(classes,): False where no held-out clip showed what to expect."""
+    """(classes,): False where no held-out clip was recognised, to show what to expect."""
 
     @classmethod
     def learn(
@@ -88,6 +88,7 @@ class Novelty:
         if usable.sum() < _LEAST_CLIPS or np.median(distances[usable]) < _COPIES:
             return None
         nearest, scores, distances = nearest[usable], scores[usable], distances[usable]
+        recognised = nearest[nearest == data.labels[held.rows[usable]]]
 
         slope, weight = (1 / max(float(x.std()), _LEAST_SPREAD) for x in (scores, distances))
         evidence = slope * scores - weight * distances
@@ -98,13 +99,16 @@ class Novelty:
         spread = max(float(np.std(evidence - expected[nearest], ddof=1)), np.sqrt(2))
         narrow = np.ptp(data.groups) == 0 or np.median(distances) < strictness.variations
         expected = expected.clip(max=np.dot((slope, -weight), _BEST_IF_NARROW if narrow else _BEST))
+        # Student's prediction bound, which allows for expectations that rest on few clips.
+        doubt = np.sqrt(1 + 1 / len(evidence) + counts / (counts + priors) ** 2)
+        margins = stdtrit(len(evidence) - 1, 1 - strictness.rate) * doubt
         return cls(
             origin,
             scale * np.float32(weight / spread),
             (centres * (weight / spread)).astype(np.float16),
             slope / spread / gains,
-            expected / spread - _margin(len(evidence), strictness.rate),
-            counts > 0,
+            expected / spread - margins,
+            np.isin(np.arange(data.class_count), recognised),
         )
 
     def familiarity(self, features: NDArray[np.float32], scores: Floats) -> Floats:
@@ -149,8 +153,3 @@ def _distances(
             centre = (total - points[own].sum(axis=0)) / others
             distances[rows] = np.linalg.norm(tested[rows] - centre, axis=1)
     return distances
-
-
-def _margin(clips: int, rate: float) -> float:
-    """How many spreads below its expectation a clip may fall: Student's prediction bound."""
-    return float(stdtrit(clips - 1, 1 - rate) * np.sqrt(1 + 1 / clips))

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from kinetrace.cli import options
 from kinetrace.cli.paths import list_videos
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, warn
-from kinetrace.errors import InputError, KinetraceError
+from kinetrace.errors import KinetraceError
 
 if TYPE_CHECKING:
     from kinetrace.recognizer import Prediction
@@ -33,13 +33,8 @@ def predict(
     The label is "unknown" if nothing moves, or if the movement is like no class of the model.
     """
     from kinetrace.evaluation import predict_each
-    from kinetrace.recognizer import Recognizer
 
-    model = Recognizer.load(model_file).set_params(jobs=jobs, cache=not no_cache, device=device)
-    if encoder is not None:
-        if "encoder" not in model.features_.setting_names():
-            raise InputError(f"{model_file}: a {model.method} model uses no --encoder")
-        model.features_.set_params(encoder=encoder)
+    model = options.load_recognizer(model_file, jobs, not no_cache, device, encoder)
     paths = [video.path for video in list_videos(sources)]
     failed = 0
     with progress_bars() as progress:

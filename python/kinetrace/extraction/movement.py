@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from kinetrace.errors import KinetraceError
 from kinetrace.extraction.batch import CacheSetting, extract_records
-from kinetrace.extraction.extractor import Record
+from kinetrace.extraction.extractor import Extractor, Record
 from kinetrace.extraction.stored import StoredRecord
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE, WorkingExtractor
 from kinetrace.motion.movement import anything_moves
@@ -31,6 +32,8 @@ class MovementExtractor(WorkingExtractor):
 
 
 _EXTRACTOR = MovementExtractor(DEFAULT_SIZE, DEFAULT_RATE)
+# What was found for records still in use, as the folds of an evaluation ask about the same ones.
+_found: WeakKeyDictionary[Record, bool] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +58,14 @@ def find_movement(
     records: Sequence[Record], *, jobs: int | None, cache: CacheSetting
 ) -> list[bool]:
     """Whether anything moves in each clip. Where that cannot be told, it counts as moving."""
-    moves = [bool(record.arrays.get(MOVES, True)) for record in records]
     videos = {
-        index: record.video
-        for index, record in enumerate(records)
-        if isinstance(record, SourcedRecord | StoredRecord)
+        record: record.video
+        for record in records
+        if isinstance(record, SourcedRecord | StoredRecord) and record not in _found
     }
     if videos:
-        needs = {_EXTRACTOR: [MOVES]}
+        needs: dict[Extractor, list[str]] = {_EXTRACTOR: [MOVES]}
         with closing(extract_records(needs, videos.values(), jobs=jobs, cache=cache)) as results:
-            for index, result in zip(videos, results, strict=True):
-                moves[index] = isinstance(result, KinetraceError) or bool(result.arrays[MOVES])
-    return moves
+            for record, result in zip(videos, results, strict=True):
+                _found[record] = isinstance(result, KinetraceError) or bool(result.arrays[MOVES])
+    return [bool(record.arrays.get(MOVES, _found.get(record, True))) for record in records]

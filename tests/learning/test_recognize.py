@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+
+from kinetrace import InputError, ModelError, Recognizer
+from kinetrace.evaluation import evaluate
+from kinetrace.extraction import Record, movement
+from kinetrace.storage import read_model, write_model
+from kinetrace.synthetic import render_clip
+from kinetrace.video import write_video
+
+SMALL = {"size": 64}
+
+
+def clip(action, figure):
+    return render_clip(action, figure, size=(64, 80), frames=30)
+
+
+def still(figure):
+    picture = clip("squat", figure)[0]
+    noise = np.random.default_rng(figure).normal(0, 2, (30, *picture.shape))
+    return (picture + noise).clip(0, 255).astype(np.uint8)
+
+
+def fitted(method, videos, labels):
+    return Recognizer(method, settings=SMALL, jobs=1, cache=False).fit(videos, labels)
+
+
+@pytest.fixture(scope="module")
+def clips():
+    labels = ["run", "squat"] * 8
+    return [clip(label, index // 2) for index, label in enumerate(labels)], labels
+
+
+@pytest.fixture(scope="module")
+def model(clips):
+    return fitted("motion", *clips)
+
+
+@pytest.fixture(scope="module")
+def coding_model(clips):
+    return fitted("hevc", clips[0][:6], clips[1][:6])
+
+
+def test_new_people_are_named_and_a_new_action_is_not(model, clips):
+    known = model.recognize([*clips[0], clip("run", 20), clip("squat", 20)])
+    assert [answer.label for answer in known] == [*clips[1], "run", "squat"]
+    videos = [clip("wave", figure) for figure in range(20, 24)]
+    answers, scores = model.recognize(videos), model.predict_proba(videos)
+    assert [(a.label, a.cause, a.moves) for a in answers] == [("unknown", "unfamiliar", True)] * 4
+    assert max(a.familiarity for a in answers) < 0 <= min(a.familiarity for a in known)
+    assert [answer.score for answer in answers] == scores.max(axis=1).tolist()
+    assert [answer.nearest for answer in answers] == model.predict(videos).tolist()
+
+
+def test_a_still_clip_has_no_action(model, coding_model, tmp_path):
+    write_video(tmp_path / "still.mp4", still(20), fps=25)
+    for each in (model, coding_model):
+        videos = [still(20), tmp_path / "still.mp4"]
+        for answer in each.recognize([*videos, *each.extract(videos)]):
+            assert (answer.label, answer.score, answer.moves) == ("unknown", 0, False)
+        assert each.predict([still(20), clip("run", 0)]).tolist() == ["unknown", "run"]
+
+
+@pytest.mark.parametrize(
+    ("numbers", "none"), [([4, 2], -1), ([-1, -3], -4), (np.uint8([0, 1]), -1), ([0.5, 1.5], -1)]
+)
+def test_among_numbers_a_still_clip_gets_one_that_is_no_class(clips, numbers, none):
+    model = fitted("growth", clips[0][:2], numbers)
+    assert model.predict([clips[0][0], still(20)]).tolist() == [numbers[0], none]
+
+
+@pytest.mark.parametrize("method", ["motion", "hevc"])
+def test_a_class_of_still_clips_keeps_its_name(clips, tmp_path, method):
+    videos = [*clips[0][:6], *map(still, range(3))]
+    fitted(method, videos, clips[1][:6] + ["empty"] * 3).save(tmp_path / "model")
+    model = Recognizer.load(tmp_path / "model")
+    assert model.still_classes_ == ["empty"]
+    [answer] = model.recognize([still(20)])
+    assert (answer.label, answer.moves) == ("empty", False)
+    assert answer.score == answer.probabilities.max()
+
+
+def test_a_record_made_from_the_extractors_counts_as_moving(model, coding_model):
+    for each in (model, coding_model):
+        [extractor] = each.features_.extractors()
+        arrays = {name: a for name, a in extractor(still(20)).items() if name != "moves"}
+        assert each.recognize([Record(frozenset([extractor]), arrays)])[0].moves
+        with pytest.raises(InputError, match="another method"):
+            each.recognize([Record(frozenset([extractor]), {})])
+
+
+def test_evaluating_looks_for_movement_at_most_once_a_clip(clips, tmp_path, monkeypatch):
+    for index, (video, label) in enumerate(zip(clips[0][:6], clips[1], strict=False)):
+        write_video(tmp_path / label / f"p{index // 2}_{label}.mp4", video, fps=25)
+    looked = []
+    monkeypatch.setattr(movement, "anything_moves", lambda frames: looked.append(1) or True)
+    evaluate(tmp_path, Recognizer("hevc", settings=SMALL, jobs=1, cache=False), groups=r"^(p\d)")
+    assert len(looked) <= 6
+
+
+def test_all_of_it_survives_saving(model, tmp_path):
+    model.save(tmp_path / "model")
+    loaded, videos = Recognizer.load(tmp_path / "model"), [clip("wave", 20), clip("run", 20)]
+    assert loaded.clip_seconds_ == pytest.approx(30 / 25, abs=0.05)
+    before, after = ([a.familiarity for a in each.recognize(videos)] for each in (model, loaded))
+    assert before == after
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"clip_seconds": "2"}, {"clip_seconds": -1}, {"still_classes": ["x"]}, {"still_classes": 1}],
+)
+def test_a_damaged_header_is_refused(coding_model, tmp_path, change):
+    coding_model.save(tmp_path / "model")
+    header, arrays = read_model(tmp_path / "model")
+    write_model(tmp_path / "model", header | change, arrays)
+    with pytest.raises(ModelError, match="damaged"):
+        Recognizer.load(tmp_path / "model")
+
+
+def test_importances_are_shares_of_channels_or_variables(model, coding_model):
+    variables = coding_model.features_.get_feature_names_out()
+    for each, names in ((model, model.features_.CHANNELS), (coding_model, variables)):
+        shares = each.importances()
+        assert shares.keys() <= set(names)
+        assert sum(shares.values()) == pytest.approx(1)
+        assert list(shares.values()) == sorted(shares.values(), reverse=True)
+    first = next(iter(coding_model.importances()))
+    assert first == variables[coding_model.classifier_.importances.argmax()]
