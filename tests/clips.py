@@ -1,9 +1,11 @@
-"""Small video files for tests, written and read with PyAV alone."""
+"""Small video files for tests, made without kinetrace."""
 
+import struct
 from fractions import Fraction
 
 import av
 import numpy as np
+from PIL import Image
 
 
 def moving_pattern(count=12, height=48, width=64):
@@ -35,7 +37,7 @@ def write_clip(
     """
     frames = moving_pattern() if frames is None else frames
     defaults = {
-        "libx264": {"crf": "10", "preset": "veryfast"},
+        "libx264": {"crf": "10", "preset": "veryfast", "x264-params": "cpu-independent=1"},
         "libx265": {"crf": "10", "preset": "ultrafast", "x265-params": "log-level=none:pools=none"},
         "libvpx-vp9": {"crf": "5", "deadline": "realtime"},
     }.get(codec, {"qmax": "2"})
@@ -85,6 +87,41 @@ def cover_art(output):
     stream.disposition = av.stream.Disposition.attached_pic
     frame = av.VideoFrame.from_ndarray(np.zeros((80, 80, 3), np.uint8), "rgb24")
     return stream.encode(frame) + stream.encode(None)
+
+
+def pack_b_frames(plain, packed):
+    """Copies MPEG-4 with single B frames as DivX stores it: each in the chunk of the frame before
+    it, and then a placeholder."""
+    vop = b"\0\0\1\xb6"
+    with av.open(f"file:{plain}") as old, av.open(f"file:{packed}", "w") as new:
+        source = old.streams.video[0]
+        stream = new.add_stream("mpeg4", 25, width=source.width, height=source.height)
+        chunks = [bytes(packet) for packet in old.demux() if packet.size]
+        chunks[0] = chunks[0].replace(vop, b"\0\0\1\xb2DivX503b1393p" + vop)
+        for i in range(2, len(chunks), 2):
+            chunks[i - 1 : i + 1] = chunks[i - 1] + chunks[i], vop + b"\x50\x4f"
+        for i, chunk in enumerate(chunks):
+            packet = av.Packet(chunk)
+            packet.stream, packet.time_base, packet.pts, packet.dts = stream, Fraction(1, 25), i, i
+            packet.is_keyframe = chunk[chunk.index(vop) + 4] < 0x40
+            new.mux(packet)
+    return packed
+
+
+def claim_frames(path, count):
+    """Changes the number of frames that an AVI's headers state."""
+    content = bytearray(path.read_bytes())
+    struct.pack_into("<I", content, content.index(b"avih") + 24, count)
+    struct.pack_into("<I", content, content.index(b"strh") + 40, count)
+    path.write_bytes(content)
+
+
+def write_images(folder, frames, name="{}.png", numbers=None, **options):
+    """Saves frames with Pillow, numbered from 1 unless `numbers` are given."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, frame in zip(numbers or range(1, len(frames) + 1), frames, strict=True):
+        Image.fromarray(frame).save(folder / name.format(number), **options)
+    return folder
 
 
 def packet_spans(path):

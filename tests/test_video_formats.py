@@ -8,7 +8,15 @@ import av
 import numpy as np
 import pytest
 
-from clips import assert_close, cover_art, moving_pattern, silence, write_clip
+from clips import (
+    assert_close,
+    claim_frames,
+    cover_art,
+    moving_pattern,
+    pack_b_frames,
+    silence,
+    write_clip,
+)
 from kinetrace.video import VIDEO_SUFFIXES, iter_frames, load_grey, probe, read_frames, resize
 
 SOURCE = moving_pattern()
@@ -117,6 +125,18 @@ def test_size_and_format_changing_mid_stream(tmp_path):
     assert_close(read_frames(path, color="rgb")[..., 0], np.concatenate([SOURCE, SOURCE]))
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("name", ["a.h264", "a.ts"])
+def test_range_changing_mid_stream(tmp_path, name, threads):
+    ranges = (True, False, True, False)
+    parts = [write_clip(tmp_path / name, full_range=full).read_bytes() for full in ranges]
+    path = tmp_path / name
+    path.write_bytes(b"".join(parts))
+    frames = read_frames(path, threads=threads)
+    assert_close(frames, np.concatenate([SOURCE] * 4))
+    np.testing.assert_array_equal(read_frames(path, start=0.6), frames[15:])
+
+
 @pytest.mark.parametrize(
     ("name", "before"), [("a.mp4", cover_art), ("a.mp4", silence), ("a.mkv", silence)]
 )
@@ -134,10 +154,7 @@ def test_metadata_that_is_not_utf8(tmp_path):
 @pytest.mark.parametrize("claimed", [0, 5, 20, 2_000_000_000])
 def test_wrong_frame_count(tmp_path, claimed):
     path = write_clip(tmp_path / "a.avi", codec="mpeg4")
-    content = bytearray(path.read_bytes())
-    struct.pack_into("<I", content, content.index(b"avih") + 24, claimed)
-    struct.pack_into("<I", content, content.index(b"strh") + 40, claimed)
-    path.write_bytes(content)
+    claim_frames(path, claimed)
     assert_close(read_frames(path), SOURCE)
 
 
@@ -162,21 +179,9 @@ def test_data_appended_to_a_whole_file(tmp_path, name):
 
 
 def test_packed_b_frames(tmp_path):
-    """DivX stores a B frame in the chunk of the frame before it, then a placeholder."""
     source = moving_pattern(25)
     plain = write_clip(tmp_path / "a.avi", source, codec="mpeg4", options={"bf": "1", "g": "8"})
-    packed, vop = tmp_path / "packed.avi", b"\0\0\1\xb6"
-    with av.open(plain) as old, av.open(packed, "w") as new:
-        stream = new.add_stream("mpeg4", 25, width=64, height=48)
-        chunks = [bytes(packet) for packet in old.demux() if packet.size]
-        chunks[0] = chunks[0].replace(vop, b"\0\0\1\xb2DivX503b1393p" + vop)
-        for i in range(2, len(chunks), 2):
-            chunks[i - 1 : i + 1] = chunks[i - 1] + chunks[i], vop + b"\x50\x4f"
-        for i, chunk in enumerate(chunks):
-            packet = av.Packet(chunk)
-            packet.stream, packet.time_base, packet.pts, packet.dts = stream, Fraction(1, 25), i, i
-            packet.is_keyframe = chunk[chunk.index(vop) + 4] < 0x40
-            new.mux(packet)
+    packed = pack_b_frames(plain, tmp_path / "packed.avi")
     frames, times = load_grey(packed)
     np.testing.assert_array_equal(frames, read_frames(plain))
     np.testing.assert_allclose(times, np.arange(25) / 25)

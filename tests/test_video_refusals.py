@@ -9,6 +9,7 @@ import pytest
 from clips import cover_art, moving_pattern, packet_spans, silence, write_clip
 from kinetrace.errors import VideoError
 from kinetrace.video import iter_frames, limits, load_grey, probe, read_frames
+from kinetrace.video.footage import open_footage
 
 # Noise makes the frames, and not headers or padding, the bulk of each file.
 SOURCE = moving_pattern(30) // 2 + np.random.default_rng(0).integers(
@@ -89,6 +90,20 @@ def test_truncated(tmp_path, name):
     for share in (0.31, 0.52, 0.73, 0.9):
         path.write_bytes(content[: int(share * len(content))])
         assert_refused(path, "truncated")
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"), [("a.hevc", {"codec": "libx265"}), *list(FILES.items())[-3:]]
+)
+def test_cut_within_a_frame_of_a_file_without_a_length(tmp_path, name, settings):
+    path = write_clip(tmp_path / name, SOURCE, **settings)
+    content = path.read_bytes()
+    for start, length in packet_spans(path)[5::4]:
+        path.write_bytes(content[: start + length - 9])
+        assert_refused(path, "truncated")
+        with open_footage(path) as footage:
+            assert len(list(footage)) > 4
+        assert "truncated" in footage.losses[-1]
 
 
 @pytest.mark.parametrize("name", ["faststart.mp4", "a.mkv", "a.avi", "a.flv", "a.gif"])

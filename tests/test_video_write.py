@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from clips import assert_close, moving_pattern
 from kinetrace.errors import InputError
-from kinetrace.video import probe, read_frames, write_timed_video
+from kinetrace.video import probe, read_frames, write_timed_video, write_video
 
 FRAMES = moving_pattern(30)
 
@@ -53,3 +53,14 @@ def test_bad_times_leave_the_old_file(tmp_path, times, message):
     with pytest.raises(InputError, match=message):
         write_timed_video(path, zip(times, FRAMES, strict=False))
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+def test_the_same_frames_give_the_same_bytes(tmp_path):
+    frames = moving_pattern(30, 120, 160) // 2 + np.random.default_rng(0).integers(
+        20, size=(120, 160), dtype=np.uint8
+    )
+    written = set()
+    for _ in range(4):
+        write_video(tmp_path / "a.mp4", frames, fps=25)
+        written.add((tmp_path / "a.mp4").read_bytes())
+    assert len(written) == 1

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from kinetrace.checks import check_number
 from kinetrace.errors import DtypeError, InputError
-from kinetrace.video import VideoLike, iter_frames
+from kinetrace.video import VideoLike, iter_frames, limits
 from kinetrace.video.arrays import check_video, in_color
+from kinetrace.video.length import within_limit
 from kinetrace.video.tensors import Tensor, as_array
 
 DEFAULT_SAMPLES = 25
@@ -79,7 +80,13 @@ def sample_frames(video: VideoLike, samples: int, seed: int) -> list[NDArray[np.
         check_video(video)
         chosen = np.argsort(random.random(len(video)), kind="stable")[:samples]
         return list(_as_grey(video, chosen.tolist()))
-    keyed = zip(iter(random.random, None), itertools.count(), grey_frames(video))
+    frames = grey_frames(video)
+    first = next(frames)
+    frames = itertools.chain([first], frames)
+    if samples * first.size > limits.MAX_VIDEO_BYTES:
+        advice = "take fewer samples, or samples=None, which streams every frame"
+        frames = within_limit(video, frames, lambda frame: frame.size, advice)
+    keyed = zip(iter(random.random, None), itertools.count(), frames)
     return [frame for _, _, frame in heapq.nsmallest(samples, keyed)]
 
 

@@ -9,7 +9,7 @@ from typer import BadParameter
 from kinetrace.cli.terminal import say_notes
 from kinetrace.errors import OutputError, VideoError
 from kinetrace.files import check_writable
-from kinetrace.video import VIDEO_SUFFIXES
+from kinetrace.video import VIDEO_SUFFIXES, source_files
 from kinetrace.video.footage import is_url, redact
 
 
@@ -21,7 +21,7 @@ class VideoFile(NamedTuple):
 
 
 def list_videos(arguments: Iterable[str]) -> list[VideoFile]:
-    """Files as they are, whatever their extension, and the videos under folders."""
+    """Files as they are, whatever their extension, and the videos in and under folders."""
     from kinetrace.datasets import find_videos
 
     videos = []
@@ -36,10 +36,15 @@ def list_videos(arguments: Iterable[str]) -> list[VideoFile]:
             if not found:
                 raise VideoError(f"{argument}: the folder holds no videos")
             say_notes(notes)
-            videos += [VideoFile(str(path), path.relative_to(place)) for path in found]
+            videos += [VideoFile(str(path), _name_under(place, path)) for path in found]
         else:
             videos.append(VideoFile(argument, Path(place.name)))
     return videos
+
+
+def _name_under(folder: Path, video: Path) -> Path:
+    """A folder of images is itself the video, and may have been typed as a dot."""
+    return Path(video.resolve().name or "video") if video == folder else video.relative_to(folder)
 
 
 def model_before(source: str, models: Sequence[str]) -> Path | None:
@@ -70,6 +75,8 @@ def _is_model(argument: str) -> bool:
 def _is_source(argument: str) -> bool:
     if argument == "-" or is_url(argument):
         return True
+    if Path(argument).is_dir():
+        return bool(source_files(Path(argument)))
     return Path(argument).suffix.lower() in VIDEO_SUFFIXES and not _is_model(argument)
 
 
@@ -77,7 +84,7 @@ def check_output(output: Path, inputs: Iterable[Path]) -> None:
     """Refuses, before any work, an output that cannot be written or would replace source data."""
     check_writable(output)
     if output.exists():
-        if any(path.exists() and output.samefile(path) for path in inputs):
+        if any(output.samefile(file) for path in inputs for file in source_files(path)):
             raise OutputError(f"{output}: is an input of this command; choose another output")
         if Path(output.name.strip()).suffix.lower() in VIDEO_SUFFIXES:
             raise OutputError(f"{output}: is a video; choose another output")

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from kinetrace.datasets.dataset import Dataset
+from kinetrace.datasets.image_folders import find_image_folders
 from kinetrace.datasets.naming import scanned_recording
 from kinetrace.datasets.text import count, loose, some, unify
 from kinetrace.errors import DatasetError
 from kinetrace.results import MOVEMENT, UNKNOWN
-from kinetrace.video import VIDEO_SUFFIXES, Clip
+from kinetrace.video import Clip
+from kinetrace.video.container import is_video_name as is_video_name
+from kinetrace.video.images import is_numbered_image
 
 _SYSTEM_LITTER = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", "@eadir"}
 _NOT_A_CLASS = re.compile(
@@ -17,24 +20,30 @@ _NOT_A_CLASS = re.compile(
 )
 
 
-def is_video_name(name: str) -> bool:
-    return PurePath(name.strip()).suffix.lower() in VIDEO_SUFFIXES
-
-
 def find_videos(folder: Path) -> tuple[list[Path], list[str]]:
-    """The videos at any depth under `folder`, in order of name, and a note of other files."""
-    videos: list[Path] = []
-    others: list[Path] = []
+    """The videos at any depth under `folder`, in order of name, and a note of other files.
+
+    A folder of numbered images is one video, and may be `folder` itself.
+    """
+    videos, others = _search(folder, 0)
+    return videos, _note_of(others)
+
+
+def _search(root: Path, depth: int) -> tuple[list[Path], list[Path]]:
+    """The videos and the other files. Only folders `depth` or more below `root` can be videos."""
     try:
-        for path in _walk(folder, frozenset()):
-            wanted = is_video_name(path.name) and not path.name.startswith(".")
-            (videos if wanted else others).append(path)
+        files = list(_walk(root, frozenset()))
     except OSError as error:
         raise DatasetError(f"{error.filename}: {error.strerror}") from None
-    note = (
-        f"Passed over {count(len(others), 'file')} (hidden, or not named as video): {some(others)}."
-    )
-    return videos, [note] if others else []
+    videos = {file for file in files if is_video_name(file.name) and not file.name.startswith(".")}
+    folders = find_image_folders(root, files, videos, depth)
+    others = [file for file in files if file not in videos and file.parent not in folders]
+    return sorted(videos | folders), others
+
+
+def _note_of(others: list[Path]) -> list[str]:
+    files = count(len(others), "file")
+    return [f"Passed over {files} (hidden, or not named as video): {some(others)}."] * bool(others)
 
 
 def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
@@ -53,7 +62,18 @@ def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
 
 def read_class_folders(root: Path) -> Dataset:
     """Each video takes the name of the folder directly under `root` that holds it."""
-    videos, notes = find_videos(root)
+    videos, others = _search(root, 2)
+    notes = _note_of(others)
+    filled = {video.relative_to(root).parts[0] for video in videos}
+    photos = [file for file in others if is_numbered_image(file.name)]
+    if loose_in := {f.parent.name for f in photos if f.parent.parent == root} - filled:
+        advice = (
+            f"images that lie directly in a class folder ({some(sorted(loose_in))}) are no clip; "
+            "put each clip's numbered images in a folder of their own within it"
+        )
+        if not videos:
+            raise DatasetError(f"{root}: holds no videos: {advice}")
+        notes.append(f"The {advice}.")
     if unsorted := {video for video in videos if _is_unsorted(video.relative_to(root))}:
         clips = f"{count(len(unsorted), 'clip')} that a scan saved as {MOVEMENT} or {UNKNOWN}"
         if len(unsorted) == len(videos):

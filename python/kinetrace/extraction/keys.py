@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from kinetrace.extraction.extractor import Extractor
-from kinetrace.video import Clip, VideoLike
+from kinetrace.video import Clip, VideoLike, content_digest
 
 
 class KeyMaker:
@@ -19,7 +19,7 @@ class KeyMaker:
     def __init__(self, extractor: Extractor) -> None:
         settings = {f.name: getattr(extractor, f.name) for f in fields(extractor) if f.compare}
         self._recipe = [extractor.name, extractor.version, settings]
-        self._file_digest = cache(_file_digest)
+        self._file_digest = cache(content_digest)
 
     def __call__(self, video: VideoLike) -> str | None:
         """None for what cannot be read as a video, which the extractor will then explain."""
@@ -37,13 +37,3 @@ class KeyMaker:
             return None
         text = json.dumps([self._recipe, content], sort_keys=True, default=repr)
         return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _file_digest(path: Path) -> str | None:
-    try:
-        if not path.is_file():
-            return None
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return None

@@ -1,6 +1,7 @@
 """Features from encoding a video with the instrumented x265."""
 
 import io
+import math
 import os
 import shutil
 import tempfile
@@ -16,11 +17,12 @@ from kinetrace import _core
 from kinetrace.checks import check_threads
 from kinetrace.errors import DtypeError, OutputError
 from kinetrace.files import atomic_write
-from kinetrace.hevc.collect import collect
+from kinetrace.hevc.collect import VARIABLE_NAMES, collect
 from kinetrace.hevc.settings import DEFAULT_PRESET, EncoderSettings
 from kinetrace.results import CodingFeatures
-from kinetrace.video import DEFAULT_FPS, Clip, VideoLike, iter_timed_frames, probe
-from kinetrace.video.clip import too_few_frames
+from kinetrace.video import DEFAULT_FPS, VideoLike, iter_timed_frames, probe, source_files
+from kinetrace.video.clip import Pixels, as_clip, too_few_frames
+from kinetrace.video.length import within_limit
 from kinetrace.video.tensors import as_array
 
 Destination = str | os.PathLike[str] | BinaryIO
@@ -51,6 +53,8 @@ def encode_features(
     settings = EncoderSettings(qp, search_range, preset)
     check_threads(threads)
     timed = iter_timed_frames(video, fps=fps, threads=int(threads))
+    advice = "encode it in time ranges, or use iter_stream_features on an HEVC file"
+    timed = within_limit(video, timed, _result_bytes, advice, fps=fps)
     with _output(bitstream, video) as output:
         first = next(timed)
         height, width = first[1].shape
@@ -70,11 +74,17 @@ def encode_features(
         return collect(frames, times, (height, width))
 
 
+def _result_bytes(timed: tuple[float, Pixels]) -> int:
+    """For a frame: 12 for each 8x8 block, and its variables."""
+    blocks: int = math.prod(math.ceil(side / 8) for side in timed[1].shape)
+    return 12 * blocks + 8 * len(VARIABLE_NAMES)
+
+
 def _frame_rate(video: VideoLike, fps: float | None) -> float:
     source = as_array(video)
     if isinstance(source, np.ndarray):
         return DEFAULT_FPS if fps is None else float(fps)
-    return probe(source).fps
+    return probe(source, fps=fps).fps
 
 
 @contextmanager
@@ -109,5 +119,5 @@ def _refuse_overwriting(bitstream: str | os.PathLike[str], video: VideoLike) -> 
     if isinstance(source, np.ndarray):
         return
     with suppress(OSError):  # one of them does not exist
-        if Path(bitstream).samefile(source.path if isinstance(source, Clip) else source):
+        if any(map(Path(bitstream).samefile, source_files(as_clip(source).path))):
             raise OutputError(f"{os.fspath(bitstream)}: cannot be written: it is the video itself")

@@ -2,6 +2,7 @@
 
 from kinetrace.video.clip import DEFAULT_FPS, Clip, Color, VideoLike
 from kinetrace.video.container import VIDEO_SUFFIXES
+from kinetrace.video.content import content_digest, source_files
 from kinetrace.video.limits import MAX_FRAME_PIXELS, MAX_FRAME_SIDE, MAX_VIDEO_BYTES
 from kinetrace.video.read import (
     VideoInfo,
@@ -24,12 +25,14 @@ __all__ = [
     "Color",
     "VideoInfo",
     "VideoLike",
+    "content_digest",
     "iter_frames",
     "iter_timed_frames",
     "load_grey",
     "probe",
     "read_frames",
     "resize",
+    "source_files",
     "write_timed_video",
     "write_video",
 ]

@@ -1,7 +1,8 @@
 """Opening a file as a video, and nothing but that file."""
 
+import os
 import stat
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import av
 from av.container import InputContainer
@@ -32,6 +33,15 @@ DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS * 9 // 8)}
 _PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails
 
 
+def is_video_name(name: str) -> bool:
+    return PurePath(name.strip()).suffix.lower() in VIDEO_SUFFIXES
+
+
+def is_folder(path: Path) -> bool:
+    """Unlike `Path.is_dir` it never raises, which leaves it to opening to name the cause."""
+    return os.path.isdir(path)  # noqa: PTH112
+
+
 def open_video(
     path: Path, threads: int = 1, *, whole: bool = True
 ) -> tuple[InputContainer, av.VideoStream]:
@@ -39,7 +49,7 @@ def open_video(
 
     Unless it must be `whole`, a cut file is refused only if it cannot be opened.
     """
-    _check_file(path)
+    check_file(path)
     if whole:
         check_structure(path)
     try:
@@ -61,6 +71,12 @@ def open_video(
     return container, stream
 
 
+def stated_duration(container: InputContainer, stream: av.VideoStream) -> float | None:
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    return container.duration / av.time_base if container.duration else None
+
+
 def set_up(decoder: av.VideoCodecContext, threads: int = 1) -> None:
     decoder.thread_count = threads
     decoder.thread_type = "AUTO"
@@ -75,7 +91,8 @@ def check_frame_size(path: Path | str, height: int, width: int) -> None:
         raise VideoError(f"{path}: frames of {width}x{height} are over the limit of {FRAME_LIMIT}")
 
 
-def _check_file(path: Path) -> None:
+def check_file(path: Path) -> int:
+    """Its size, if it is a regular file that holds something."""
     try:
         status = path.stat()
     except (FileNotFoundError, ValueError):
@@ -88,6 +105,7 @@ def _check_file(path: Path) -> None:
         raise VideoError(f"{path}: is a pipe or a device, not a video file")
     if status.st_size == 0:
         raise VideoError(f"{path}: the file is empty")
+    return status.st_size
 
 
 def video_stream(path: Path | str, container: InputContainer) -> av.VideoStream:

@@ -7,6 +7,7 @@ from functools import cache, partial
 
 import av
 import numpy as np
+from av.sidedata.sidedata import SideDataContainer
 from av.sidedata.sidedata import Type as SideDataType
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
@@ -26,7 +27,8 @@ class Geometry:
     """How a video's stored frames are turned and stretched for display."""
 
     def __init__(self, first: av.VideoFrame, pixel_aspect: Fraction | None) -> None:
-        matrix = first.side_data.get(SideDataType.DISPLAYMATRIX)
+        # `first.side_data` would tie the frame into a cycle, and keep it until a collection.
+        matrix = SideDataContainer(first).get(SideDataType.DISPLAYMATRIX)  # type: ignore[call-arg]
         # The matrix takes (x, y) to (ax + cy, bx + dy).
         a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
         self._transposed = abs(b) > abs(a)

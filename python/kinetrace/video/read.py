@@ -23,8 +23,8 @@ from kinetrace.video.clip import (
     checked_size,
     too_few_frames,
 )
-from kinetrace.video.decode import Decoder
-from kinetrace.video.pixels import Converter
+from kinetrace.video.decode import open_decoder
+from kinetrace.video.length import too_long
 from kinetrace.video.scale import resize
 from kinetrace.video.tensors import as_array
 
@@ -40,11 +40,10 @@ class VideoInfo:
     codec: str
 
 
-def probe(path: FileLike) -> VideoInfo:
-    """Describes a file from its header and first frame."""
-    with Decoder(as_clip(path)) as decoder:
-        codec = decoder.stream.codec_context.codec.canonical_name
-        return VideoInfo(decoder.geometry.size, float(decoder.clock.rate), decoder.duration, codec)
+def probe(path: FileLike, *, fps: float | None = None) -> VideoInfo:
+    """Describes a video from its header and first frame. `fps` is the rate of a folder."""
+    with open_decoder(as_clip(path), fps) as decoder:
+        return VideoInfo(decoder.geometry.size, decoder.fps, decoder.duration, decoder.codec)
 
 
 def read_frames(
@@ -53,15 +52,18 @@ def read_frames(
     color: Color = "gray",
     start: float | None = None,
     end: float | None = None,
+    fps: float | None = None,
     size: Size | None = None,
     threads: int = 1,
 ) -> Pixels:
     """The frames with `start <= time < end`, as uint8 (T, H, W) grey or (T, H, W, 3) RGB.
 
     Frames are full range, in display order and orientation, and resized if `size` =
-    (height, width) is given. `threads` is the number of decoder threads.
+    (height, width) is given. `threads` is the number of decoder threads. `path` may be a folder
+    of numbered images, at `fps` frames a second.
     """
-    return _load(as_clip(path, start, end), color, _checked(color, size), threads)[0]
+    clip, advice = as_clip(path, start, end), "use iter_frames, a time range or a smaller size"
+    return _load(clip, color, fps, _checked(color, size), threads, advice)[0]
 
 
 def iter_frames(
@@ -70,11 +72,13 @@ def iter_frames(
     color: Color = "gray",
     start: float | None = None,
     end: float | None = None,
+    fps: float | None = None,
     size: Size | None = None,
     threads: int = 1,
 ) -> Iterator[Pixels]:
     """The frames of `read_frames` one at a time, in bounded memory. Each is a new array."""
-    timed = _stream_file(as_clip(path, start, end), color, _checked(color, size), threads)
+    clip = as_clip(path, start, end)
+    timed = _stream_file(clip, color, checked_fps(fps), _checked(color, size), threads)
     return (frame for _, frame in timed)
 
 
@@ -89,12 +93,12 @@ def iter_timed_frames(
     """(seconds, frame) for each frame of a file or an array. Rows are contiguous.
 
     A file has its own times, counted from its first frame even in a clip that starts later.
-    An array's come from `fps`, and its frames may be views of it.
+    Those of a folder of images or an array come from `fps`. An array's frames may be views of it.
     """
     rate, size = checked_fps(fps), _checked(color, size)
     source = as_array(video)
     if not isinstance(source, np.ndarray):
-        return _stream_file(as_clip(source), color, size, threads)
+        return _stream_file(as_clip(source), color, rate, size, threads)
     check_video(source)
     frames = (in_color(frame, color) for frame in source)
     return ((i / rate, resize(frame, size) if size else frame) for i, frame in enumerate(frames))
@@ -114,8 +118,8 @@ def load_grey(
         if len(source) < min_frames:
             raise too_few_frames(source, len(source), min_frames)
         return grey_video(source), np.arange(len(source), dtype=np.float64) / rate
-    clip = as_clip(source)
-    frames, times = _load(clip, "gray", None, threads)
+    clip, advice = as_clip(source), "use iter_growth, iter_frames or a time range"
+    frames, times = _load(clip, "gray", rate, None, threads, advice)
     if len(frames) < min_frames:
         raise too_few_frames(clip, len(frames), min_frames)
     return frames, times
@@ -127,10 +131,10 @@ def _checked(color: Color, size: Size | None) -> Size | None:
 
 
 def _stream_file(
-    clip: Clip, color: Color, size: Size | None, threads: int
+    clip: Clip, color: Color, fps: float, size: Size | None, threads: int
 ) -> Iterator[tuple[float, Pixels]]:
-    with Decoder(clip, threads) as decoder:
-        convert = Converter(decoder.geometry, color, size)
+    with open_decoder(clip, fps, threads) as decoder:
+        convert = decoder.converter(color, size)
         for time, frame in decoder:
             out = np.empty(convert.shape, np.uint8)
             convert(frame, out)
@@ -138,34 +142,26 @@ def _stream_file(
 
 
 def _load(
-    clip: Clip, color: Color, size: Size | None, threads: int
+    clip: Clip, color: Color, fps: float | None, size: Size | None, threads: int, advice: str
 ) -> tuple[Pixels, NDArray[np.float64]]:
-    with Decoder(clip, threads) as decoder:
-        convert = Converter(decoder.geometry, color, size)
+    with open_decoder(clip, fps, threads) as decoder:
+        convert = decoder.converter(color, size)
         shape = convert.shape
         most = limits.MAX_VIDEO_BYTES // math.prod(shape)
-        limit = f"the limit of {limits.MAX_VIDEO_BYTES / 2**30:g} GiB ({most} frames of this size)"
         if decoder.has_more_frames_than(most):
-            raise _too_large(clip, limit)
+            raise too_long(clip, limits.MAX_VIDEO_BYTES, most, advice)
         times: list[float] = []
         try:
             frames = np.empty((min(decoder.indexed_frames, most), *shape), np.uint8)
             for count, (time, frame) in enumerate(decoder):
                 if count == most:
-                    raise _too_large(clip, limit)
+                    raise too_long(clip, limits.MAX_VIDEO_BYTES, most, advice)
                 if count == len(frames):
                     # In place: a large block is remapped, not copied. No view of it is alive.
                     frames.resize((min(count + count // 4 + 4, most), *shape), refcheck=False)
                 convert(frame, frames[count])
                 times.append(time)
         except MemoryError:
-            raise _too_large(clip, "the free memory") from None
+            raise VideoError(f"{clip}: is too long to hold in the free memory; {advice}") from None
     frames.resize((len(times), *shape), refcheck=False)
     return frames, np.array(times)
-
-
-def _too_large(clip: Clip, limit: str) -> VideoError:
-    return VideoError(
-        f"{clip}: too long to hold in memory, over {limit}; "
-        "use iter_frames, a time range or a smaller size"
-    )

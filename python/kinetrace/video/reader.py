@@ -14,7 +14,8 @@ from av.container import InputContainer
 from kinetrace.errors import VideoError
 from kinetrace.video.clip import Clip
 from kinetrace.video.clock import Clock, Stamped
-from kinetrace.video.container import check_frame_size
+from kinetrace.video.container import check_frame_size, stated_duration
+from kinetrace.video.ending import Ending
 from kinetrace.video.pixels import Geometry
 from kinetrace.video.structure import check_structure, check_transport_stream
 
@@ -24,7 +25,6 @@ Opened: TypeAlias = tuple[InputContainer, av.VideoStream]
 # Seconds before the wanted frame to seek to, tried in turn: a seek may land past its target.
 _SEEK_MARGINS = (0, 0.25, 2, 20)
 _LATEST_STAMP = 2**62
-_JPEG_END = b"\xff\xd9"
 
 
 class Picture(Stamped, Protocol):
@@ -89,11 +89,7 @@ class Reader(ABC, Generic[Frame]):
     @property
     def duration(self) -> float | None:
         """The file's length in seconds as its header gives it."""
-        if not self.clock.stamped:
-            return None
-        if self.stream.duration and self.stream.time_base:
-            return float(self.stream.duration * self.stream.time_base)
-        return self._container.duration / av.time_base if self._container.duration else None
+        return stated_duration(self._container, self.stream) if self.clock.stamped else None
 
     @property
     def indexed_frames(self) -> int:
@@ -189,7 +185,7 @@ class Reader(ABC, Generic[Frame]):
         # A broadcast is recorded from any point, and decodes from its first key frame.
         waiting = self.clock.may_reset
         first_byte, last = 0 if from_start else None, None
-        self._span = range(0)
+        self._span, ending = range(0), self._ending()
         try:
             for packet in packets:
                 if packet.size == 0:
@@ -205,22 +201,21 @@ class Reader(ABC, Generic[Frame]):
                 if first_byte is None:
                     first_byte = position
                 self._span = range(first_byte, position + 1)
+                ending.add(packet)
                 yield packet
         except av.FFmpegError:
             self._meet_unreadable()
         self._span = range(first_byte or 0, sys.maxsize)
-        if last is not None:
-            self._check_ending(last)
-
-    def _check_ending(self, last: Packet) -> None:
-        """Finds half a frame where FFmpeg takes it for a whole one, or for the end of the file."""
-        name, cut = self._container.format.name, False
-        if name == "yuv4mpegpipe":
-            cut = (self._container.size or 0) > (last.pos or 0) + last.size
-        elif name in ("mjpeg", "jpeg_pipe"):
-            cut = _JPEG_END not in bytes(last)
-        if cut:
+        if last is not None and (ending.is_cut() or self._has_part_after(last)):
             raise VideoError(f"{self.clip.path}: truncated: the file ends in the middle of a frame")
+
+    def _ending(self) -> Ending:
+        return Ending(self._container.format.name)
+
+    def _has_part_after(self, last: Packet) -> bool:
+        """FFmpeg takes half a frame of Y4M for the end of the file."""
+        is_y4m = self._container.format.name == "yuv4mpegpipe"
+        return is_y4m and (self._container.size or 0) > (last.pos or 0) + last.size
 
     def _damaged(self) -> VideoError:
         if self._time is None:

@@ -53,7 +53,7 @@ def _find_fault(file: BinaryIO, span: range) -> str | None:
     if magic.startswith(_EBML):
         return _walk(file, size, span, _ebml_element, _SEGMENT)
     if magic.startswith(b"GIF8"):
-        return None if span else _walk_gif(file)
+        return None if 0 < span.stop <= size else _walk_gif(file)
     if magic.startswith(_ASF_HEADER):
         return _check_asf(file, size, span, int.from_bytes(magic[16:24], "little"))
     if magic.startswith(b"FLV") and (stated := _FLV_SIZE.search(magic)):

@@ -18,7 +18,14 @@ from kinetrace.video.arrays import check_frame, in_color
 from kinetrace.video.clip import DEFAULT_FPS, Pixels, checked_fps
 from kinetrace.video.scale import EXACT
 
-_X264_OPTIONS = {"crf": "18", "preset": "veryfast", "colorspace": "smpte170m", "color_range": "tv"}
+_X264_OPTIONS = {
+    "crf": "18",
+    "preset": "veryfast",
+    "colorspace": "smpte170m",
+    "color_range": "tv",
+    # Otherwise x264's AVX-512 code gives other bytes on each run.
+    "x264-params": "cpu-independent=1",
+}
 _TICKS = 90_000  # to a second, in a file of timed frames
 _LONGEST_GAP = 6 * 3600  # seconds: MP4 holds a frame's duration in 31 bits
 

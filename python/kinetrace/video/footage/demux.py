@@ -7,6 +7,7 @@ from typing import Any
 import av
 from av.container import InputContainer
 
+from kinetrace.video.ending import Ending
 from kinetrace.video.footage.source import Coded, Feed, Gap
 from kinetrace.video.reader import Packet
 
@@ -29,6 +30,7 @@ class Demuxer:
         self._step = self._suspect = self._count = 0
         self._next_byte = 0
         self._reached = 0.0
+        self._ending = Ending(self.format)
         self.span = range(0)
         """The bytes in which the video packets so far have started."""
         self.is_blank: Callable[[range], bool] = lambda _: False
@@ -63,7 +65,7 @@ class Demuxer:
         """Whether input of so many bytes was cut, in formats whose demuxers do not say."""
         if self.format == "mpegts":
             return all((size - self.span.start) % pitch for pitch in (188, 192, 204))
-        return self.format == "yuv4mpegpipe" and size > self._next_byte
+        return size > self._next_byte if self.format == "yuv4mpegpipe" else self._ending.is_cut()
 
     def _take(self, packet: "av.Packet[Any]") -> Iterator[Coded | Gap | None]:
         position = packet.pos
@@ -78,6 +80,7 @@ class Demuxer:
             yield None
             return
         self._count += 1
+        self._ending.add(packet)
         previous = self.span.stop
         if position is not None:
             self.span = range(self.span.start if self.span else position, position + 1)

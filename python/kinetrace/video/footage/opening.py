@@ -12,10 +12,12 @@ import numpy as np
 from kinetrace.checks import check_number
 from kinetrace.errors import DtypeError, VideoError
 from kinetrace.video.clip import Clip, FileLike, VideoLike, as_clip, checked_fps
+from kinetrace.video.container import is_folder
 from kinetrace.video.footage.array import ArrayFootage
 from kinetrace.video.footage.base import Footage
 from kinetrace.video.footage.coded import CodedFootage
 from kinetrace.video.footage.file import FileSource
+from kinetrace.video.footage.images import ImageFootage
 from kinetrace.video.footage.pipe import PipeSource
 from kinetrace.video.footage.remote import open_url
 from kinetrace.video.footage.source import Source
@@ -34,7 +36,9 @@ def open_footage(
     keep: bool = False,
     notify: Callable[[str], None] | None = None,
 ) -> Footage:
-    """Opens a file, a Clip, an array at `fps`, a pipe ("-" is stdin), a file object or a URL.
+    """Opens a file, a Clip, a pipe ("-" is stdin), a file object, a URL, an array or a folder.
+
+    `fps` is the rate of an array, or of a folder's images.
 
     `timeout` seconds without video are a break, after which a live source reconnects. `give_up`
     seconds without it are a VideoError. `keep` allows excerpts. `notify` is given a line for each
@@ -47,7 +51,15 @@ def open_footage(
     video = as_array(source)
     if isinstance(video, np.ndarray):
         return ArrayFootage(video, rate, keep)
+    if _names_folder(video):
+        return ImageFootage(as_clip(cast(FileLike, video)), rate, keep, notify)
     return CodedFootage(_open(video, timeout), timeout, give_up, keep, notify)
+
+
+def _names_folder(source: FileLike | BinaryIO) -> bool:
+    if isinstance(source, str) and (source in ("", "-") or is_url(source)):
+        return False
+    return isinstance(source, str | os.PathLike | Clip) and is_folder(as_clip(source).path)
 
 
 def _open(source: FileLike | BinaryIO, timeout: float) -> Source:

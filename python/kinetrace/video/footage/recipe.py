@@ -9,6 +9,7 @@ from av.packet import PacketSideData
 
 from kinetrace.video.container import set_up
 from kinetrace.video.reader import Packet
+from kinetrace.video.restarts import RestartingDecoder
 
 _SETTINGS = (
     *("extradata", "width", "height", "pix_fmt", "codec_tag", "bits_per_coded_sample"),
@@ -38,10 +39,10 @@ class Recipe:
                 return replace(self, update=packet.get_sidedata(kind))
         return self
 
-    def decoder(self) -> av.VideoCodecContext:
+    def decoder(self) -> RestartingDecoder:
         decoder = cast(av.VideoCodecContext, av.CodecContext.create(self.codec, "r"))
         for name, value in self.settings.items():
             if value:
                 setattr(decoder, name, value)
         set_up(decoder)
-        return decoder
+        return RestartingDecoder(decoder)

@@ -12,6 +12,7 @@ from av.container import InputContainer
 from kinetrace.video.clock import Clock
 from kinetrace.video.footage.recipe import Recipe
 from kinetrace.video.reader import Packet
+from kinetrace.video.restarts import RestartingDecoder
 
 # Seconds for which any wait lasts before it looks whether it should stop.
 POLL = 0.05
@@ -23,8 +24,8 @@ class Feed:
     """All that is needed to decode one file or connection, even after it has been closed."""
 
     def __init__(self, container: InputContainer, stream: av.VideoStream) -> None:
-        self.decoder = stream.codec_context
-        self.recipe = Recipe.of(self.decoder)
+        self.decoder = RestartingDecoder(stream.codec_context)
+        self.recipe = Recipe.of(stream.codec_context)
         self.clock = Clock(container, stream)
         self.clock_started = False
         self.pixel_aspect = stream.sample_aspect_ratio

@@ -21,6 +21,7 @@ from kinetrace.video.footage.recipe import Recipe
 from kinetrace.video.footage.source import Coded, Feed
 from kinetrace.video.footage.tape import Tape
 from kinetrace.video.reader import Packet
+from kinetrace.video.restarts import RestartingDecoder
 
 # A packet's number, size and flags, before its bytes; or a frame's number, time and Unix time.
 _RECORD = struct.Struct("<qqBdd")
@@ -125,7 +126,7 @@ def _last_up_to(entries: list[tuple[float, int]] | list[tuple[int, Recipe]], key
     return max(bisect_right(entries, key, key=_first) - 1, 0)
 
 
-def _decode(decoder: av.VideoCodecContext | None, packet: "Packet | None") -> list[av.VideoFrame]:
+def _decode(decoder: RestartingDecoder | None, packet: "Packet | None") -> list[av.VideoFrame]:
     # The damage was reported when it was first met.
     with suppress(av.FFmpegError):
         return decoder.decode(packet) if decoder else []

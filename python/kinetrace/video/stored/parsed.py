@@ -10,6 +10,7 @@ import av
 
 from kinetrace import _core
 from kinetrace.errors import InputError, VideoError
+from kinetrace.video.ending import Ending
 from kinetrace.video.reader import Opened, Packet
 from kinetrace.video.stored.blocks import UPRIGHT, regrid_for
 from kinetrace.video.stored.reader import StoredFrame, StoredReader
@@ -29,6 +30,10 @@ class ParsedReader(StoredReader["ParsedFrame"]):
     def _open(self) -> Opened:
         self._extradata = None
         return super()._open()
+
+    def _ending(self) -> Ending:
+        """None is watched, as every frame is parsed here."""
+        return Ending("")
 
     def _read(self, packets: Iterator[Packet]) -> Iterator[StoredFrame["ParsedFrame"]]:
         try:

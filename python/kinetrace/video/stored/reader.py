@@ -9,7 +9,8 @@ import av
 
 from kinetrace.errors import DamagedVideoWarning, DtypeError, VideoError
 from kinetrace.video.clip import Clip, VideoLike, as_clip
-from kinetrace.video.container import open_video
+from kinetrace.video.container import is_folder, open_video
+from kinetrace.video.images import list_frames
 from kinetrace.video.reader import Opened, Reader
 
 Content = TypeVar("Content")
@@ -37,6 +38,11 @@ def open_stored(path: VideoLike) -> tuple[Clip, Opened]:
             "frames in an array have no stored vectors or coding decisions"
         )
     clip = as_clip(path)
+    if is_folder(clip.path) and list_frames(clip.path):
+        raise VideoError(
+            f"{clip.path}: a folder of images has no stored vectors or coding decisions; "
+            "estimate_motion (method motion) and encode_features (method hevc) take any video"
+        )
     return clip, open_video(clip.path, whole=False)
 
 

@@ -6,37 +6,34 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.errors import VideoError
-from kinetrace.video import limits
 from kinetrace.video.clip import Clip
+from kinetrace.video.length import within_limit
 
 # Room that is never written costs nothing, whereas growing an array is slow.
 _RESERVED_FRAMES = 4096
 _RESERVED_BYTES = 256 << 20
+_ADVICE = "use iter_stream_features (for HEVC), iter_motion or a time range"
 
 
 def stack_frames(
     clip: Clip, frames: Iterable[tuple[float, Mapping[str, Any]]], names: Sequence[str]
 ) -> tuple[NDArray[np.float64], dict[str, NDArray[Any]]]:
     """The times and the named fields. Each frame is copied as it comes, and then let go."""
+
+    def bytes_of(timed: tuple[float, Mapping[str, Any]]) -> int:
+        return sum(np.asarray(timed[1][name]).nbytes for name in names)
+
     times: list[float] = []
     stacks: dict[str, NDArray[Any]] = {}
-    capacity = most = 0
+    capacity = 0
+    frames = within_limit(clip, frames, bytes_of, _ADVICE)
     for count, (time, frame) in enumerate(frames):
         if count == 0:
             first = {name: np.asarray(frame[name]) for name in names}
-            frame_bytes = sum(field.nbytes for field in first.values())
-            most = limits.MAX_VIDEO_BYTES // frame_bytes
-            capacity = min(_RESERVED_FRAMES, _RESERVED_BYTES // frame_bytes, most)
+            capacity = min(_RESERVED_FRAMES, _RESERVED_BYTES // bytes_of((time, frame)))
             stacks = {name: np.empty((capacity, *f.shape), f.dtype) for name, f in first.items()}
-        if count == most:
-            raise VideoError(
-                f"{clip}: too long to hold in memory, over the limit of "
-                f"{limits.MAX_VIDEO_BYTES / 2**30:g} GiB ({most} frames of this size); "
-                "use a time range, or iter_stream_features"
-            )
         if count == capacity:
-            capacity = min(count + count // 8 + 1, most)
+            capacity = count + count // 8 + 1
             _resize(stacks.values(), capacity)
         for name, stack in stacks.items():
             stack[count] = frame[name]
