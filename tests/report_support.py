@@ -67,8 +67,9 @@ class MadeUpScan:
             dropped=0,
             reconnects=0,
             losses=[],
-            excerpt=self._excerpt,
+            excerpt=self.excerpt,
         )
+        self.ignored = []
 
     def __iter__(self):
         self.seconds = 60.0 if self._events == [] else 0.0
@@ -78,7 +79,7 @@ class MadeUpScan:
             self.seconds = item.end + 1
             yield item
 
-    def _excerpt(self, start, end):
+    def excerpt(self, start, end):
         for time in np.arange(start, end - 1e-6, 0.2).tolist():
             frame = np.full((*self._size, 3), round(10 * time) % 256, np.uint8)
             yield SimpleNamespace(

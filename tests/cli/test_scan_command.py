@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from clips import write_clip
-from kinetrace.video import probe
+from kinetrace.video import probe, read_frames
 
 PASSWORD = "hunter2"
 SPANS = [(1, 2.2), (3.4, 4.6), (5.8, 7), (8.2, 9.4)]
@@ -96,6 +96,18 @@ def test_sorted_clips_train_and_evaluate(run, video, tmp_path):
     assert "may be on both sides" in result["protocol"]
 
 
+def test_what_is_ignored_is_hidden_from_training_too(run, video, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    arguments = ("scan", video, "--ignore", "0,0,100%,30", "--format", "csv", "-o", "-")
+    assert "add --clips" in run(*arguments).stderr
+    rows = list(csv.DictReader(run(*arguments, "--clips", "saved").stdout.splitlines()))
+    assert not Path("-").exists()
+    assert len(rows) == len(SPANS)
+    frames = read_frames(rows[0]["path"])
+    np.testing.assert_allclose(frames[:, :24], 128, atol=4)
+    np.testing.assert_allclose(frames[:, 40:60], 30, atol=4)
+
+
 def test_options_reach_the_scan(run, video):
     assert (
         "0 events"
@@ -136,8 +148,8 @@ def test_slips_on_the_command_line(run, model, video, tmp_path):
         ([url, video], 2, "not a model"),
         ([model, video, url], 2, "one source"),
         (["--pause", url], 2, "--pause"),
-        (["--jobs", url], 2, "not a whole number"),
-        (["--seed", url], 2, "not a whole number"),
+        (["--jobs", url], 2, "--jobs"),
+        (["--seed", url], 2, "--seed"),
         ([video, "--nearest"], 1, "need a model"),
         ([video, "--format", "xml"], 1, "table, json, csv, vtt"),
         ([video, "--format", "csv", "--json"], 1, "give one"),

@@ -1,9 +1,12 @@
 """What is movement and what is not, with no model."""
 
+import io
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from scipy import ndimage
 
 from clips import write_clip
@@ -100,6 +103,25 @@ def test_an_upset_of_a_still_scene_is_no_event_and_later_movement_is(upset):
     assert anything_moves(timed(frames))
     if upset not in (flash, bump):
         assert not anything_moves(timed(frames[:80]))
+
+
+def coarse_jpeg(frame):
+    file = io.BytesIO()
+    Image.fromarray(frame).save(file, "JPEG", quality=40)
+    return np.asarray(Image.open(file))
+
+
+@pytest.mark.parametrize(("noise", "code"), [(6, coarse_jpeg), (22, np.asarray)])
+def test_patchy_or_heavy_noise_is_no_event(noise, code):
+    scene = Scene(noise=noise)
+    scene.room[:, :] = 90 + (scene.room - 90) * np.linspace(0, 1, SIZE[1]) ** 3
+    frames = scene.wait(2).act("slide", 1.6).wait(2).frames()
+    assert_times(scan(None, np.stack([code(frame) for frame in frames])), scene.truth)
+
+
+def test_a_short_rest_does_not_end_a_stretch_of_movement():
+    scene = Scene().act("slide", 1).wait(0.6).act("slide", 1)
+    assert_times(scan(None, scene.frames(), pause=0), [(0, scene.now)])
 
 
 @pytest.mark.parametrize("count", [2, 5, 30])

@@ -83,6 +83,7 @@ def scan(
     """Find what happens, and when, in long or live video."""
     from kinetrace import scanning
 
+    output = None if output == Path("-") else output
     model_file = model_before(source, models or [])
     if model_file is None and (window is not None or nearest or encoder is not None):
         raise InputError("--window, --nearest and --encoder need a model")
@@ -123,8 +124,8 @@ def scan(
             **{name: value for name, value in limits.items() if value is not None},
         )
         with stopped_by_signals(events.stop), events:
-            if "csv" in (file_format, screen_format) and not clips and not outputs.source_file:
-                say_notes(["train cannot read a pipe or a stream again; add --clips to keep it."])
+            if "csv" in (file_format, screen_format) and not clips:
+                _advise_clips(outputs, ignoring=bool(ignore))
             try:
                 outputs.record(events, sys.stdout, screen_format)
             finally:
@@ -143,6 +144,13 @@ def _formats(output: Path | None, name: str | None, as_json: bool) -> tuple[Form
     if as_json and asked not in (None, "json"):
         raise InputError(f"--json and --format {asked} both say what to print; give one")
     return None, asked or printed
+
+
+def _advise_clips(outputs: ScanOutputs, ignoring: bool) -> None:
+    if not outputs.source_file:
+        say_notes(["train cannot read a pipe or a stream again; add --clips to keep it."])
+    elif ignoring:
+        say_notes(["train would see the ignored regions in the video; add --clips to hide them."])
 
 
 def _say_totals(events: "Scan", count: int) -> None:

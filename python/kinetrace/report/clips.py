@@ -14,7 +14,7 @@ from kinetrace.results import Event
 from kinetrace.video.write import write_timed_video
 
 if TYPE_CHECKING:
-    from kinetrace.video.footage import Footage
+    from kinetrace.scanning import Scan
 
 # What would leave the folder, hide it, or be refused by a memory stick's file system.
 _UNSAFE = re.compile('[\x00-\x1f\x7f/\\\\:*?"<>|\ud800-\udfff]|^[. ]|[. ]\\Z')
@@ -26,24 +26,24 @@ class ClipFolder:
     """Saves the events of a scan made with `keep=True` as `FOLDER/LABEL/SOURCE_at_TIME.mp4`.
 
     No file is replaced, and no two labels' folders get the same name, so clips can be moved between
-    them.
+    them. Ignored regions are painted over, so that a model learns what a scan will show it.
     """
 
-    def __init__(self, folder: str | os.PathLike[str], footage: "Footage") -> None:
-        self._folder, self._footage = Path(folder), footage
-        host = _HOST.match(footage.name)
-        name = host[1] if host else PurePosixPath(footage.name).stem
+    def __init__(self, folder: str | os.PathLike[str], scan: "Scan") -> None:
+        self._folder, self._scan = Path(folder), scan
+        host = _HOST.match(scan.footage.name)
+        name = host[1] if host else PurePosixPath(scan.footage.name).stem
         self._source = _short(re.sub(r"[^\w-]+", "_", name).strip("_-") or "video")
 
     def save(self, event: Event) -> Path | None:
         """Call it before the scan is asked for its next event. None if it has no frames left."""
-        frames = iter(self._footage.excerpt(event.start, event.end))
+        frames = self._scan.excerpt(event.start, event.end)
         first = next(frames, None)
         if first is None:
             return None
         folder = self._folder / _folder_name(str(event.label))
         draft = folder / f".kinetrace-{secrets.token_hex(8)}.partial"
-        timed = ((frame.time, frame.pixels(color="rgb")) for frame in chain([first], frames))
+        timed = ((frame.time, frame.pixels(frame.size, "rgb")) for frame in chain([first], frames))
         folder.mkdir(parents=True, exist_ok=True)
         try:
             write_timed_video(draft, timed)

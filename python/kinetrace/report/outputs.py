@@ -71,7 +71,7 @@ class ScanOutputs:
         However it ends, the outputs hold the events so far. If no frame came, none is touched.
         """
         page = ScanReport(scan) if self._report else None
-        folder = ClipFolder(self._clips, scan.footage) if self._clips else None
+        folder = ClipFolder(self._clips, scan) if self._clips else None
         failure = None
         try:
             with ExitStack() as files:
@@ -105,7 +105,7 @@ class ScanOutputs:
                     source=self.source_file or scan.footage.name,
                     live=scan.footage.live,
                     labelled=self._labelled,
-                    by_clip=bool(self._clips and not self.source_file),
+                    by_clip=bool(self._clips and (scan.ignored or not self.source_file)),
                 )
                 self._writers.append(writer)
 
@@ -144,6 +144,8 @@ def _as_file(source: object) -> Path | None:
     if not isinstance(source, str | os.PathLike) or source == "-":
         return None
     path = Path(source)
+    if path.is_dir():
+        return path.resolve()
     return path.parent.resolve() / path.name if path.is_file() else None
 
 

@@ -71,7 +71,7 @@ class _Sorter:
         self._looks = (latest, view.time)
         resting = latest - self._moved_until <= LONGEST_REST
         undecided = min(self._moved_until, latest) if resting else latest
-        while self._waiting[0].start < undecided:
+        while self._waiting[0].end <= undecided:
             yield self._waiting.popleft()
 
     def rest(self) -> Iterator[Moment]:

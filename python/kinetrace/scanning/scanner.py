@@ -63,7 +63,7 @@ def scan(
         nearest: name the nearest class even for movement unlike any.
         timeout: the seconds of silence after which a stream is opened again.
         give_up: the seconds without video after which a stream is an error. None waits for ever.
-        keep: let `Scan.footage.excerpt` give the frames of the latest event.
+        keep: let `Scan.excerpt` give the frames of the latest event.
         notify: called with a line of text when the source is lost, back or damaged.
         progress: called with the seconds scanned, for each frame.
     """
@@ -90,6 +90,7 @@ class Scan:
     """The source, with its counts of what was dropped or lost."""
     seconds: float
     """How far the scan has come."""
+    ignored: list[Region]
 
     def __init__(
         self,
@@ -103,7 +104,7 @@ class Scan:
         progress: Callable[[float], object] | None,
     ) -> None:
         self.footage, self.seconds = footage, 0.0
-        self._judge, self._ignored, self._progress = judge, ignored, progress
+        self._judge, self.ignored, self._progress = judge, ignored, progress
         self._given_until = 0.0
         self._ending: BaseException | None = None
         self._events = join_events(self._spans(min_area, pause), name, pause, min_duration)
@@ -126,6 +127,10 @@ class Scan:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def excerpt(self, start: float, end: float) -> Iterator[View]:
+        """Frames of the latest event again, with the ignored regions painted over."""
+        return (View(frame, self.ignored) for frame in self.footage.excerpt(start, end))
 
     def stop(self) -> None:
         """End the scan after its open event. Safe from another thread or a signal handler."""
@@ -170,7 +175,7 @@ class Scan:
     def _views(self) -> Iterator[View | None]:
         try:
             for frame in self.footage:
-                yield View(frame, self._ignored) if frame else None
+                yield View(frame, self.ignored) if frame else None
         except KinetraceError as error:
             self._ending = error
 
