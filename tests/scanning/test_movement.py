@@ -107,7 +107,7 @@ def test_an_upset_of_a_still_scene_is_no_event_and_later_movement_is(upset):
 
 def coarse_jpeg(frame):
     file = io.BytesIO()
-    Image.fromarray(frame).save(file, "JPEG", quality=40)
+    Image.fromarray(frame).save(file, "JPEG", quality=20)
     return np.asarray(Image.open(file))
 
 
