@@ -1,5 +1,6 @@
 """A folder of numbered images is a video."""
 
+import csv
 import re
 
 import numpy as np
@@ -10,9 +11,12 @@ from PIL import Image
 from clips import assert_close, moving_pattern, write_clip, write_images
 from kinetrace import OutputError, VideoError, encode_features, estimate_motion, load_dataset
 from kinetrace.datasets import find_videos
+from kinetrace.datasets.groups import find_groups
+from kinetrace.drawing import save_panels
 from kinetrace.errors import DatasetError
 from kinetrace.video import VideoInfo, content_digest, load_grey, probe, read_frames, resize
 from kinetrace.video.footage import open_footage
+from real_files.forms import scene
 
 SOURCE = moving_pattern()
 COLOURS = np.stack([SOURCE, SOURCE[::-1], 255 - SOURCE], axis=-1)
@@ -138,6 +142,8 @@ def test_no_output_replaces_a_frame(tmp_path, run):
     assert "is an input" in run("show", tmp_path, "-o", frame, status=1).stderr
     with pytest.raises(OutputError, match="the video itself"):
         encode_features(tmp_path, bitstream=frame)
+    with pytest.raises(OutputError, match="the video itself"):
+        save_panels(tmp_path, frame)
     assert_array_equal(read_frames(tmp_path), SOURCE)
 
 
@@ -148,6 +154,20 @@ def test_a_folder_named_in_a_command_or_a_table(tmp_path, run, monkeypatch):
     (tmp_path / "clips.csv").write_text("path,label,start,end\nJump\\,jump,0.2,0.4\n")
     [clip] = load_dataset(tmp_path / "clips.csv").clips
     assert_array_equal(read_frames(clip), SOURCE[5:10])
+
+
+def test_a_scans_table_leads_back_to_the_folder(tmp_path, run):
+    folder, table = write_images(tmp_path / "day", scene("slide")), tmp_path / "events.csv"
+    run("scan", folder, "-o", table)
+    [event] = csv.DictReader(table.read_text(encoding="utf-8-sig").splitlines())
+    assert (tmp_path / event["path"]).samefile(folder)
+
+
+def test_copies_of_a_folder_share_a_group(tmp_path):
+    for name, frames in {"a": SOURCE, "b": SOURCE[::-1], "c": SOURCE}.items():
+        write_images(tmp_path / "walk" / name, frames)
+    first, other, copy = find_groups(load_dataset(tmp_path), "(.)").groups
+    assert first == copy != other
 
 
 def make(root, *names):

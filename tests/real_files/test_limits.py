@@ -28,6 +28,7 @@ HOLDERS = {
     many_samples: (SOURCE[0].size, "samples=None"),
     kinetrace.encode_features: (12 * BLOCKS + 8 * 67, "iter_stream_features"),
     kinetrace.stream_features: (12 * BLOCKS + 8 * 67, "iter_stream_features"),
+    kinetrace.estimate_motion: (9 * BLOCKS, "iter_motion"),
     kinetrace.stream_motion: (9 * BLOCKS, "iter_motion"),
 }
 

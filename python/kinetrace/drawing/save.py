@@ -12,7 +12,7 @@ from kinetrace.drawing.progress import Progress, follow
 from kinetrace.drawing.show import DEFAULT_ROWS, contact_sheet, iter_panels
 from kinetrace.errors import InputError, OutputError
 from kinetrace.files import atomic_write, check_writable
-from kinetrace.video import VideoLike, write_timed_video
+from kinetrace.video import VideoLike, source_files, write_timed_video
 from kinetrace.video.clip import Pixels, as_clip
 from kinetrace.video.tensors import as_array
 
@@ -37,7 +37,9 @@ def save_panels(
     check_writable(path)
     source = as_array(video)
     with suppress(OSError):  # one of them does not exist
-        if not isinstance(source, np.ndarray) and as_clip(source).path.samefile(path):
+        if not isinstance(source, np.ndarray) and any(
+            map(Path(path).samefile, source_files(as_clip(source).path))
+        ):
             raise OutputError(f"{os.fspath(path)}: cannot be written: it is the video itself")
 
     if kind == ".png":

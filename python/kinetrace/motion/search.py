@@ -13,6 +13,7 @@ from kinetrace.results import FrameMotion, MotionField
 from kinetrace.video import VideoLike, iter_timed_frames, load_grey
 from kinetrace.video.arrays import check_frame, in_color
 from kinetrace.video.clip import too_few_frames
+from kinetrace.video.length import within_limit
 from kinetrace.video.tensors import Tensor, as_array
 
 BLOCK = 8
@@ -68,7 +69,11 @@ def estimate_motion(video: VideoLike, *, fps: float | None = None, threads: int 
         frames, times = load_grey(video, fps=fps)
         vectors = stream._push(frames, threads)
     else:
-        parts = [(t, stream._push(f, threads)) for t, f in _batches(video, fps, threads)]
+        timed = iter_timed_frames(video, fps=fps, threads=threads)
+        timed = within_limit(
+            video, timed, _result_bytes, "use iter_motion or a time range", fps=fps
+        )
+        parts = [(t, stream._push(f, threads)) for t, f in _batches(timed, threads)]
         times = np.concatenate([part[0] for part in parts])
         vectors = np.concatenate([part[1] for part in parts])
     if len(times) < 2:
@@ -82,7 +87,15 @@ def iter_motion(
     video: VideoLike, *, fps: float | None = None, threads: int = 1
 ) -> Iterator[FrameMotion]:
     """The frames of `estimate_motion` one at a time, in memory that does not grow with length."""
-    return _each_frame(_batches(video, fps, check_threads(threads)), threads)
+    threads = check_threads(threads)
+    timed = iter_timed_frames(video, fps=fps, threads=threads)
+    return _each_frame(_batches(timed, threads), threads)
+
+
+def _result_bytes(timed: tuple[float, NDArray[np.uint8]]) -> int:
+    """For a frame: a vector and a flag for each block."""
+    height, width = timed[1].shape
+    return 9 * -(-int(height) // BLOCK) * -(-int(width) // BLOCK)
 
 
 def _each_frame(batches: Iterator[_Batch], threads: int) -> Iterator[FrameMotion]:
@@ -93,8 +106,7 @@ def _each_frame(batches: Iterator[_Batch], threads: int) -> Iterator[FrameMotion
             valid = True
 
 
-def _batches(video: VideoLike, fps: float | None, threads: int) -> Iterator[_Batch]:
-    timed = iter_timed_frames(video, fps=fps, threads=threads)
+def _batches(timed: Iterator[tuple[float, NDArray[np.uint8]]], threads: int) -> Iterator[_Batch]:
     if threads == 1:
         return ((np.array([time]), frame[np.newaxis]) for time, frame in timed)
     return (_stacked([first, *islice(timed, _BATCH_PIXELS // first[1].size)]) for first in timed)
