@@ -60,6 +60,8 @@ SCHEMES = [
     "{c}/{c}_{n}_part{k}.mp4",
     "{c}/{name}_{place}_{c}.mp4",
     "{c}/{name}/{c}_{place}.mp4",
+    "{c}/sub-{n:02}_task-{c}_run-{k}.mp4",
+    "{c}/sub{n}/{place}_{c}.mp4",
 ]
 
 
@@ -68,7 +70,7 @@ def test_people_are_told_from_names(template):
     dataset, people = named(template)
     grouping = find_groups(dataset)
     assert same_partition(grouping.groups, people)
-    assert grouping.unknown == 0
+    assert (grouping.unknown, grouping.notes) == (0, [])
 
 
 @pytest.mark.parametrize("template", SCHEMES)
@@ -109,12 +111,47 @@ def test_a_class_or_prefix_is_no_person(template):
         "{c}/{place}/{c}_{name}.avi",
         "{c}/{place}/{name}.avi",
         "{c}/{c}_{name}_s{k}.avi",
+        "{c}/sub{k}/{name}_{c}.avi",
+        "{c}/sub{k}_{c}_{name}.avi",
     ],
 )
 def test_a_place_or_session_does_not_pass_for_the_person(template):
     dataset, _ = named(template)
     with pytest.raises(DatasetError, match=r"ann, bob.*--groups"):
         grouped_split(dataset.labels, find_groups(dataset))
+
+
+PLACES = ["hall", "park", "yard", "gym"]
+
+
+def two_people_in(places, template):
+    rows = [(c, p, name) for c in CLASSES for p in places for name in NAMES[:2]]
+    clips = [Clip(Path("/nowhere", template.format(c=c, p=p, name=name))) for c, p, name in rows]
+    return Dataset(clips, [c for c, _, _ in rows])
+
+
+@pytest.mark.parametrize("template", ["{c}/{p}_{name}_{c}.mp4", "{c}/{p}/{c}_{name}.mp4"])
+def test_places_that_outnumber_the_people_do_not_pass_for_them(template):
+    dataset = two_people_in(PLACES, template)
+    with pytest.raises(DatasetError, match="--groups"):
+        grouped_split(dataset.labels, find_groups(dataset))
+
+
+@pytest.mark.parametrize(
+    ("places", "template", "doubt"),
+    [
+        (["oslo", "rome", "bern"], "{c}/{p}_{name}_{c}.mp4", "also hold ann, bob, in several"),
+        (PLACES, "{c}/{p}_{c}.mp4", r"\(gym, hall, park and 1 more\) look like places"),
+    ],
+)
+def test_a_doubtful_reading_gets_a_note(places, template, doubt):
+    [note] = find_groups(two_people_in(places, template)).notes
+    assert re.search(doubt, note)
+
+
+def test_a_surname_may_be_a_place():
+    grouping = find_groups(two_people_in(["park", "kim", "lee"], "{c}/{p}_{c}.mp4"))
+    assert (set(grouping.groups), grouping.notes) == ({"park", "kim", "lee"}, [])
 
 
 def test_another_word_for_the_class_is_no_person(make_files):

@@ -71,6 +71,12 @@ CLEAN = "path,label,group,start,end\nwalk/é a.mp4,walk,ann,1.5,62\nrun/b.mp4,ru
         CLEAN.replace("62", "6.2E+01"),
         CLEAN.replace("bob,,", "bob"),
         CLEAN + CLEAN,
+        CLEAN + "\ufeff" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace("start,end", "Begin time (s),Stop [mm:ss]"),
+        CLEAN.replace("start,end", "time_start,time_end"),
+        CLEAN.replace("run/b.mp4", "\u202arun/b.mp4"),
+        CLEAN.replace("1.5,62", "00:00:01.50,00:01:02"),
     ],
 )
 def test_csv_as_people_save_it(make_files, text):
@@ -79,6 +85,40 @@ def test_csv_as_people_save_it(make_files, text):
     dataset = load_dataset(root / "clips.csv")
     assert dataset.clips == [Clip(root / "walk/é a.mp4", 1.5, 62), Clip(root / "run/b.mp4")]
     assert (dataset.labels, dataset.groups) == (["walk", "run"], ["ann", "bob"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "seconds"),
+    [
+        (["1:02.5", "01:02,5", "90:00", "\uff11\uff0e\uff15"], [62.5, 62.5, 5400, 1.5]),
+        (["0:01:00", "0:01:02", "1:00:00.0"], [60, 62, 3600]),
+        (["1,5", "12,345", "1.234,5", "1\xa0234,5", "2 000"], [1.5, 12.345, 1234.5, 1234.5, 2000]),
+        (["1.5", "12.345", "1,234.5", "3"], [1.5, 12.345, 1234.5, 3]),
+        (["0", "1.125", "12.345"], [0, 1.125, 12.345]),
+    ],
+)
+def test_times_are_read_in_the_light_of_the_others(tmp_path, cells, seconds):
+    rows = "".join(f"{number}.mp4;walk;{cell}\n" for number, cell in enumerate(cells))
+    (tmp_path / "c.csv").write_text(f"path;label;start\n{rows}", encoding="utf-8")
+    assert [clip.start for clip in load_dataset(tmp_path / "c.csv").clips] == seconds
+
+
+def test_one_number_in_several_spellings_is_one_person(tmp_path):
+    (tmp_path / "c.csv").write_text(
+        "path,label,group\na.mp4,1,07\nb.mp4,1.0,7\nc.mp4,10,7.0\nd.mp4,1.5,70\n"
+    )
+    dataset = load_dataset(tmp_path / "c.csv")
+    assert (dataset.labels, dataset.groups) == (["1", "1", "10", "1.5"], ["07", "07", "07", "70"])
+
+
+@pytest.mark.parametrize("header", ["", "path,label\n", "walk,May\npath,label\n"])
+@pytest.mark.parametrize("second", ["run/take.2", "run/b.mp4"])
+def test_a_row_may_name_a_folder_of_images(make_files, header, second):
+    root = make_files("walk/take.1/1.png", "run/take.2/1.png", "run/b.mp4")
+    (root / "c.csv").write_text(f"{header}walk\\take.1\\,walk\n{second},run\n")
+    dataset = load_dataset(root / "c.csv")
+    assert dataset.clips == [Clip(root / "walk/take.1"), Clip(root / second)]
+    assert dataset.labels == ["walk", "run"]
 
 
 def test_csv_without_header_keeps_every_row_and_joins_spellings(tmp_path):
@@ -104,6 +144,17 @@ def test_csv_without_header_keeps_every_row_and_joins_spellings(tmp_path):
         (b"path,label,start,end\na.mp4,walk,5,2\n", "line 2: the end"),
         (b"path,label,start\na.mp4,walk,nan\n", "line 2: the start 'nan' is not a time"),
         (b"path;label;start\na.mp4;walk;1,234\n", "may be 1.234 or 1234"),
+        (b"path;label;start;end\na.mp4;x;12;15\na.mp4;y;1.234;1.240\n", "may be 1.234 or 1234"),
+        (b"path,label,start,end\na.mp4,x,00:00:00,00:05:00\n", "may be 300 seconds, or 5 that"),
+        (b"path,label,start,end\na.mp4,x,1:02:00,01:05.5\n", "when 1:02 was typed"),
+        (b"path,label,start\na.mp4,x,1:02:00 AM\n", "is not a time"),
+        (b"path,label,start\na.mp4,x,1:75\n", "is not a time"),
+        (b"path,label,start\na.mp4,x,02. Jan\n", "is not a time"),
+        (b"path,label,start_frame,end_frame\na.mp4,x,1,50\n", "line 1: .*startframe is not in sec"),
+        (b"path,label,start,End (ms)\na.mp4,x,1,5000\n", "endms is not in seconds"),
+        (b"path,label,start,duration\na.mp4,x,1,5\n", "add a column end"),
+        (b"path,label\na.mp4,#NAME?\n", "line 2: the label is a spreadsheet's error"),
+        ("path,label\n".encode("utf-16"), "not UTF-8"),
         ("path,label\na.mp4,é\n".encode("cp1252"), "not UTF-8"),
         ("path,label\n".encode("utf-16-le"), "not UTF-8"),
     ],

@@ -69,6 +69,14 @@ def test_hmdb_split_files(clips, tmp_path, text):
     assert split.notes == []
 
 
+def test_a_folder_of_images_is_matched_on_its_whole_name(make_files, tmp_path):
+    root = make_files("a (1)/1.png", "b.v2/1.png")
+    (root / "c.csv").write_text("a (1),walk\nb.v2,walk\n")
+    (tmp_path / "walk_test_split1.txt").write_text(HMDB)
+    [fold] = official_split(load_dataset(root / "c.csv"), tmp_path).folds
+    assert (fold.train, fold.test) == ([0], [1])
+
+
 def test_ucf_split_files_say_what_does_not_match(make_files, tmp_path):
     root = make_files(*(f"HandstandPushups/v_HandStandPushups_g0{g}_c01.mp4" for g in (1, 2, 3)))
     (tmp_path / "trainlist01.txt").write_text(

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,9 +13,9 @@ from kinetrace.files import atomic_write
 
 def output_names(videos: Sequence[VideoFile], suffix: str) -> list[Path]:
     """A video's own name with `suffix`. Namesakes keep the folders and extensions that differ."""
-    names = [video.name.parent / (video.name.stem + suffix) for video in videos]
+    names = [video.name.parent / (_stem(video) + suffix) for video in videos]
     sources = [Path(os.path.normpath(Path(video.path).absolute())) for video in videos]
-    keys = [str(name).casefold() for name in names]
+    keys = [unicodedata.normalize("NFC", str(name)).casefold() for name in names]
     uses = Counter(key for key, _ in set(zip(keys, sources, strict=True)))
     shared = [index for index, key in enumerate(keys) if uses[key] > 1]
     if shared:
@@ -22,6 +23,10 @@ def output_names(videos: Sequence[VideoFile], suffix: str) -> list[Path]:
         for index in shared:
             names[index] = Path(f"{sources[index].relative_to(root)}{suffix}")
     return names
+
+
+def _stem(video: VideoFile) -> str:
+    return video.name.name if Path(video.path).is_dir() else video.name.stem
 
 
 def write_beside(target: Path, content: bytes) -> Path:

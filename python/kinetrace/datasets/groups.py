@@ -1,6 +1,5 @@
 """Which clips must stay on the same side of a split."""
 
-import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
@@ -12,8 +11,10 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from kinetrace.datasets.dataset import Dataset
 from kinetrace.datasets.naming import Clue, find_clues
+from kinetrace.datasets.places import are_places
 from kinetrace.datasets.text import count, some, unify
 from kinetrace.errors import DatasetError
+from kinetrace.video import content_digest, source_files
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ def find_groups(dataset: Dataset, pattern: str | None = None) -> Grouping:
     paths = [clip.path for clip in dataset.clips]
     contents = _contents(paths)
     footage: list[Hashable] = list(contents)
+    readings: list[list[Clue]] = []
     if pattern is not None:
         clues = [[Clue(f"the pattern {pattern}", name)] for name in _captures(pattern, paths)]
     elif dataset.groups is not None:
@@ -45,7 +47,8 @@ def find_groups(dataset: Dataset, pattern: str | None = None) -> Grouping:
             (c, clip.start, clip.end) for c, clip in zip(contents, dataset.clips, strict=True)
         ]
     else:
-        clues = find_clues(paths, dataset.labels)
+        readings = find_clues(paths, dataset.labels)
+        clues = [[clue for clue in found if not clue.passed_over] for found in readings]
 
     joined = DisjointSet(range(len(paths)))
     first_with: dict[Hashable, int] = {}
@@ -73,7 +76,29 @@ def find_groups(dataset: Dataset, pattern: str | None = None) -> Grouping:
     if copies:
         pairs = some(f"{path} = {first}" for path, first in copies.items())
         notes.append(f"Identical files are kept in one group: {pairs}.")
-    return Grouping(groups, _describe(clues), len(unknown), notes)
+    return Grouping(groups, _describe(clues), len(unknown), notes + _doubts(readings, groups))
+
+
+def _doubts(readings: Sequence[Sequence[Clue]], groups: Sequence[str]) -> list[str]:
+    """Notes on how the names might hold people whom the groups do not keep apart."""
+    used, met_in = set(), defaultdict(set)
+    for found, group in zip(readings, groups, strict=False):
+        for clue in found:
+            met_in[clue.name].add(group)
+            if not clue.passed_over:
+                used.add(clue.name)
+    advice = "give the people with --groups or a CSV's group column"
+    parted = sorted(name for name, places in met_in.items() if len(places) > 1)
+    if parted and not are_places(parted):
+        return [
+            f"The names also hold {some(parted)}, in several groups. If those are people, {advice}."
+        ]
+    if are_places(used):
+        return [
+            f"The groups ({some(sorted(used))}) look like places, so one person may be in "
+            f"several; {advice}."
+        ]
+    return []
 
 
 def _captures(pattern: str, paths: Sequence[Path]) -> list[str]:
@@ -100,14 +125,13 @@ def _contents(paths: Sequence[Path]) -> list[Path]:
     by_size = defaultdict(list)
     for path in dict.fromkeys(paths):
         with suppress(OSError):  # reported when the clip is decoded
-            by_size[path.stat().st_size].append(path)
-    by_digest: dict[bytes, Path] = {}
+            by_size[sum(file.stat().st_size for file in source_files(path))].append(path)
+    by_digest: dict[str, Path] = {}
     original = {}
     for size, alike in by_size.items():
         if size and len(alike) > 1:
             for path in alike:
-                with suppress(OSError), path.open("rb") as file:
-                    digest = hashlib.file_digest(file, "sha256").digest()
+                if digest := content_digest(path):
                     original[path] = by_digest.setdefault(digest, path)
     return [original.get(path, path) for path in paths]
 

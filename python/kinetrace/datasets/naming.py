@@ -12,15 +12,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from kinetrace.datasets.places import are_places
 from kinetrace.datasets.text import loose
 
 _UCF = re.compile(r"v_.+_g(\d+)_c\d+|^v_.+_(\d\d)_\d\d$")
 _KINETICS = re.compile(r"([\w-]{11})_0\d{5}_0\d{5}")
 _HMDB = re.compile(r"(.+)_[a-z]_[a-z]m_np\d+_[a-z]{2}_[a-z]{3}_\d+")
 _PERSON = re.compile(
-    r"\b(person|subject|subj|sub|participant|actor|performer|signer|user|volunteer|patient"
+    r"\b(person|subject|subj|participant|actor|performer|signer|user|volunteer|patient"
     r"|athlete|player|student|speaker) ?(\d+)"
 )
+_SUB = re.compile(r"\bsub ?(\d+)")  # a subject, or a subset
 _PIECE = re.compile(r"(.*\d.*?) ?(?:clip|part|scene|seg|segment|chunk) ?\d+")  # vid12_clip3
 _EVENT = re.compile(r"(.+)_at_\d{2,}h\d\dm\d\d\.\ds(?:-\d+)?")  # porch_at_00h01m12.4s
 _CODE = re.compile(r"(?:[a-z]\d{1,3})+")  # s03, or several run together: s001c002p003
@@ -37,6 +39,8 @@ class Clue(NamedTuple):
     scheme: str
     """How it was told, in words."""
     name: str
+    passed_over: bool = False
+    """It recurs as a person would, but another clue is the likelier."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,11 @@ class _Name:
     folders: list[str]
     under_class: bool
     """Whether `folders` ends in subfolders of the class's own folder."""
+
+
+def clip_name(path: Path) -> str:
+    """A file's name without its extension. A folder of images has none to lose."""
+    return path.name if path.is_dir() else path.stem
 
 
 def scanned_recording(path: Path) -> str | None:
@@ -82,7 +91,7 @@ def _read_clues(paths: Sequence[Path], labels: Sequence[str]) -> list[list[Clue]
     parents = [Path(os.path.normpath(path.absolute())).parent for path in paths]
     root = os.path.commonpath(parents)
     names = [
-        _read_name(path.stem, parent.relative_to(root).parts, label)
+        _read_name(clip_name(path), parent.relative_to(root).parts, label)
         for path, parent, label in zip(paths, parents, labels, strict=True)
     ]
     words = [_letters(name.before + name.after) for name in names]
@@ -97,14 +106,17 @@ def _read_clues(paths: Sequence[Path], labels: Sequence[str]) -> list[list[Clue]
 
     # People tend to outnumber places and sessions, so a word with as many values is a rival.
     name_is_rival = _variety(people) >= (_variety(codes) or _variety(folders))
+    name_is_rival = name_is_rival or (not any(codes) and are_places(folders))
     paired = [person for person, other in zip(people, others, strict=True) if other]
-    other_is_rival = _variety(others) >= _variety(paired)
+    other_is_rival = _variety(others) >= _variety(paired) or are_places(paired)
+    # A place that heads the name says nothing against a numbered person.
+    may_lead = not (any(codes) and are_places(people))
 
     clues = []
     for path, label, name, person, other, code, number, folder, source in zip(
         paths, labels, names, people, others, codes, numbers, folders, sources, strict=True
     ):
-        if sure := _published(loose(path.stem), label) or _numbered_person(name):
+        if sure := _published(loose(clip_name(path)), label) or _numbered_person(name):
             clues.append([sure])
             continue
         found = []
@@ -112,7 +124,7 @@ def _read_clues(paths: Sequence[Path], labels: Sequence[str]) -> list[list[Clue]
             found.append(code)
         elif folder:
             found.append(Clue("subfolder", folder))
-        leads = name.has_class and _letters(name.before)[:1] == [person]
+        leads = may_lead and name.has_class and _letters(name.before)[:1] == [person]
         leads = leads and not _CODE.fullmatch(name.before[0])
         if person and (not found or leads or name_is_rival):
             found.append(Clue("name in the file name", person))
@@ -122,7 +134,8 @@ def _read_clues(paths: Sequence[Path], labels: Sequence[str]) -> list[list[Clue]
             found.append(Clue("number before the class", number))
         if source and not found:
             found.append(Clue("source video", source))
-        clues.append(found)
+        unused = {person, other} - {clue.name for clue in found} if found else set()
+        clues.append(found + [Clue("word", word, True) for word in sorted(filter(None, unused))])
     return clues
 
 
@@ -181,6 +194,8 @@ def _numbered_person(name: _Name) -> Clue | None:
 
 def _coded_person(name: _Name) -> Clue | None:
     words = name.before + name.after + " ".join(name.folders).split()
+    if match := _SUB.search(" ".join(words)):
+        return Clue("person number", f"sub{int(match[1]):02}")
     codes = "".join(word for word in words if _CODE.fullmatch(word))
     for letter in "ps":  # where there are both, s is the session or the set-up
         if match := re.search(rf"{letter}(\d+)", codes):

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from kinetrace.datasets.dataset import Dataset
 from kinetrace.datasets.folders import is_video_name
 from kinetrace.datasets.folds import Fold, Split
+from kinetrace.datasets.naming import clip_name
 from kinetrace.datasets.text import count, loose, read_lines, some
 from kinetrace.errors import DatasetError
 
@@ -35,7 +36,7 @@ def official_split(dataset: Dataset, folder: str | os.PathLike[str]) -> Split:
         raise DatasetError(f"{folder}: not a folder of split files")
     by_stem = defaultdict(list)
     for index, clip in enumerate(dataset.clips):
-        by_stem[loose(clip.path.stem)].append(index)
+        by_stem[loose(clip_name(clip.path))].append(index)
 
     sides: dict[int, dict[int, str]] = {}
     absent: dict[str, None] = {}

@@ -10,6 +10,7 @@ from pathlib import Path
 from kinetrace.datasets.dataset import Dataset
 from kinetrace.datasets.folders import is_video_name
 from kinetrace.datasets.text import count, loose, read_lines, some, unescape, unguard, unify
+from kinetrace.datasets.times import Times
 from kinetrace.errors import DatasetError
 from kinetrace.results import UNKNOWN
 from kinetrace.video import Clip
@@ -25,14 +26,24 @@ _GROUP_HEADINGS = (
     "signer",
     "user",
 )
+_IN_SECONDS = tuple(
+    time + unit
+    for time in ("", "time")
+    for unit in ("", "s", "sec", "secs", "seconds", "mss", "mmss", "hmmss", "hhmmss")
+)
 _HEADINGS = {  # for each column, in order of preference
     "path": ("path", "filepath", "videopath", "file", "filename", "video", "clip"),
     "label": ("label", "class", "action", "activity"),
     "group": tuple(name + end for name in _GROUP_HEADINGS for end in ("", "s", "id", "name")),
-    "start": ("start", "starttime", "starts", "startsec", "startseconds"),
-    "end": ("end", "endtime", "ends", "endsec", "endseconds"),
+    "start": (*(name + end for name in ("start", "begin") for end in _IN_SECONDS), "timestart"),
+    "end": (*(name + end for name in ("end", "stop") for end in _IN_SECONDS), "timeend"),
 }
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d\d?)?)\s*s?")
+_OTHER_UNIT = r"(time)?(in)?(frame.*|ms|msecs?|milli.*|min(ute)?s?)"
+_NOT_SECONDS = {
+    "start": re.compile(rf"(start|begin){_OTHER_UNIT}|frame(start|begin)|firstframe"),
+    "end": re.compile(rf"(end|stop){_OTHER_UNIT}|frame(end|stop)|lastframe"),
+}
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(REF|VALUE|DIV/0|NUM|NULL)!)")
 
 _Row = tuple[int, dict[str, str]]
 """A line's number, and its cell for every known column."""
@@ -40,17 +51,25 @@ _Row = tuple[int, dict[str, str]]
 
 def read_table(path: Path) -> Dataset:
     """Reads `path,label` with optional `group`, `start` and `end`. Paths start at the CSV."""
-    header, rows = _read(path)
+    lines = read_lines(path)
+    first, delimiter, header = _find_header(path, lines)
+    rows = list(_rows(path, lines, first, delimiter, header))
     notes: list[str] = []
     # A table of predictions has a score too, but its labels are true ones.
-    if {"start", "end", "score"} <= set(header) and "predicted" not in header:
+    scanned = {"start", "end", "score"} <= set(header) and "predicted" not in header
+    if scanned:
         rows, notes = _labelled_events(path, rows)
+    times = Times(
+        (row[column] for _, row in rows for column in ("start", "end")),
+        thousandths=scanned,
+        decimal_commas=delimiter != ",",
+    )
     finder = _Finder(path.parent)
     entries: dict[Clip, _Row] = {}
     repeats = []
     for number, row in rows:
         try:
-            clip = _clip(row, finder)
+            clip = _clip(row, finder, times)
         except ValueError as error:
             raise DatasetError(f"{path}, line {number}: {error}") from None
         first, earlier = entries.setdefault(clip, (number, row))
@@ -70,10 +89,18 @@ def read_table(path: Path) -> Dataset:
         notes.append(f"Rows that repeat an earlier one count once: {some(repeats)}.")
     return Dataset(
         clips=list(entries),
-        labels=unify([row["label"] for _, row in entries.values()]),
-        groups=unify(groups) if any(groups) else None,
+        labels=_unified([row["label"] for _, row in entries.values()]),
+        groups=_unified(groups) if any(groups) else None,
         notes=notes,
     )
+
+
+def _unified(names: list[str]) -> list[str]:
+    """Spreadsheets also write one number as 7, 07 and 7.0."""
+    spelling: dict[str, str] = {}
+    return [
+        spelling.setdefault(re.sub(r"^0*(\d+)(\.0+)?$", r"\1", name), name) for name in unify(names)
+    ]
 
 
 def _labelled_events(path: Path, rows: Iterable[_Row]) -> tuple[list[_Row], list[str]]:
@@ -82,10 +109,8 @@ def _labelled_events(path: Path, rows: Iterable[_Row]) -> tuple[list[_Row], list
     for number, row in rows:
         if loose(row["label"]) in ("", UNKNOWN):
             skipped.append(f"line {number}")
-            continue
-        for column in ("start", "end"):  # A scan writes thousandths, so 1,234 is no thousand.
-            row[column] = re.sub(r"^(\d+),(\d{3})$", r"\1.\2", row[column])
-        labelled.append((number, row))
+        else:
+            labelled.append((number, row))
     if not skipped:
         return labelled, []
     if not labelled:
@@ -94,21 +119,13 @@ def _labelled_events(path: Path, rows: Iterable[_Row]) -> tuple[list[_Row], list
     return labelled, [f"Skipped {number_of} whose label is empty or {UNKNOWN}: {some(skipped)}."]
 
 
-def _read(path: Path) -> tuple[list[str], Iterable[_Row]]:
-    """The headings, and each row that holds something."""
-    lines = read_lines(path)
-    first, delimiter, header = _find_header(path, lines)
-    return header, _rows(path, lines, first, delimiter, header)
-
-
 def _rows(
     path: Path, lines: list[str], first: int, delimiter: str, header: list[str]
 ) -> Iterator[_Row]:
     columns = _columns(header)
     width = len(header)
-    for index in columns.values():
-        if header.count(header[index]) > 1:
-            raise DatasetError(f"{path}, line {first + 1}: two columns are named {header[index]}")
+    if fault := _header_fault(header, columns):
+        raise DatasetError(f"{path}, line {first + 1}: {fault}")
     reader = csv.reader(
         (line.strip(" ") + "\n" for line in lines[first:]),
         delimiter=delimiter,
@@ -132,8 +149,22 @@ def _rows(
         raise DatasetError(f"{path}, line {number}: a quote is out of place ({error})") from None
 
 
+def _header_fault(header: list[str], columns: dict[str, int]) -> str | None:
+    """Passing over a column of times that cannot be read would give the whole video instead."""
+    for index in columns.values():
+        if header.count(header[index]) > 1:
+            return f"two columns are named {header[index]}"
+    for column, pattern in _NOT_SECONDS.items():
+        if column not in columns and (other := next(filter(pattern.fullmatch, header), None)):
+            return f"the column {other} is not in seconds; add a column {column} that is"
+    if "start" in columns and "end" not in columns and any("duration" in name for name in header):
+        return "a duration is not read; add a column end, in seconds"
+    return None
+
+
 def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
     """Where the table starts, its delimiter and its headings. What stands above is a title."""
+    headless = None
     for index, line in enumerate(lines):
         line = line[: csv.field_size_limit()]
         readings = {
@@ -144,13 +175,24 @@ def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
             if {"path", "label"} <= _columns(_headings(cells)).keys():
                 return index, delimiter, _headings(cells)
         for delimiter, cells in readings.items():
-            if len(cells) > 1 and any(map(is_video_name, cells)):
+            if len(cells) < 2:
+                continue
+            if any(map(is_video_name, cells)):
                 if is_video_name(cells[0]) and not any(cells[2:]):
-                    return index, delimiter, ["path", "label"]
+                    return headless or (index, delimiter, ["path", "label"])
                 raise DatasetError(
                     f"{path}, line {index + 1}: no header above it names the columns path and label"
                 )
+            # A folder of images, unless a header follows.
+            if all(cells[:2]) and not any(cells[2:]) and _exists(path.parent, cells[0]):
+                headless = headless or (index, delimiter, ["path", "label"])
+    if headless:
+        return headless
     raise DatasetError(f"{path}: no header names the columns path and label")
+
+
+def _exists(base: Path, typed: str) -> bool:
+    return os.path.lexists(base / typed.strip().replace("\\", "/"))
 
 
 def _headings(cells: list[str]) -> list[str]:
@@ -166,32 +208,20 @@ def _columns(header: list[str]) -> dict[str, int]:
     return columns
 
 
-def _clip(row: dict[str, str], finder: "_Finder") -> Clip:
+def _clip(row: dict[str, str], finder: "_Finder", times: Times) -> Clip:
     for column in ("path", "label"):
         if not row[column]:
             raise ValueError(f"no {column}")
     for column, cell in row.items():
         if "\n" in cell:
             raise ValueError(f"the {column} runs over several lines; is a quote left open?")
-    start, end = _seconds(row["start"], "start"), _seconds(row["end"], "end")
+    for column in ("label", "group"):
+        if _SPREADSHEET_ERROR.fullmatch(row[column]):
+            raise ValueError(f"the {column} is a spreadsheet's error, {row[column]}")
+    start, end = (times.seconds(row[column], column) for column in ("start", "end"))
     if end is not None and end <= (start or 0):
         raise ValueError(f"the end ({row['end']}) is not after the start ({row['start'] or 0})")
     return Clip(finder.find(row["path"]), start, end)
-
-
-def _seconds(text: str, column: str) -> float | None:
-    if not text:
-        return None
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise ValueError(
-            f"the {column} '{text}' may be {text.replace(',', '.')} or {text.replace(',', '')} "
-            "seconds; write one of those"
-        )
-    match = _TIME.fullmatch(text.replace(",", "."))
-    if not match:
-        raise ValueError(f"the {column} '{text}' is not a time; write seconds (75.5) or 1:15.5")
-    hours, minutes, seconds = (float(part or 0) for part in match.groups())
-    return 3600 * hours + 60 * minutes + seconds
 
 
 class _Finder:

@@ -9,6 +9,8 @@ from pathlib import Path
 from kinetrace.errors import DatasetError
 
 _GUARD = re.compile(r"^'(?='*\s*[=+\-@])")
+# They come along when text is copied from a page or a dialog, or files are joined.
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\ufeff]")
 _ESCAPE = re.compile(r"\\([nrt]|x[01789][0-9a-f]|u202[89]|udc[89a-f][0-9a-f])")
 
 
@@ -37,7 +39,7 @@ def unescape(name: str) -> str:
 
 def loose(name: str) -> str:
     """What two spellings share that differ in letter case, spacing or how accents are coded."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)).casefold().split())
 
 
 def unify(names: Sequence[str]) -> list[str]:
