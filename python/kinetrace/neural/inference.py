@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from kinetrace.neural.recipes import MAX_WINDOW_VALUES, Plan
 from kinetrace.neural.windows import Layout, Steps, StoredClip, covering_windows, padded
 
 _VALUES_A_BATCH = 1 << 22
@@ -25,17 +26,18 @@ def window_scores(module: nn.Module, windows: Sequence[Steps], layout: Layout) -
 
 
 def clip_probabilities(
-    module: nn.Module, clips: Sequence[StoredClip], layout: Layout, classes: int
+    module: nn.Module, clips: Sequence[StoredClip], plan: Plan
 ) -> NDArray[np.float64]:
     """(clips, classes): the mean over the windows that cover each clip."""
+    layout = plan.layout
     windows = (
         (index, window)
         for index, clip in enumerate(clips)
         for window in covering_windows(clip.read(), layout.frames)
     )
     fitting = _VALUES_A_BATCH // (layout.frames * math.prod(layout.step))
-    size = min(max(fitting, 1), _WINDOWS_A_BATCH)
-    totals = np.zeros((len(clips), classes))
+    size = min(max(fitting, 1), _WINDOWS_A_BATCH, MAX_WINDOW_VALUES // plan.window_values)
+    totals = np.zeros((len(clips), plan.classes))
     module.eval()
     with torch.no_grad():
         while batch := list(itertools.islice(windows, size)):

@@ -1,6 +1,7 @@
 """A trained network, as a `Recognizer` holds it. Importing this loads torch."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -27,7 +28,7 @@ _WEIGHTS = "weights.safetensors"
 class Network:
     plan: Plan
     module: nn.Module
-    """On the CPU, except while it runs."""
+    """On the CPU. Threads share it, so a GPU is given a copy."""
     history: History
 
     @staticmethod
@@ -66,12 +67,10 @@ class Network:
     def probabilities(
         self, clips: Sequence[StoredClip], *, jobs: int, device: str
     ) -> NDArray[np.float64]:
-        try:
-            with running(jobs):
-                self.module.to(choose_device(device))
-                scores = clip_probabilities(self.module, clips, self.plan.layout, self.plan.classes)
-        finally:
-            self.module.cpu()
+        chosen = choose_device(device)
+        with running(jobs):
+            module = self.module if chosen.type == "cpu" else deepcopy(self.module).to(chosen)
+            scores = clip_probabilities(module, clips, self.plan)
         if not np.isfinite(scores).all():
             raise ModelError("the model is damaged: its scores are not numbers")
         return scores
@@ -88,7 +87,8 @@ class Network:
         }
 
     def to_arrays(self) -> Arrays:
-        return {_WEIGHTS: weights.to_bytes(weights.snapshot(self.module.state_dict()))}
+        with running(1):
+            return {_WEIGHTS: weights.to_bytes(weights.snapshot(self.module.state_dict()))}
 
     @classmethod
     def restore(
@@ -100,4 +100,5 @@ class Network:
         tensors = weights.from_bytes(checked_array(arrays, _WEIGHTS, np.uint8, None))
         counts = ("validation_clips", "epochs_run", "best_epoch")
         held, run, best = (check_integer(name, header[name], 0) for name in counts)
-        return cls(plan, weights.fill(outline(plan), tensors), History(held, run, best))
+        with running(1):
+            return cls(plan, weights.fill(outline(plan), tensors), History(held, run, best))

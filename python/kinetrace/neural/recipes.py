@@ -10,6 +10,8 @@ from kinetrace.neural.windows import Layout
 
 RECIPES = ("default", "paper")
 
+MAX_WINDOW_VALUES = 1 << 26
+
 _DEFAULT_STEPS = 600
 _FEWEST_EPOCHS, _MOST_EPOCHS = 20, 100
 
@@ -79,6 +81,17 @@ class Plan:
     @property
     def as_paper(self) -> bool:
         return self.recipe == "paper"
+
+    @property
+    def window_values(self) -> int:
+        """About how many numbers the largest layer holds for one window."""
+        if not NETWORKS[self.network].reads_frames:
+            return 4 * self.width * self.layout.frames
+        pixels = math.prod(self.layout.step[1:])
+        if self.as_paper and self.network == "convlstm":
+            return 4 * self.width * pixels
+        # Each stem halves the frames and quarters the side.
+        return self.width * self.layout.frames * pixels // 32
 
     def settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in SETTING_NAMES}

@@ -7,6 +7,7 @@ import torch
 from threadpoolctl import threadpool_info
 
 from kinetrace.errors import InputError
+from kinetrace.neural.forks import usable_threads
 
 _USE_LESS = "lower the setting batch_size, width, frames or side"
 
@@ -20,7 +21,7 @@ def threads_as_blas() -> Iterator[None]:
     """Holds torch to BLAS's thread limit. `threadpool_limits` misses a torch loaded after it."""
     before = torch.get_num_threads()
     limits = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
-    torch.set_num_threads(min([before, *limits]))
+    torch.set_num_threads(usable_threads(min([before, *limits])))
     try:
         yield
     finally:
@@ -37,7 +38,7 @@ def choose_device(name: str) -> torch.device:
 def running(threads: int) -> Iterator[None]:
     """Holds torch to `threads`, and turns a lack of memory into an error that says what to do."""
     before = torch.get_num_threads()
-    torch.set_num_threads(threads)
+    torch.set_num_threads(usable_threads(threads))
     try:
         yield
     except torch.OutOfMemoryError as error:

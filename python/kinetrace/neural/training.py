@@ -136,6 +136,6 @@ def _one_cycle(done: float) -> float:
 
 
 def _losses(module: nn.Module, plan: Plan, examples: Examples) -> NDArray[np.float64]:
-    probabilities = clip_probabilities(module, examples.clips, plan.layout, plan.classes)
+    probabilities = clip_probabilities(module, examples.clips, plan)
     right = probabilities[np.arange(len(probabilities)), examples.labels]
     return np.asarray(-np.log(np.maximum(right, _LEAST_PROBABILITY)))

@@ -11,18 +11,33 @@ from numpy.typing import NDArray
 from kinetrace._version import __version__
 from kinetrace.errors import ModelError
 from kinetrace.files import atomic_write
-from kinetrace.storage.archive import ArchiveError, Arrays, read_archive, write_archive
+from kinetrace.storage.archive import (
+    ArchiveError,
+    Arrays,
+    TooLargeError,
+    check_limits,
+    read_archive,
+    write_archive,
+)
 
 FORMAT_VERSION = 1
 _FORMAT = "kinetrace-model"
+_DEEPEST = 8
+# NumPy pads every label to the length of the longest.
+_MOST_LABEL_CHARACTERS = 1 << 24
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 def write_model(path: str | os.PathLike[str], header: Mapping[str, Any], arrays: Arrays) -> None:
+    """A model that is too large to be opened again is not written."""
     stamp = {"format": _FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
-    with atomic_write(path) as file:
-        write_archive(file, {**stamp, **header}, arrays, compress=True)
+    try:
+        _check_labels(header.get("classes"))
+        with atomic_write(path) as file:
+            check_limits(write_archive(file, {**stamp, **header}, arrays, compress=True))
+    except TooLargeError as error:
+        raise ModelError(f"{os.fspath(path)}: the model is too large to save: {error}") from error
 
 
 def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Arrays]:
@@ -34,18 +49,43 @@ def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Arrays]:
         if file.stat().st_size == 0:
             raise ModelError("the model file is empty")
         header, arrays = read_archive(file)
+        _check_header(header)
     except OSError as error:
         raise ModelError(f"cannot open the model: {error.strerror}") from error
+    except TooLargeError as error:
+        raise ModelError(f"the model is too large to open: {error}") from error
+    except MemoryError as error:
+        raise ModelError("there is not enough memory to open the model") from error
     except ArchiveError as error:
         raise ModelError(f"not a kinetrace model, or a damaged one ({error})") from error
+    return header, arrays
+
+
+def _check_header(header: object) -> None:
     if not isinstance(header, dict) or header.get("format") != _FORMAT:
         raise ModelError("not a kinetrace model")
+    if _is_too_deep(header):
+        raise ModelError("the model is damaged: its header is nested too deeply")
     if header.get("format_version") != FORMAT_VERSION:
         raise ModelError(
             f"the model has format version {header.get('format_version')!r} and this release reads "
             f"version {FORMAT_VERSION}: upgrade kinetrace"
         )
-    return header, arrays
+    _check_labels(header.get("classes"))
+
+
+def _is_too_deep(value: object, depth: int = 0) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return depth == _DEEPEST or any(_is_too_deep(item, depth + 1) for item in items)
+
+
+def _check_labels(labels: object) -> None:
+    if isinstance(labels, list | dict):
+        longest = max((len(str(label)) for label in labels), default=0)
+        if len(labels) * longest > _MOST_LABEL_CHARACTERS:
+            raise TooLargeError(f"it has {len(labels):,} classes of up to {longest:,} characters")
 
 
 def nested(parts: Mapping[str, Arrays]) -> Arrays:

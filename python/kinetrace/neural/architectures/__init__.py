@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from kinetrace.errors import InputError
-from kinetrace.neural.recipes import Plan
+from kinetrace.neural.recipes import MAX_WINDOW_VALUES, Plan
 
 MAX_PARAMETERS = 120_000_000
 
@@ -24,6 +24,11 @@ def outline(plan: Plan) -> nn.Module:
         raise InputError(
             f"the network would have {count:,} parameters, over the limit of {MAX_PARAMETERS:,}: "
             "lower its width"
+        )
+    if plan.window_values > MAX_WINDOW_VALUES:
+        raise InputError(
+            f"a layer of the network would hold {plan.window_values:,} values for one window, over "
+            f"the limit of {MAX_WINDOW_VALUES:,}: lower its width, frames or side"
         )
     return module
 

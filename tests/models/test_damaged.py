@@ -1,0 +1,72 @@
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from kinetrace import ModelError, Recognizer
+from kinetrace.storage import archive, write_model
+from model_damage import bomb, pack, unpack, with_header
+
+HERE = Path(__file__).parent
+LINEAR, NETWORK = ((HERE / "v1" / name).read_bytes() for name in ("growth.ktm", "rgb_c3d.ktm"))
+
+
+def test_a_thousand_damaged_models_are_refused_or_work():
+    result = subprocess.run(
+        [sys.executable, HERE.parent / "fuzz_models.py", "0", "1000"],
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert result.returncode == 0, result.stderr[-3000:]
+    outcomes = json.loads(result.stdout)
+    assert sum(outcomes.values()) == 1000
+    assert outcomes["refused"] > 700
+    assert outcomes["worked"] > 50
+
+
+def greedy_network():
+    header = json.loads(unpack(NETWORK)["header.json"])
+    return with_header(
+        NETWORK,
+        feature_settings=header["feature_settings"] | {"frames": 512, "side": 256},
+        network_settings=header["network_settings"] | {"width": 400},
+    )
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: bomb("classifier/weights.npy", 3000), "too large to open: .* limit of 2 GiB"),
+        (lambda: bomb("header.json", 5), "header is over the limit of 4 MiB"),
+        (lambda: with_header(LINEAR, classes=["x" * 10**6] + ["y"] * 10**5), "100,001 classes"),
+        (lambda: with_header(LINEAR, other=json.loads("[" * 50 + "]" * 50)), "nested too deeply"),
+        (lambda: pack(unpack(LINEAR) | {"classifier/weights": b""}), "have one name"),
+        (greedy_network, "419,430,400 values for one window, over the limit"),
+    ],
+)
+def test_a_model_past_a_limit_is_refused(tmp_path, make, cause):
+    (tmp_path / "m").write_bytes(make())
+    with pytest.raises(ModelError, match=cause):
+        Recognizer.load(tmp_path / "m")
+
+
+def test_a_bomb_is_refused_before_anything_is_unpacked(tmp_path, monkeypatch):
+    (tmp_path / "m").write_bytes(bomb("classifier/weights.npy", 3000))
+    monkeypatch.delattr(zipfile.ZipFile, "open")
+    with pytest.raises(ModelError, match="2 GiB"):
+        Recognizer.load(tmp_path / "m")
+
+
+def test_a_model_that_could_not_be_opened_is_not_saved(tmp_path, monkeypatch):
+    (tmp_path / "m").write_text("old")
+    monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", 1000)
+    with pytest.raises(ModelError, match="too large to save"):
+        write_model(tmp_path / "m", {}, {"weights": np.zeros(1000)})
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
