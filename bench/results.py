@@ -6,6 +6,8 @@ from typing import Any, TypedDict
 
 from kinetrace.files import atomic_write
 
+from . import ROOT
+
 Row = dict[str, Any]
 
 
@@ -15,6 +17,10 @@ class Section(TypedDict):
 
 
 Results = dict[str, Section]
+
+
+def results_file(benchmark: str, root: Path = ROOT) -> Path:
+    return root / f"bench/results/{benchmark}.json"
 
 
 def load_results(path: Path) -> Results:

@@ -5,6 +5,7 @@ from statistics import fmean
 
 from ..pages import provenance, table
 from ..results import Results, Row, rows_of
+from ..target import verdicts
 from . import masks, unknown
 from .parts import channel_rows, method_rows, part_name, time_rows
 from .targets import targets
@@ -15,17 +16,7 @@ def page_parts(results: Results) -> dict[str, str]:
     methods, times = method_rows(results), time_rows(results)
     return {
         "run": provenance(results),
-        "targets": table(
-            [
-                {
-                    "What": target.what,
-                    "Measured": f"{target.measured:.2f}",
-                    "Target": target.bound,
-                    "Verdict": "met" if target.met else "**missed**",
-                }
-                for target in targets(results)
-            ]
-        ),
+        "targets": verdicts(targets(results)),
         "accuracy": _by_dataset(
             methods, "method", lambda r: f"{100 * r['accuracy']:.1f} ± {100 * r['spread']:.1f}"
         ),

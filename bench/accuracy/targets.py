@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from ..results import Results, rows_of
-from ..speed.targets import Target
+from ..target import Target
 from .masks import OURS, PEERS, held_out
 from .parts import part_name, times_name
 from .protocols import JHMDB, UCF4, WEIZMANN

@@ -1,6 +1,6 @@
 """Measures `scan`, and writes the results and the docs' tables."""
 
-from ..runner import run_sections
+from ..runner import run, sections
 from . import costs, timelines
 from .tables import page_parts, targets
 
@@ -14,4 +14,4 @@ SECTIONS = {
 }
 
 if __name__ == "__main__":
-    run_sections("cameras", __doc__, SECTIONS, "docs/cameras.md", page_parts, targets)
+    run("cameras", __doc__, sections(SECTIONS), "docs/cameras.md", page_parts, targets)

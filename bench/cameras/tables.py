@@ -6,20 +6,11 @@ from statistics import fmean
 from ..pages import provenance, table
 from ..results import Results, rows_of
 from ..speed.decoding import PYAV
-from ..speed.targets import Target
 from ..speed.timing import OURS
+from ..target import Target, verdicts
 
 
 def page_parts(results: Results) -> dict[str, str]:
-    met = [
-        {
-            "What": target.what,
-            "Measured": f"{target.measured:.3g}",
-            "Target": target.bound,
-            "Verdict": "met" if target.met else "**missed**",
-        }
-        for target in targets(results)
-    ]
     speed = [
         {
             "H.264 at 30 fps": row["camera"],
@@ -34,8 +25,12 @@ def page_parts(results: Results) -> dict[str, str]:
         {"Minutes": row["minutes"], "Events": row["events"], "Peak, MiB": f"{row['peak_mib']:.0f}"}
         for row in rows_of(results, "memory")
     ]
-    parts = {"targets": met, "speed": speed, "memory": memory}
-    return {"run": provenance(results), **{name: table(rows) for name, rows in parts.items()}}
+    return {
+        "run": provenance(results),
+        "targets": verdicts(targets(results)),
+        "speed": table(speed),
+        "memory": table(memory),
+    }
 
 
 def targets(results: Results) -> Iterator[Target]:

@@ -31,7 +31,7 @@ RUNS = {
 }
 
 
-def measure(run: Run, quick: bool, jobs: int) -> list[Row]:
+def measure(run: Run, quick: bool) -> list[Row]:
     protocol = load_protocol(WEIZMANN, quick)
     people = protocol.split()  # a fold for each, in alphabetical order
     train, test = (
@@ -40,7 +40,7 @@ def measure(run: Run, quick: bool, jobs: int) -> list[Row]:
     )
     changes = _QUICK if quick else {"epochs": run.epochs} if run.epochs else {}
     settings = {"recipe": run.recipe, **changes}
-    model = Recognizer(run.method, settings=settings, jobs=jobs, device="cpu")
+    model = Recognizer(run.method, settings=settings, jobs=1, device="cpu")
     records = protocol.records(model)
     model.set_params(cache=False)  # so that no time goes to checkpoints, or is saved by one
     start = time.process_time()

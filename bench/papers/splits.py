@@ -10,10 +10,10 @@ METHODS = ("hevc", "phases", "hevc+phases")
 _FOLDS = 3  # trains on 67% of the clips, as the official splits do on about 71%
 
 
-def measure(method: str, quick: bool, jobs: int) -> list[Row]:
+def measure(method: str, quick: bool) -> list[Row]:
     result = kinetrace.evaluate(
         load_protocol(JHMDB, quick).dataset,
-        kinetrace.Recognizer(method, jobs=jobs),
+        kinetrace.Recognizer(method, jobs=1),
         folds=_FOLDS,
         random_splits=True,
     )

@@ -17,17 +17,17 @@ _TIMED_EPOCHS = 3
 _TIMED_CLIPS = 96  # whole batches
 
 
-def measure(features: str, quick: bool, jobs: int) -> list[Row]:
+def measure(features: str, quick: bool) -> list[Row]:
     protocol = load_protocol(JHMDB, quick)
     fold = protocol.split()[0]
-    forest = Recognizer(f"{features}:forest", jobs=jobs)
+    forest = Recognizer(f"{features}:forest", jobs=1)
     records = protocol.records(forest)
     start = time.process_time()
     protocol.fit(forest, records, fold)
     forest_seconds = time.process_time() - start
 
     settings = {"recipe": "paper", "epochs": _TIMED_EPOCHS} | ({"width": 8} if quick else {})
-    lstm = Recognizer(f"{features}:lstm", settings=settings, jobs=jobs, device="cpu")
+    lstm = Recognizer(f"{features}:lstm", settings=settings, jobs=1, device="cpu")
     sample = np.random.default_rng(0).permutation(fold.train)[:_TIMED_CLIPS]
     columns = protocol.records(lstm), protocol.dataset.labels
     lstm.set_params(cache=False)  # so that no time goes to checkpoints, or is saved by one

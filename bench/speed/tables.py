@@ -2,20 +2,12 @@
 
 from ..pages import provenance, table
 from ..results import Results, Row, rows_of
+from ..target import verdicts
 from .targets import targets
 from .timing import OURS
 
 
 def page_parts(results: Results) -> dict[str, str]:
-    verdicts = [
-        {
-            "Ratio": target.what,
-            "Measured": f"{target.measured:.2f}",
-            "Target": target.bound,
-            "Result": "met" if target.met else "**missed**",
-        }
-        for target in targets(results)
-    ]
     one_job = rows_of(results, "jobs")[:1]
     layouts = {
         **dict.fromkeys(("growth", "median", "foreground", "search", "encoder", "decoding"), _race),
@@ -28,7 +20,7 @@ def page_parts(results: Results) -> dict[str, str]:
     }
     return {
         "run": provenance(results),
-        "targets": f"![The tables of this page as charts](speed.png)\n\n{table(verdicts)}",
+        "targets": f"![This page as charts](speed.png)\n\n{verdicts(targets(results))}",
         **{name: table([lay(r) for r in rows_of(results, name)]) for name, lay in layouts.items()},
     }
 

@@ -1,9 +1,9 @@
 """The speed targets, and whether the results meet them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from ..results import Results, Row, rows_of
+from ..target import Target
 from .decoding import PYAV
 from .timing import OURS
 
@@ -14,24 +14,6 @@ _SPEEDUPS = (
     ("median", "median_background", "np.median", {"320x240": 30, "1080p": 30}),
     ("search", "estimate_motion", "DIS", {"320x240": 3, "1080p": 3}),
 )
-
-
-@dataclass(frozen=True)
-class Target:
-    what: str
-    measured: float
-    low: float | None = None
-    high: float | None = None
-
-    @property
-    def met(self) -> bool:
-        return (self.low is None or self.measured >= self.low) and (
-            self.high is None or self.measured <= self.high
-        )
-
-    @property
-    def bound(self) -> str:
-        return f"at least {self.low:g}" if self.high is None else f"at most {self.high:g}"
 
 
 def targets(results: Results) -> Iterator[Target]:
