@@ -1,12 +1,14 @@
 #include "hevc/encoder.hpp"
 
 #include <pthread.h>
+#include <sys/mman.h>
 #include <x265.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <new>
 #include <stdexcept>
 
 #include "core/error.hpp"
@@ -47,7 +49,20 @@ void check_size(int height, int width) {
   }
 }
 
+// x265 allocates when it opens and for its first four frames, and crashes if that fails. Each time
+// it takes up to 10 bytes a pixel, margins included, and once a thread with its own heap.
+constexpr int kAllocatingFrames = 5;
+
+void check_memory(int height, int width) {
+  constexpr std::size_t kMargin = 192, kBytesPerPixel = 16, kThreadBytes = 96 << 20;
+  const std::size_t bytes = kThreadBytes + kBytesPerPixel * (height + kMargin) * (width + kMargin);
+  void* trial = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  if (trial == MAP_FAILED) throw std::bad_alloc();
+  munmap(trial, bytes);
+}
+
 Handle open(int height, int width, const EncoderSettings& settings, x265_param& param) {
+  check_memory(height, width);
   const std::lock_guard lock(globals_mutex);
   if (x265_param_default_preset(&param, settings.preset.c_str(), nullptr) != 0) {
     throw InputError("x265 has no preset " + settings.preset);
@@ -123,6 +138,7 @@ struct Encoder::State final : x265_probe::Listener {
   const int height, width;
   const int padded_height, padded_width;  // x265 wants a whole CTU, and pads to 8 by itself
   const bool instrumented;
+  std::int64_t frames = 0;
   std::vector<uint8_t> source, prediction;
   Plane<const uint8_t> reconstruction{};
   FrameRecord record;
@@ -154,6 +170,8 @@ EncodedFrame Encoder::encode(Plane<const uint8_t> frame) {
     throw InputError("the frame size changes from " + size_text(s.height, s.width) + " to " +
                      size_text(frame.height, frame.width));
   }
+  if (s.frames < kAllocatingFrames) check_memory(s.padded_height, s.padded_width);
+  ++s.frames;
   copy_padded(frame, {s.source.data(), s.padded_height, s.padded_width, s.padded_width});
   s.record.clear();
 

@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kinetrace import ModelError, Recognizer
+from kinetrace import InputError, ModelError, Recognizer, scan
+from kinetrace.classifiers.trees import Trees
+from kinetrace.scanning import windows
 from kinetrace.storage import archive, write_model
 from model_damage import bomb, pack, unpack, with_header
 
@@ -70,3 +72,26 @@ def test_a_model_that_could_not_be_opened_is_not_saved(tmp_path, monkeypatch):
     with pytest.raises(ModelError, match="too large to save"):
         write_model(tmp_path / "m", {}, {"weights": np.zeros(1000)})
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(("trees", "inner"), [(1, 5000), (5000, 0)])
+def test_a_forest_that_would_take_too_long_is_refused(trees, inner):
+    nodes = trees + 2 * inner
+    feature, children = np.full(nodes, -1, np.int32), np.full((nodes, 2), -1, np.int32)
+    feature[: 2 * inner : 2] = 0
+    children[: 2 * inner : 2] = np.arange(1, 2 * inner + 1).reshape(-1, 2)
+    arrays = {
+        "roots": np.arange(trees, dtype=np.int32),
+        "feature": feature,
+        "threshold": np.zeros(nodes),
+        "children": children,
+        "shares": np.full((nodes, 2), 0.5, np.float32),
+    }
+    with pytest.raises(ModelError, match="over 4096 trees, or one over 4096 deep"):
+        Trees.from_arrays(arrays, features=1, classes=2)
+
+
+def test_a_scan_holds_no_more_frames_than_a_clip_may(monkeypatch):
+    monkeypatch.setattr(windows, "MAX_WORKING_BYTES", 50_000)
+    with pytest.raises(InputError, match="shorter window"):
+        list(scan(HERE / "v1" / "growth.ktm", HERE / "run.mp4"))

@@ -11,6 +11,8 @@ from kinetrace.errors import ModelError
 from kinetrace.storage import Arrays, checked_array
 
 LEAF = -1
+# Far beyond any trained forest. A walk takes a step of Python for each tree and each level.
+MAX_TREES = MAX_DEPTH = 4096
 
 Indices = NDArray[np.integer[Any]]
 
@@ -74,7 +76,17 @@ class Trees:
             and np.allclose(trees.shares[feature == LEAF].sum(axis=1), 1, atol=1e-3)
         ):
             raise ModelError("the model is damaged: its trees are not well formed")
+        if len(trees.roots) > MAX_TREES or trees._is_too_deep():
+            raise ModelError(f"the model has over {MAX_TREES} trees, or one over {MAX_DEPTH} deep")
         return trees
+
+    def _is_too_deep(self) -> bool:
+        level = self.roots
+        for _ in range(MAX_DEPTH + 1):
+            level = self.children[level[self.feature[level] != LEAF]].ravel()
+            if not level.size:
+                return False
+        return True
 
     def descend(
         self, starts: Indices, values: Callable[[Indices, Indices], NDArray[np.float32]]

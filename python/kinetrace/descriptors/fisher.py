@@ -7,7 +7,6 @@ mirrored copies would, at no cost.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 from kinetrace import _core
 from kinetrace.descriptors.tubes import PLACE_PARITY, Layout
 from kinetrace.errors import ModelError
+from kinetrace.lazy import lazy_property
 from kinetrace.storage import Arrays, checked_array
 
 COMPONENTS = 32
@@ -115,7 +115,7 @@ class Vocabulary:
         first[1] *= self.parity
         return counts, first, second
 
-    @cached_property
+    @lazy_property
     def _mixture(self) -> Floats:
         """The factors on (1, x, x * x) that give each Gaussian's log likelihood."""
         slopes = self.means / self.variances

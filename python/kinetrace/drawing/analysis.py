@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from kinetrace.extraction.coding import CodingExtractor
 from kinetrace.extraction.growth import GrowthExtractor
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE, TimedFrame
 from kinetrace.hevc import EncoderSettings, encode_features
+from kinetrace.lazy import lazy_property
 from kinetrace.motion import (
     DEFAULT_ALPHA,
     DEFAULT_THRESHOLD,
@@ -61,18 +61,18 @@ class Analysis:
         self.frames = frames[: max(last + 1, 2)]
         self._settings = settings
 
-    @cached_property
+    @lazy_property
     def masks(self) -> NDArray[np.bool_]:
         wanted = self._settings.growth
         return foreground(
             self.frames, background=self.background, threshold=wanted.threshold, alpha=wanted.alpha
         )
 
-    @cached_property
+    @lazy_property
     def motion(self) -> MotionField:
         return estimate_motion(self.frames)
 
-    @cached_property
+    @lazy_property
     def coding(self) -> CodingFeatures:
         wanted = self._settings.coding
         return encode_features(self.frames, qp=wanted.qp, search_range=wanted.search_range)

@@ -10,7 +10,7 @@ from kinetrace.neural.windows import Layout
 
 RECIPES = ("default", "paper")
 
-MAX_WINDOW_VALUES = 1 << 26
+MAX_WINDOW_VALUES = 1 << 28
 
 _DEFAULT_STEPS = 600
 _FEWEST_EPOCHS, _MOST_EPOCHS = 20, 100

@@ -1,9 +1,9 @@
 """A frame as the scanner sees it."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from kinetrace.extraction.working import DEFAULT_SIZE, working_shape
+from kinetrace.lazy import lazy_property
 from kinetrace.scanning.regions import Region
 from kinetrace.video.clip import Color, Pixels, Size
 from kinetrace.video.footage import Frame
@@ -18,7 +18,7 @@ class View:
         self._frame, self._ignored = frame, ignored
         self.time, self.wall, self.size = frame.time, frame.wall, frame.size
 
-    @cached_property
+    @lazy_property
     def grey(self) -> Pixels:
         """At the default working size, where movement and cuts are looked for."""
         return self._convert(working_shape(self.size, DEFAULT_SIZE), "gray")

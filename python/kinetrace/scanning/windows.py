@@ -14,7 +14,7 @@ from kinetrace.errors import InputError
 from kinetrace.extraction.followers import follower_for, frame_rate
 from kinetrace.extraction.stored import HeldRecord
 from kinetrace.extraction.stream import StreamExtractor, StreamVariablesExtractor
-from kinetrace.extraction.working import DEFAULT_RATE
+from kinetrace.extraction.working import DEFAULT_RATE, MAX_WORKING_BYTES
 from kinetrace.scanning.activity import Moment
 from kinetrace.scanning.spans import Span
 from kinetrace.storage import Arrays
@@ -115,6 +115,11 @@ class _Window:
         for follower, frames in zip(self._followers, self._frames, strict=True):
             frames += (moment.view.pixels(follower.size, follower.color) for moment in moments)
             del frames[: -sum(map(len, self._steps))]
+            if len(frames) * frames[0].size > MAX_WORKING_BYTES:
+                raise InputError(
+                    f"a window of this model's frames takes over {MAX_WORKING_BYTES >> 30} GiB; "
+                    "give a shorter window, or train with a smaller size or fps"
+                )
 
     def judge(self) -> "Prediction | None":
         """None for a single frame."""

@@ -1,0 +1,25 @@
+import subprocess
+import sys
+
+import pytest
+
+PROGRAM = """
+import resource
+import numpy as np
+import kinetrace
+
+frames = np.zeros((5, 1440, 1920), np.uint8)
+for spare in range(8, 240, 16):
+    used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + (spare << 20), resource.RLIM_INFINITY))
+    try:
+        kinetrace.encode_features(frames)
+    except MemoryError:
+        print("refused")
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps the address space")
+def test_too_little_memory_for_the_encoder_is_an_error_and_no_crash():
+    command = [sys.executable, "-c", PROGRAM]
+    assert "refused" in subprocess.check_output(command, text=True, timeout=120)
