@@ -80,6 +80,7 @@ def test_odd_files_leave_the_others_grouped(template):
     grouping = find_groups(dataset)
     assert same_partition(grouping.groups, people)
     assert "IMG_0042.mp4" in grouping.notes[0]
+    assert "no person could be told for 2 clips" in grouped_split(dataset.labels, grouping).protocol
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from kinetrace.errors import DatasetError
 
 DEFAULT_FOLDS = 5
 _FEW_GROUPS = 10  # up to here, each is left out in turn
+_NAME_THE_PEOPLE = "give --groups, a CSV's group column, or a subfolder a person in each class"
 
 FoldCount = int | Literal["each"] | None
 
@@ -56,10 +57,15 @@ def grouped_split(labels: Sequence[str], grouping: Grouping, folds: FoldCount = 
     if nobody_known:
         protocol = (
             f"{how}. No person could be told from the names, so one person may be on both sides "
-            "and the accuracy too high; give --groups or a CSV's group column."
+            f"and the accuracy too high; {_NAME_THE_PEOPLE}."
         )
     else:
         protocol = f"{how}, grouped by {grouping.basis}. No group is on both sides."
+        if grouping.unknown:
+            protocol += (
+                f" But no person could be told for {count(grouping.unknown, 'clip')}, so the "
+                f"accuracy may be too high; {_NAME_THE_PEOPLE}."
+            )
     return Split(_folds(tests, len(labels)), protocol, grouping.notes)
 
 
