@@ -1,5 +1,7 @@
-"""An extractor for tests, in a module that worker processes can import."""
+"""Extractors for tests, in a module that worker processes can import."""
 
+import os
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,3 +29,15 @@ class Logging(Extractor):
         if not path.exists():
             raise VideoError(f"{path}: no such file")
         return {"content": self.gain * np.frombuffer(path.read_bytes(), np.uint8)}
+
+
+class Deadly(Logging):
+    """Dies on a file named "always", dies the first time on "once", and lingers over "slow"."""
+
+    def __call__(self, video):
+        arrays, calls = super().__call__(video), Path(self.log).read_text().split()
+        name = (video.path if isinstance(video, Clip) else Path(video)).name
+        if name == "always" or (name == "once" and calls.count(name) == 1):
+            os._exit(1)
+        time.sleep(1 if name.startswith("slow") else 0.02)
+        return arrays

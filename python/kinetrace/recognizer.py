@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from kinetrace.checks import DEVICES, check_device, check_integer, check_number
 from kinetrace.classifiers.base import Classifier, TrainingSet
 from kinetrace.errors import DatasetError, InputError, KinetraceError, ModelError
-from kinetrace.extraction import CacheSetting, Record, as_batch, job_count
+from kinetrace.extraction import CacheSetting, ClusterSetting, Record, as_batch, job_count
 from kinetrace.extraction.batch import open_cache
 from kinetrace.extraction.movement import find_movement
 from kinetrace.features import Features, SequenceFeatures, Videos
-from kinetrace.features.base import RESOURCES
+from kinetrace.features.base import RESOURCES, ClusterEstimator
 from kinetrace.methods import DEFAULT_METHOD, Method, method_names
 from kinetrace.neural.extras import require_extra
 from kinetrace.neural.recipes import SETTING_NAMES, Plan, Settings, make_plan
@@ -57,7 +57,7 @@ class Prediction:
     """Why the label is "unknown": "still" or "unfamiliar". None if a class is named."""
 
 
-class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
     """Names the action in a video. It is a scikit-learn classifier whose samples are videos.
 
     Args:
@@ -68,6 +68,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         cache: True for the user's feature cache, False for none, or a folder.
         device: where a network or pretrained encoder runs:
             "cpu", "cuda", or "auto" for CUDA if there is one.
+        cluster: a Dask scheduler's address or a `Client`, whose workers then read the videos.
     """
 
     method_: Method
@@ -89,6 +90,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed: int = 0,
         cache: CacheSetting = True,
         device: str = "auto",
+        cluster: ClusterSetting = None,
     ) -> None:
         self.method = method
         self.settings = settings
@@ -96,6 +98,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.seed = seed
         self.cache = cache
         self.device = device
+        self.cluster = cluster
 
     def extract(
         self, videos: Videos, *, progress: Callable[[], object] | None = None
@@ -167,7 +170,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         predictions: list[Prediction] = []
         for records in self._batches(videos):
             probabilities, familiarity = self._judge(records)
-            moves = find_movement(records, jobs=self.jobs, cache=self.cache)
+            moves = self._find_movement(records)
             predictions += map(self._prediction, probabilities, familiarity.tolist(), moves)
         return predictions
 
@@ -230,6 +233,10 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return cls._restore(*read_model(path))
         except ModelError as error:
             raise ModelError(f"{os.fspath(path)}: {error}") from error
+        except MemoryError as error:
+            raise ModelError(
+                f"{os.fspath(path)}: there is not enough memory to open the model"
+            ) from error
         except (KeyError, TypeError, ValueError, OverflowError, DatasetError) as error:
             raise ModelError(
                 f"{os.fspath(path)}: the model is damaged or from a newer release: {error}"
@@ -299,13 +306,16 @@ class Recognizer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         label = UNKNOWN if cause else nearest
         return Prediction(label, score, nearest, probabilities, familiarity, moves, cause)
 
+    def _find_movement(self, records: Sequence[Record]) -> list[bool]:
+        return find_movement(records, jobs=self.jobs, cache=self.cache, cluster=self.cluster)
+
     def _mostly_still(self, records: Sequence[Record], numbers: NDArray[np.intp]) -> list[int]:
         """The classes in at least half of whose clips nothing moves."""
         classes = range(numbers.max() + 1)
         rows = np.concatenate(
             [_spread_over(np.flatnonzero(numbers == number), _STILL_SAMPLE) for number in classes]
         )
-        moves = find_movement([records[row] for row in rows], jobs=self.jobs, cache=False)
+        moves = self._find_movement([records[row] for row in rows])
         moving = np.bincount(numbers[rows], moves) / np.bincount(numbers[rows])
         return [number for number in classes if moving[number] <= 0.5]
 

@@ -80,13 +80,17 @@ def test_unsound_trees_are_refused(name, at, value):
         Trees.from_arrays(arrays, features=12, classes=3)
 
 
-@pytest.mark.parametrize("exact_limit", [1000, 10])
-def test_both_ridge_solvers_equal_scikit_learn(monkeypatch, exact_limit):
+@pytest.mark.parametrize(("exact_limit", "gram_limit"), [(1000, 1000), (10, 1000), (10, 10)])
+def test_each_ridge_solver_equals_scikit_learn(monkeypatch, exact_limit, gram_limit):
     monkeypatch.setattr(ridge, "EXACT_LIMIT", exact_limit)
+    monkeypatch.setattr(ridge, "GRAM_LIMIT", gram_limit)
     data = blobs(features=200)
     features = (data.features - data.features.mean(axis=0)) / 14
     targets = np.eye(3)[data.labels]
-    weights, intercepts = ridge.solve(features, targets, 0.3)
+    assert len(features) < 200
+    part, (weights, intercepts) = ridge.solve(features, targets, 0.3, [40, len(features)])
+    [alone] = ridge.solve(features[:40], targets[:40], 0.3, [40])
+    np.testing.assert_allclose(part[0], alone[0], atol=1e-4)
     expected = Ridge(0.3).fit(features, targets)
     np.testing.assert_allclose(weights, expected.coef_.T, atol=5e-3)
     np.testing.assert_allclose(intercepts, expected.intercept_, atol=1e-4)

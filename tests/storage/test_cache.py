@@ -1,14 +1,18 @@
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from extractors import Logging
-from kinetrace import Clip, VideoError
+from kinetrace import Clip, InputError, VideoError
 from kinetrace.extraction import batch, extract_records
 from kinetrace.extraction.workers import map_in_processes
 from kinetrace.storage import FeatureCache
+from kinetrace.storage.cache import cache_bound, hold
 
 
 class Rewritten(Logging):
@@ -78,18 +82,67 @@ def test_a_cache_that_cannot_be_written_only_costs_time(run, clip):
     assert record.arrays["content"].tolist() == [1, 2, 3]
 
 
-def test_trimming_drops_the_stalest_entries_and_no_other_file(tmp_path):
-    keys = [f"{number:064x}" for number in range(4)]
-    for age, key in enumerate(keys):
+def test_the_stalest_entries_make_room_and_no_other_file_does(tmp_path):
+    keys = [f"{number:064x}" for number in range(5)]
+    for age, key in enumerate(keys[:4]):
         FeatureCache(tmp_path).put(key, {"x": np.zeros(3)})
         os.utime(tmp_path / f"{key}.features", (1000 - age, 1000 - age))
-    size = (tmp_path / f"{keys[0]}.features").stat().st_size
-    (tmp_path / "mine.features").write_bytes(bytes(10 * size))
-    cache = FeatureCache(tmp_path, max_bytes=2 * size + 10)
+    (tmp_path / "mine.features").write_bytes(bytes(100_000))
+    cache, held = FeatureCache(tmp_path, max_bytes=4 * 4096), hold(keys[2])
     cache.get(keys[3], ["x"])
-    cache.trim(in_use={keys[2]})
-    assert [key in cache for key in keys] == [True, False, True, True]
-    assert (tmp_path / "mine.features").exists()
+    assert cache.put(keys[4], {"x": np.zeros(3)})
+    assert [key in cache for key in keys] == [True, False, True, True, True]
+    assert not cache.put(held.key[::-1], {"x": np.zeros(5000)})
+    assert len(list(tmp_path.iterdir())) == 5
+
+
+@given(st.lists(st.tuples(st.integers(1, 30_000), st.booleans()), max_size=25))
+@settings(max_examples=20)
+def test_the_bound_holds_after_every_write_wherever_runs_end(tmp_path_factory, writes):
+    folder = tmp_path_factory.mktemp("bounded")
+    cache = FeatureCache(folder, 200_000)
+    for number, (size, new_run) in enumerate(writes):
+        cache = FeatureCache(folder, 200_000) if new_run else cache
+        assert cache.put(f"{number:064x}", {"x": np.zeros(size, np.uint8)})
+        assert sum(path.stat().st_size for path in folder.iterdir()) <= 200_000
+
+
+def test_a_batch_too_large_for_the_cache_keeps_what_fits(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("KINETRACE_CACHE_SIZE", "40KiB")
+    paths = [tmp_path / str(number) for number in range(25)]
+    for path in paths:
+        path.write_text(path.name)
+    assert len(run(paths)[1]) == 25
+    assert run(paths)[1] == [path.name for path in paths[10:]]
+    run(paths[20:])
+    assert run(paths[20:])[1] == []
+
+
+def test_the_bound_is_a_size_with_a_unit(monkeypatch):
+    for text, size in {"": 10 << 30, "500MB": 5e8, " 1.5 gib": 3 << 29, "2G": 2e9}.items():
+        monkeypatch.setenv("KINETRACE_CACHE_SIZE", text)
+        assert cache_bound() == size
+    for text in ("20", "-1GB", "1,5GB", "lots"):
+        monkeypatch.setenv("KINETRACE_CACHE_SIZE", text)
+        with pytest.raises(InputError, match="KINETRACE_CACHE_SIZE"):
+            cache_bound()
+
+
+def test_runs_that_share_a_small_cache_read_whole_entries_or_none(tmp_path):
+    def churn(seed):
+        hits = 0
+        for number in np.random.default_rng(seed).integers(12, size=150):
+            cache, key = FeatureCache(tmp_path, 100_000), f"{number:064x}"
+            if arrays := cache.get(key, ["x"]):
+                assert arrays["x"].tolist() == [number] * 1000
+                hits += 1
+            else:
+                assert cache.put(key, {"x": np.full(1000, number)})
+        return hits
+
+    with ThreadPoolExecutor(4) as pool:
+        assert min(pool.map(churn, range(4))) > 0
+    assert {path.suffix for path in tmp_path.iterdir()} == {".features"}
 
 
 @pytest.mark.parametrize("limit", [0, 10**6], ids=["processes", "threads"])

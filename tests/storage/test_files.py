@@ -1,9 +1,11 @@
 import os
+import subprocess
+import sys
 
 import pytest
 
 from kinetrace import OutputError
-from kinetrace.files import atomic_write, check_writable
+from kinetrace.files import ScratchFolder, atomic_write, check_writable, remove_leftovers
 
 
 def write_then_fail(path, error):
@@ -47,3 +49,24 @@ def test_checking_makes_nothing_and_names_the_cause(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(OutputError, match="not a regular file"):
         check_writable(tmp_path / "pipe")
+
+
+def test_what_a_killed_run_left_is_removed_and_what_a_live_one_holds_is_not(tmp_path):
+    code = (
+        "import sys, pathlib; from kinetrace.files import *\n"
+        "folder = pathlib.Path(sys.argv[1])\n"
+        "with ScratchFolder(folder) as scratch, atomic_write(folder / 'model'):\n"
+        "    (scratch / 'entry').touch(); print(flush=True); input()"
+    )
+    own = {tmp_path / "notes.partial", tmp_path / "kinetrace-mine.scratch"}
+    for path in own:
+        path.touch()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code, tmp_path], **pipes) as process:
+        process.stdout.readline()
+        remove_leftovers(tmp_path)
+        assert len(set(tmp_path.iterdir()) - own) == 2
+        process.kill()
+    with atomic_write(tmp_path / "model") as file, ScratchFolder(tmp_path):
+        file.write(b"new")
+    assert set(tmp_path.iterdir()) - own == {tmp_path / "model"}

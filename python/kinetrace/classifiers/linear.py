@@ -46,12 +46,13 @@ class LinearClassifier(Classifier):
 
         targets = np.eye(data.class_count)[labels]
         sharpness, held = tuning.sharpness, tuning.held
+        solutions = ridge.solve(features, targets, tuning.penalty, sorted({fitted, len(labels)}))
         if fitted < len(labels):
-            weights, intercepts = ridge.solve(features[:fitted], targets[:fitted], tuning.penalty)
+            weights, intercepts = solutions[0]
             scores = features[fitted:] @ weights + intercepts
             sharpness = sharpness_by_class(scores, labels[fitted:], np.bincount(labels))
             held = HeldOut(order[fitted:], scores)
-        weights, intercepts = ridge.solve(features, targets, tuning.penalty)
+        weights, intercepts = solutions[-1]
         weights *= sharpness * scale[:, np.newaxis]
         intercepts = sharpness * intercepts - mean @ weights
         del features

@@ -4,7 +4,6 @@ import itertools
 import os
 import shlex
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from typer import Option
@@ -14,7 +13,7 @@ from kinetrace.cli.paths import check_output
 from kinetrace.cli.tables import say_evaluation
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, warn
 from kinetrace.errors import InputError
-from kinetrace.files import check_writable
+from kinetrace.files import ScratchFolder, check_writable
 from kinetrace.report import write_report
 
 
@@ -41,7 +40,7 @@ def demo(
         report = report or kept_report
         check_writable(model_file)
         out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".kinetrace-demo-", dir=out) as scratch:
+    with ScratchFolder(out) as scratch:
         clips = Path(scratch, "clips")
         recognizer.set_params(cache=False if no_cache else Path(scratch, "cache"))
         total = synthetic.clip_count()

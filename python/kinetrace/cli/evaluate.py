@@ -52,6 +52,7 @@ def evaluate(
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
     no_cache: options.NoCache = False,
+    cluster: options.Cluster = None,
 ) -> None:
     """Measure accuracy on people that training did not see, or compare several methods."""
     from kinetrace import evaluation
@@ -76,6 +77,8 @@ def evaluate(
         "splits": splits,
         "random_splits": random_splits,
     }
+    cluster = options.checked_cluster(cluster)
+    recognizers = [recognizer.set_params(cluster=cluster) for recognizer in recognizers]
     result: evaluation.Evaluation | evaluation.Comparison
     with progress_bars() as progress:
         if len(recognizers) > 1:

@@ -38,6 +38,7 @@ def extract(
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
     no_cache: options.NoCache = False,
+    cluster: options.Cluster = None,
 ) -> None:
     """Write each video's features to a file, and print its name."""
     from kinetrace.features import export
@@ -45,7 +46,8 @@ def extract(
     videos = list_videos(sources)
     targets = [output / name for name in output_names(videos, f".{file_format}")]
     check_writable(targets[0])
-    results = export(features, [video.path for video in videos], jobs=jobs, cache=not no_cache)
+    paths, cluster = [video.path for video in videos], options.checked_cluster(cluster)
+    results = export(features, paths, jobs=jobs, cache=not no_cache, cluster=cluster)
     failed = 0
     with progress_bars() as progress:
         video_done = progress("Reading videos", len(videos))

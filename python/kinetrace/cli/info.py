@@ -24,6 +24,7 @@ def info(
     from kinetrace.features import FEATURES
     from kinetrace.recognizer import DEFAULT_METHOD, Recognizer, method_names
     from kinetrace.storage import default_cache_dir
+    from kinetrace.storage.cache import cache_bound
 
     facts: dict[str, Any] = {
         "kinetrace": __version__,
@@ -35,6 +36,7 @@ def info(
         "methods": method_names(),
         "default_method": DEFAULT_METHOD,
         "cache": str(default_cache_dir()),
+        "cache_max_bytes": cache_bound(),
     }
     model = Recognizer.load(model_file).describe() if model_file else {}
     if as_json:

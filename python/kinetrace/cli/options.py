@@ -73,6 +73,20 @@ Seed = Annotated[
     int, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="Seed for random choices.")
 ]
 NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write the feature cache.")]
+Cluster = Annotated[
+    str | None,
+    Option(
+        "--cluster", metavar="ADDRESS", help="Read the videos on this Dask scheduler's workers."
+    ),
+]
+
+
+def checked_cluster(address: str | None) -> str | None:
+    """A cluster that cannot do the work is refused here, even if the cache would have done."""
+    from kinetrace.extraction.cluster import check_cluster
+
+    check_cluster(address)
+    return address
 
 
 def new_recognizer(

@@ -27,6 +27,7 @@ def predict(
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
     no_cache: options.NoCache = False,
+    cluster: options.Cluster = None,
 ) -> None:
     """Name the action in each video: path, label and score.
 
@@ -36,6 +37,7 @@ def predict(
 
     model = options.load_recognizer(model_file, jobs, not no_cache, device, encoder)
     paths = [video.path for video in list_videos(sources)]
+    model.set_params(cluster=options.checked_cluster(cluster))
     failed = 0
     with progress_bars() as progress:
         results = predict_each(model, paths, progress=progress("Reading videos", len(paths)))

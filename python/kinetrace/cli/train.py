@@ -25,6 +25,7 @@ def train(
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
     no_cache: options.NoCache = False,
+    cluster: options.Cluster = None,
 ) -> None:
     """Train a model on labelled clips.
 
@@ -37,6 +38,7 @@ def train(
     recognizer = options.new_recognizer(method, jobs, seed, not no_cache, settings, device)
     dataset = load_dataset(source)
     check_output(output, [source, *(clip.path for clip in dataset.clips)])
+    recognizer.set_params(cluster=options.checked_cluster(cluster))
     with progress_bars() as progress:
         training = evaluation.train(dataset, recognizer, groups=groups, progress=progress)
     training.model.save(output)

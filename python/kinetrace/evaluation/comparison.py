@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from kinetrace.datasets import Dataset
@@ -24,6 +23,7 @@ from kinetrace.evaluation.planning import Plan, plan_folds
 from kinetrace.evaluation.scores import Evaluation
 from kinetrace.evaluation.significance import TTest, paired_t_test
 from kinetrace.evaluation.validation import run_folds
+from kinetrace.extraction import Record
 from kinetrace.recognizer import Recognizer
 
 _FEW_FOLDS = 5
@@ -88,23 +88,19 @@ def compare(
     for model in models:
         model.extract([])  # A bad setting or a missing extra is refused before any work.
     plan = plan_folds(as_dataset(dataset), groups, folds, splits, random_splits, models[0].seed)
-    with TemporaryDirectory(prefix="kinetrace-") as scratch:
-        usable, left_out, seconds = plan.used, [], []
-        for model in models:
-            # Features reach the method's process through a cache, if only one that lasts this long.
-            model.set_params(cache=model.cache or scratch)
-            start = time.perf_counter()
-            usable, lost = _readable(model, plan, usable, _named(progress, model))
-            seconds.append(time.perf_counter() - start)
-            left_out += lost
-        evaluations = [
-            in_new_process(
-                partial(_measure, model, plan, usable, left_out),
-                _named(progress, model),
-                model.method,
-            )
-            for model in models
-        ]
+    usable, left_out, seconds, extracted = plan.used, [], [], []
+    for model in models:
+        start = time.perf_counter()
+        records, lost = extract_usable(model, plan.dataset, usable, _named(progress, model))
+        seconds.append(time.perf_counter() - start)
+        extracted.append(records)
+        usable = list(records)
+        left_out += lost
+    evaluations = []
+    for model, records in zip(models, extracted, strict=True):
+        model.set_params(cluster=None)  # Its work is done, and Dask would count in the peak.
+        job = partial(_measure, model, plan, {i: records[i] for i in usable}, left_out)
+        evaluations.append(in_new_process(job, _named(progress, model), model.method))
     timed = zip(evaluations, seconds, strict=True)
     return Comparison([replace(result, extraction_seconds=spent) for result, spent in timed])
 
@@ -113,18 +109,12 @@ def _named(progress: Progress, model: Recognizer) -> Progress:
     return lambda stage, steps: progress(f"{model.method}: {stage}", steps)
 
 
-def _readable(
-    model: Recognizer, plan: Plan, indices: list[int], progress: Progress
-) -> tuple[list[int], list[LeftOut]]:
-    records, left_out = extract_usable(model, plan.dataset, indices, progress)
-    return list(records), left_out
-
-
 def _measure(
-    model: Recognizer, plan: Plan, usable: list[int], left_out: list[LeftOut], progress: Progress
+    model: Recognizer,
+    plan: Plan,
+    records: dict[int, Record],
+    left_out: list[LeftOut],
+    progress: Progress,
 ) -> Evaluation:
-    records, lost = extract_usable(model, plan.dataset, usable, progress)
-    if lost:
-        raise InputError(f"a clip changed during the comparison: {lost[0].cause}")
     result = run_folds(model, plan, records, left_out, progress)
     return replace(result, peak_memory_bytes=peak_memory())

@@ -1,6 +1,7 @@
 """Running a job in a process of its own, so that the memory it takes is its own too."""
 
 import itertools
+import os
 import re
 import resource
 import signal
@@ -16,7 +17,7 @@ from typing import TypeVar, cast
 from joblib.externals.loky.backend import get_context
 
 from kinetrace.evaluation.batch import Progress
-from kinetrace.extraction.workers import interrupts_held
+from kinetrace.extraction.workers import die_with_parent, interrupts_held
 
 Result = TypeVar("Result")
 
@@ -34,7 +35,7 @@ def peak_memory() -> int:
 def in_new_process(job: Callable[[Progress], Result], progress: Progress, name: str) -> Result:
     """`job(progress)`, with its progress and its errors passed back."""
     receiver, sender = Pipe(duplex=False)
-    process = get_context("loky").Process(target=_serve, args=(job, sender))
+    process = get_context("loky").Process(target=_serve, args=(job, sender, os.getpid()))
     stages = []
     try:
         with sender, interrupts_held():
@@ -62,7 +63,8 @@ def in_new_process(job: Callable[[Progress], Result], progress: Progress, name: 
         receiver.close()
 
 
-def _serve(job: Callable[[Progress], object], sender: Connection) -> None:
+def _serve(job: Callable[[Progress], object], sender: Connection, parent: int) -> None:
+    die_with_parent(parent)
     # Unwinding stops the job's workers and removes its unfinished files.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     numbers = itertools.count()

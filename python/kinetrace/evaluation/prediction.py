@@ -10,15 +10,17 @@ from kinetrace.video import VideoLike
 
 __all__ = ["Prediction", "predict_each", "predict_records"]
 
-_BATCH = 256  # videos whose features are held at once
+# Videos whose features are held at once. A cluster needs more to keep its workers busy.
+_BATCH, _CLUSTER_BATCH = 256, 1024
 
 
 def predict_each(
     model: Recognizer, videos: Sequence[VideoLike], *, progress: Callable[[], object] | None = None
 ) -> Iterator[Prediction | KinetraceError]:
     """Each video's label or its error, in order. `progress` is called once a video."""
-    for start in range(0, len(videos), _BATCH):
-        results = model.extract(videos[start : start + _BATCH], progress=progress)
+    size = _BATCH if model.cluster is None else _CLUSTER_BATCH
+    for start in range(0, len(videos), size):
+        results = model.extract(videos[start : start + size], progress=progress)
         records = [result for result in results if not isinstance(result, KinetraceError)]
         predictions = iter(model.recognize(records))
         for result in results:

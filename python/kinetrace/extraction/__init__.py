@@ -4,6 +4,16 @@ Worker processes import this package, so it stays clear of scikit-learn, which i
 """
 
 from kinetrace.extraction.batch import CacheSetting, as_batch, extract_records, job_count
+from kinetrace.extraction.cluster import ClusterError, ClusterSetting
 from kinetrace.extraction.extractor import Extractor, Record
 
-__all__ = ["CacheSetting", "Extractor", "Record", "as_batch", "extract_records", "job_count"]
+__all__ = [
+    "CacheSetting",
+    "ClusterError",
+    "ClusterSetting",
+    "Extractor",
+    "Record",
+    "as_batch",
+    "extract_records",
+    "job_count",
+]

@@ -1,10 +1,10 @@
 """Extracting a batch of clips through the cache."""
 
 import os
+import tempfile
 from collections import ChainMap
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import joblib
@@ -12,12 +12,16 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from kinetrace.checks import check_integer
-from kinetrace.errors import InputError, KinetraceError, VideoError
+from kinetrace.errors import InputError, KinetraceError
+from kinetrace.extraction.cluster import ClusterSetting, map_on_cluster
 from kinetrace.extraction.extractor import Extractor, Record
 from kinetrace.extraction.keys import KeyMaker
+from kinetrace.extraction.tasks import Outcome, Task
 from kinetrace.extraction.workers import map_in_processes, map_in_threads
+from kinetrace.files import tidy_once
 from kinetrace.storage import Arrays, FeatureCache, default_cache_dir
-from kinetrace.video import Clip, VideoLike
+from kinetrace.storage.cache import hold
+from kinetrace.video import Clip, VideoLike, source_files
 from kinetrace.video.tensors import as_array
 
 CacheSetting = bool | str | os.PathLike[str]
@@ -45,18 +49,30 @@ def extract_records(
     *,
     jobs: int | None,
     cache: CacheSetting,
+    cluster: ClusterSetting = None,
+    keys: Mapping[Extractor, KeyMaker] | None = None,
 ) -> Generator[Record | KinetraceError]:
     """Yield each clip's record, or the error that it gave, in order.
 
-    `needs` names the arrays to keep from each extractor.
+    `needs` names the arrays to keep from each extractor. A caller that wants the clips' keys too
+    passes its `keys`, so that each file is read once for both.
     """
-    batch, cores = as_batch(videos), job_count(jobs)
-    store = open_cache(cache)
+    batch, cores, store = as_batch(videos), job_count(jobs), open_cache(cache)
+    keyed = store is not None or cluster is not None
+    with suppress(OSError):
+        tidy_once(Path(tempfile.gettempdir()))
     with ExitStack() as stack:
-        streams = [
-            stack.enter_context(closing(_extract(extractor, names, batch, cores, store)))
-            for extractor, names in needs.items()
-        ]
+        streams = []
+        for extractor, names in needs.items():
+            key_of = keys[extractor] if keys else KeyMaker(extractor)
+            items = [
+                video
+                if isinstance(video, Record)
+                else Task(extractor, video, key_of(video) if keyed else None)
+                for video in batch
+            ]
+            stream = _extract(extractor, names, items, cores, store, cluster)
+            streams.append(stack.enter_context(closing(stream)))
         for results in zip(*streams, strict=True):
             errors = [result for result in results if isinstance(result, KinetraceError)]
             if errors:
@@ -68,73 +84,60 @@ def extract_records(
 def _extract(
     extractor: Extractor,
     names: Sequence[str],
-    videos: Sequence[VideoLike | Record],
+    items: Sequence[Task | Record],
     cores: int,
     store: FeatureCache | None,
-) -> Generator[Arrays | KinetraceError]:
-    key_of = KeyMaker(extractor)
-    items = [
-        video
-        if isinstance(video, Record)
-        else _Task(extractor, video, tuple(names), store, key_of(video) if store else None)
-        for video in videos
-    ]
+    cluster: ClusterSetting,
+) -> Generator[Outcome]:
+    """Only this process writes to the cache, so it knows when room must be made."""
+    tasks = [item for item in items if isinstance(item, Task)]
+    # A batch that outgrows the cache would otherwise drop each entry before its turn came again.
+    holds = [hold(task.key) for task in tasks if task.key]
     # Of several clips with one key, the first is extracted and the others find it in the cache.
-    missing: dict[object, _Task] = {}
-    for item in items:
-        if isinstance(item, _Task) and not (store and item.key and item.key in store):
-            missing.setdefault(item.key or item, item)
-    tasks = list(missing.values())
-    if tasks:
+    missing: dict[object, Task] = {}
+    for task in tasks:
+        if not (store and task.key and task.key in store):
+            missing.setdefault((store and task.key) or task, task)
+    if missing:
         extractor.prepare()
-    workers = min(cores, len(tasks)) if extractor.in_workers else 1
+    shared = list(missing.values()) if extractor.in_workers else []
+    delegated, outcomes = _delegate(shared, cores, cluster)
+    threads = ThreadpoolController()
+
+    def finish(task: Task) -> Outcome:
+        if task in delegated:
+            outcome = next(outcomes)
+        elif store and task.key and (arrays := store.get(task.key, names)) is not None:
+            return arrays
+        else:
+            with threads.limit(limits=cores):
+                outcome = task.run()
+        if isinstance(outcome, KinetraceError):
+            return outcome
+        if store and task.key:
+            store.put(task.key, outcome)
+        return {name: outcome[name] for name in names}
+
+    with closing(outcomes):
+        for item in items:
+            yield _checked(item, extractor, names) if isinstance(item, Record) else finish(item)
+    holds.clear()
+
+
+def _delegate(
+    tasks: list[Task], cores: int, cluster: ClusterSetting
+) -> tuple[set[Task], Generator[Outcome]]:
+    """The tasks that others will run, and their outcomes in order."""
+    # A clip without a key cannot be read here, and is best explained here.
+    if cluster is not None and (readable := [task for task in tasks if task.key]):
+        return set(readable), map_on_cluster(readable, cluster)
+    workers = min(cores, len(tasks))
     if workers <= 1:
         tasks = []
-    delegated, threads = set(tasks), ThreadpoolController()
-    with closing(_run_all(tasks, workers)) as results:
-        for item in items:
-            if isinstance(item, Record):
-                yield _checked(item, extractor, names)
-            elif item in delegated:
-                yield next(results)
-            else:
-                with threads.limit(limits=cores):
-                    result = item.run()
-                yield result
-    if store and missing:
-        store.trim({item.key for item in items if isinstance(item, _Task)})
-
-
-@dataclass(frozen=True, eq=False)
-class _Task:
-    extractor: Extractor
-    video: VideoLike
-    names: tuple[str, ...]
-    cache: FeatureCache | None
-    key: str | None
-
-    def run(self) -> Arrays | KinetraceError:
-        arrays = self.cache.get(self.key, self.names) if self.cache and self.key else None
-        if arrays is None:
-            try:
-                arrays = self.extractor(self.video)
-            except KinetraceError as error:
-                # A new error, because the old one's traceback holds the clip's frames.
-                return type(error)(*error.args)
-            if self.cache and self.key:
-                self.cache.put(self.key, arrays)
-        return {name: arrays[name] for name in self.names}
-
-    def crashed(self) -> Arrays | KinetraceError:
-        name = "a video array" if isinstance(self.video, np.ndarray) else self.video
-        return VideoError(f"{name}: the process working on it died, perhaps for lack of memory")
-
-
-def _run_all(tasks: Sequence[_Task], workers: int) -> Generator[Arrays | KinetraceError]:
     weights = [_weight(task.video) for task in tasks]
     if sum(weights) < _BYTES_WORTH_PROCESSES and max(weights, default=0) < _LONG_CLIP_BYTES:
-        return map_in_threads(_Task.run, tasks, workers)
-    return map_in_processes(_Task.run, tasks, workers, _Task.crashed)
+        return set(tasks), map_in_threads(Task.run, tasks, workers)
+    return set(tasks), map_in_processes(Task.run, tasks, workers, Task.crashed)
 
 
 def as_batch(videos: Iterable[VideoLike | Record]) -> list[VideoLike | Record]:
@@ -159,6 +162,7 @@ def _weight(video: VideoLike) -> int:
     if isinstance(source, np.ndarray):
         return source.size // _TYPICAL_COMPRESSION
     try:
-        return Path(source.path if isinstance(source, Clip) else source).stat().st_size
+        path = Path(source.path if isinstance(source, Clip) else source)
+        return sum(file.stat().st_size for file in source_files(path))
     except (OSError, TypeError, ValueError):
         return 0

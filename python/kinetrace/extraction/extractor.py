@@ -33,3 +33,7 @@ class Record:
 
     extractors: frozenset[Extractor]
     arrays: Arrays
+
+    def load(self, *names: str) -> Arrays:
+        """At least these arrays. A record may have left them on disk."""
+        return self.arrays

@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from kinetrace.checks import check_number
+from kinetrace.extraction.masks import into_foreground, map_growth
 from kinetrace.extraction.templates import person_templates
 from kinetrace.extraction.working import WorkingExtractor
-from kinetrace.motion import foreground, growth
 from kinetrace.motion.movement import anything_moves
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
@@ -36,12 +36,12 @@ class GrowthExtractor(WorkingExtractor):
 
     def __call__(self, video: VideoLike) -> Arrays:
         frames, times = self.load(video)
-        masks = foreground(frames, threshold=self.threshold, alpha=self.alpha)
-        patterns = growth(masks)
+        moves = anything_moves(zip(times, frames, strict=True))
+        masks = into_foreground(frames, self.threshold, self.alpha)
         return {
             "times": times[1:],
             "frame_size": np.array(frames.shape[1:]),
-            "packed_patterns": np.packbits(patterns, axis=-1),
-            "templates": person_templates(masks, patterns, times),
-            "moves": np.array(anything_moves(zip(times, frames, strict=True))),
+            "packed_patterns": map_growth(masks, lambda run, _: np.packbits(run, axis=-1)),
+            "templates": person_templates(masks, None, times),
+            "moves": np.array(moves),
         }

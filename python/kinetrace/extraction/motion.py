@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from kinetrace import _core
 from kinetrace.extraction.growth import GrowthExtractor
+from kinetrace.extraction.masks import into_foreground
 from kinetrace.extraction.templates import person_templates
-from kinetrace.motion import estimate_motion, foreground, growth
+from kinetrace.motion import estimate_motion
 from kinetrace.motion.movement import anything_moves
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
@@ -33,23 +34,26 @@ class MotionExtractor(GrowthExtractor):
         vectors = estimate_motion(frames).vectors
         kept = np.concatenate([[True], ~find_repeats(vectors[1:])])
         if not kept.all():
-            frames, times, vectors = frames[kept], times[kept], vectors[kept]
+            for place, source in enumerate(np.flatnonzero(kept)):  # with no second copy of them
+                frames[place] = frames[source]
+            frames, times, vectors = frames[: kept.sum()], times[kept], vectors[kept]
         rows = vectors[1:].reshape(len(vectors) - 1, vectors.shape[1], -1)
-        masks = foreground(frames, threshold=self.threshold, alpha=self.alpha)
-        return {
+        arrays = {
             "times": times[1:],
             "elapsed": np.diff(times),
             "frame_size": np.array(frames.shape[1:]),
             "vectors": pack_vectors(rows),
             "camera": _core.fit_cameras(rows),
             "edges": _core.edge_histograms(frames[1:]),
-            "templates": person_templates(masks, growth(masks), times),
             "moves": np.array(anything_moves(zip(times, frames, strict=True))),
         }
+        masks = into_foreground(frames, self.threshold, self.alpha)
+        return arrays | {"templates": person_templates(masks, None, times)}
 
 
 def pack_vectors(vectors: NDArray[np.float32]) -> NDArray[np.int16]:
-    return np.asarray((vectors * _core.UNITS_PER_PIXEL).round().clip(-32767, 32767), np.int16)
+    units = vectors * _core.UNITS_PER_PIXEL
+    return np.asarray(units.round(out=units).clip(-32767, 32767, out=units), np.int16)
 
 
 def find_repeats(vectors: NDArray[np.float32]) -> NDArray[np.bool_]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from kinetrace.errors import KinetraceError
 from kinetrace.extraction.batch import CacheSetting, extract_records
+from kinetrace.extraction.cluster import ClusterSetting
 from kinetrace.extraction.extractor import Extractor, Record
 from kinetrace.extraction.stored import StoredRecord
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE, WorkingExtractor
@@ -55,17 +56,22 @@ def with_source(record: Record, video: VideoLike) -> Record:
 
 
 def find_movement(
-    records: Sequence[Record], *, jobs: int | None, cache: CacheSetting
+    records: Sequence[Record], *, jobs: int | None, cache: CacheSetting, cluster: ClusterSetting
 ) -> list[bool]:
     """Whether anything moves in each clip. Where that cannot be told, it counts as moving."""
     videos = {
         record: record.video
         for record in records
-        if isinstance(record, SourcedRecord | StoredRecord) and record not in _found
+        if isinstance(record, SourcedRecord | StoredRecord)
+        and MOVES not in record.arrays
+        and record not in _found
     }
+    if all(isinstance(video, np.ndarray) for video in videos.values()):
+        cache, cluster = False, None  # A look at frames in memory is quicker than making their key.
     if videos:
         needs: dict[Extractor, list[str]] = {_EXTRACTOR: [MOVES]}
-        with closing(extract_records(needs, videos.values(), jobs=jobs, cache=cache)) as results:
+        results = extract_records(needs, videos.values(), jobs=jobs, cache=cache, cluster=cluster)
+        with closing(results):
             for record, result in zip(videos, results, strict=True):
                 _found[record] = isinstance(result, KinetraceError) or bool(result.arrays[MOVES])
     return [bool(record.arrays.get(MOVES, _found.get(record, True))) for record in records]

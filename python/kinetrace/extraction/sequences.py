@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from kinetrace.checks import check_integer, check_number
 from kinetrace.extraction.extractor import Extractor
-from kinetrace.extraction.working import MAX_WORKING_BYTES, WorkingExtractor, thin_out
-from kinetrace.motion import foreground, growth
+from kinetrace.extraction.masks import into_foreground, map_growth
+from kinetrace.extraction.working import WorkingExtractor, stack_working, thin_out
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike, iter_timed_frames
 from kinetrace.video.clip import refusal
@@ -35,8 +35,9 @@ class GrowthFramesExtractor(WorkingExtractor):
         check_integer("side", self.side, *_SIDES)
 
     def __call__(self, video: VideoLike) -> Arrays:
-        masks = foreground(self.load(video)[0], threshold=self.threshold, alpha=self.alpha)
-        return {"packed_patterns": np.packbits(shrink_masks(growth(masks), self.side), axis=-1)}
+        masks = into_foreground(self.load(video)[0], self.threshold, self.alpha)
+        patterns = map_growth(masks, lambda run, _: shrink_masks(run, self.side))
+        return {"packed_patterns": np.packbits(patterns, axis=-1)}
 
 
 @dataclass(frozen=True)
@@ -56,17 +57,11 @@ class RgbFramesExtractor(Extractor):
         check_integer("side", self.side, *_SIDES)
 
     def __call__(self, video: VideoLike) -> Arrays:
-        frames = []
         timed = iter_timed_frames(video, color="rgb", size=(self.side, self.side))
-        for _, frame in thin_out(timed, self.fps):
-            frames.append(frame)
-            if len(frames) * frame.size > MAX_WORKING_BYTES:
-                raise refusal(
-                    video, "is too long for one clip; give a start and an end for each action in it"
-                )
+        frames, _ = stack_working(video, thin_out(timed, self.fps), self.fps)
         if len(frames) < 2:
             raise refusal(video, "has only one frame, and an action needs at least two")
-        return {"frames": np.stack(frames)}
+        return {"frames": frames}
 
 
 def shrink_masks(masks: NDArray[np.bool_], side: int) -> NDArray[np.bool_]:

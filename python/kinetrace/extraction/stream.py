@@ -18,8 +18,10 @@ from kinetrace.extraction.working import (
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
 from kinetrace.video.clip import refusal, too_few_frames
+from kinetrace.video.length import within_limit
 from kinetrace.video.stored import open_parsed, open_vectors, stack_frames
 
+_ADVICE = "give a start and an end for each action in it, or scan it with a motion model"
 _ALL_INTRA = "has no predicted frames, so it stores no motion; the method motion takes any video"
 
 
@@ -65,16 +67,17 @@ class StreamExtractor(WorkingExtractor):
         with open_vectors(video) as reader:
             shape = working_shape(reader.geometry.size, self.size)
             scale = FieldScaler(reader.geometry.size, shape)
-            for time, frame in reader:
+            scaled = ((t, scale(f.content["vectors"], f.content["valid"])) for t, f in reader)
+            # Filling the gaps takes a few times the memory of the fields.
+            for time, field in within_limit(
+                video,
+                scaled,
+                lambda item: 4 * item[1].nbytes,
+                _ADVICE,
+                most_bytes=MAX_WORKING_BYTES,
+            ):
                 times.append(time)
-                fields.append(scale(frame.content["vectors"], frame.content["valid"]))
-                # Filling the gaps takes a few times the memory of the fields.
-                if 4 * len(fields) * fields[0].nbytes > MAX_WORKING_BYTES:
-                    raise refusal(
-                        video,
-                        f"is too long for one clip (over {time - times[0]:.0f} s); "
-                        "give a start and an end for each action in it",
-                    )
+                fields.append(field)
         reader.refuse_losses()
         return np.array(times), np.stack(fields), shape
 
@@ -82,7 +85,7 @@ class StreamExtractor(WorkingExtractor):
 @dataclass(frozen=True)
 class StreamVariablesExtractor(Extractor):
     name = "stream-variables"
-    version = 1
+    version = 2
     outputs = ("times", "frame_size", "frame_types", "qp", "bits", "variables")
 
     def __call__(self, video: VideoLike) -> Arrays:
@@ -94,4 +97,5 @@ class StreamVariablesExtractor(Extractor):
         if (types == "I").all():
             raise refusal(video, _ALL_INTRA)
         size = np.array(reader.geometry.size)
-        return {"times": times, "frame_size": size, "frame_types": types, **arrays}
+        codes = types.astype("S1").view(np.uint8)  # The cache takes only numbers.
+        return {"times": times, "frame_size": size, "frame_types": codes, **arrays}

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace import _core
+from kinetrace.extraction.masks import Masks, map_growth
 
 CELLS = 16
 _MAPS = ("mask_mean", "mask_std", "growth_mean", "growth_std")
@@ -24,15 +25,16 @@ _TRAVEL = 0.5  # figure heights crossed before a clip counts as having a heading
 
 
 def person_templates(
-    masks: NDArray[np.bool_], patterns: NDArray[np.bool_], times: NDArray[np.float64]
+    masks: Masks, patterns: Masks | None, times: NDArray[np.float64]
 ) -> NDArray[np.float32]:
     """The values of `TEMPLATE_NAMES`, from T masks and the T - 1 Growth patterns between them.
 
     A square follows the figure at one scale for the whole clip. A figure that travels left is
     mirrored to travel right, and only `heading` and `velocity_x` tell. All zero if nobody is seen.
+    Without `patterns`, they are found a few at a time.
     """
-    masks, times = masks[1:], times[1:]
-    area, x, left, right, top, bottom = _core.locate_figures(masks.view(np.uint8)).T
+    times = times[1:]
+    area, x, left, right, top, bottom = _core.locate_figures(masks[1:].view(np.uint8)).T
     seen = area > _FAINT * np.quantile(area, 0.75)
     if not seen.any():
         return np.zeros(len(TEMPLATE_NAMES), np.float32)
@@ -45,9 +47,12 @@ def person_templates(
     travel = velocity_x * np.ptp(times[seen])
     heading = np.sign(travel) * (abs(travel) > _TRAVEL)
 
+    def sample(layer: Masks, run: slice = slice(None)) -> NDArray[np.float32]:
+        return _core.sample_squares(layer.view(np.uint8), squares[run], CELLS)
+
     maps = []
-    for layer in (masks, patterns):
-        cells = _core.sample_squares(layer.view(np.uint8), squares, CELLS)[seen]
+    grown = map_growth(masks, sample) if patterns is None else sample(patterns)
+    for cells in (sample(masks[1:])[seen], grown[seen]):
         if heading < 0:
             cells = cells[..., ::-1]
         maps += [_unit(cells.mean(axis=0)), _unit(cells.std(axis=0))]

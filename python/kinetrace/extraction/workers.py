@@ -1,6 +1,9 @@
 """Ordered maps over workers that live for one batch."""
 
+import os
 import signal
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -24,8 +27,11 @@ def map_in_threads(
     function: Callable[[Task], Result], tasks: Sequence[Task], workers: int
 ) -> Generator[Result]:
     """Yield `function(task)` for each task, in order. Stopping waits for the tasks under way."""
-    with ThreadPoolExecutor(max(workers, 1)) as pool:
-        yield from pool.map(function, tasks)
+    pool = ThreadPoolExecutor(max(workers, 1))
+    try:
+        yield from _in_order(lambda task: pool.submit(function, task), tasks, workers)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def map_in_processes(
@@ -57,24 +63,51 @@ def map_in_processes(
 def _map(
     function: Callable[[Task], Result], tasks: Sequence[Task], workers: int
 ) -> Generator[Result]:
-    pool = ProcessPoolExecutor(workers, env=_ONE_THREAD)
+    pool = ProcessPoolExecutor(
+        workers, initializer=die_with_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+    )
+
+    def submit(task: Task) -> Future[Result]:
+        with interrupts_held():
+            future: Future[Result] = pool.submit(function, task)
+        return future
+
+    left = len(tasks)
+    try:
+        for result in _in_order(submit, tasks, workers):
+            left -= 1
+            yield result
+    finally:
+        pool.shutdown(kill_workers=left > 0)
+
+
+def _in_order(
+    submit: Callable[[Task], Future[Result]], tasks: Sequence[Task], workers: int
+) -> Iterator[Result]:
     waiting = deque(tasks)
     queue: deque[Future[Result]] = deque()
     running: set[Future[Result]] = set()
-    try:
-        while waiting or queue:
-            # loky cannot stop cleanly with more than this many tasks unfinished.
-            while waiting and len(running) < 2 * workers and len(queue) < _AHEAD * workers:
-                with interrupts_held():
-                    queue.append(pool.submit(function, waiting.popleft()))
-                running.add(queue[-1])
-            if queue[0].done():
-                running.discard(queue[0])
-                yield queue.popleft().result()
-            else:
-                running = wait(running, return_when=FIRST_COMPLETED).not_done
-    finally:
-        pool.shutdown(kill_workers=bool(queue))
+    while waiting or queue:
+        # loky cannot stop cleanly with more than this many tasks unfinished.
+        while waiting and len(running) < 2 * workers and len(queue) < _AHEAD * workers:
+            queue.append(submit(waiting.popleft()))
+            running.add(queue[-1])
+        if queue[0].done():
+            running.discard(queue[0])
+            yield queue.popleft().result()
+        else:
+            running = wait(running, return_when=FIRST_COMPLETED).not_done
+
+
+def die_with_parent(parent: int) -> None:
+    """Makes this process exit once `parent` is gone. One that was killed stops nobody."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

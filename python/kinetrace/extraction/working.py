@@ -12,11 +12,13 @@ from kinetrace.checks import check_integer, check_number
 from kinetrace.extraction.extractor import Extractor
 from kinetrace.video import VideoLike, iter_timed_frames, resize
 from kinetrace.video.clip import refusal
+from kinetrace.video.length import within_limit
 
 DEFAULT_SIZE = 240
 DEFAULT_RATE = 25.0
 MAX_WORKING_BYTES = 1 << 30
 
+_ADVICE = "use scan for long video, or give a start and an end for each action in it"
 _MAX_ASPECT = 4
 # A frame is kept once this share of a working interval has passed, so 30 fps passes whole at 25.
 _EARLIEST = 0.76
@@ -53,17 +55,30 @@ class WorkingExtractor(Extractor):
 
     def load(self, video: VideoLike) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
         """All the working frames, and their times."""
-        times, frames = [], []
-        for time, frame in self.frames(video):
-            times.append(time)
-            frames.append(frame)
-            if len(frames) * frame.size > MAX_WORKING_BYTES:
-                raise refusal(
-                    video,
-                    f"is too long for one clip (over {time - times[0]:.0f} s); "
-                    "give a start and an end for each action in it",
-                )
-        return np.stack(frames), np.array(times)
+        return stack_working(video, self.frames(video), self.fps)
+
+
+def stack_working(
+    video: VideoLike, timed: Iterable[TimedFrame], fps: float | None
+) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
+    """The frames of `video`, thinned to `fps`, as one new array, and their times."""
+    limited = within_limit(
+        video,
+        timed,
+        lambda item: item[1].size,
+        _ADVICE,
+        most_bytes=MAX_WORKING_BYTES,
+        gap=_gap(fps),
+    )
+    frames, times = np.empty(0, np.uint8), []
+    for count, (time, frame) in enumerate(limited):
+        if count == len(frames):
+            # In place: a large block is remapped, not copied. No view of it is alive.
+            frames.resize((count + count // 8 + 16, *frame.shape), refcheck=False)
+        frames[count] = frame
+        times.append(time)
+    frames.resize((len(times), *frames.shape[1:]), refcheck=False)
+    return frames, np.array(times)
 
 
 def working_shape(shape: tuple[int, ...], size: int | None) -> tuple[int, int]:
@@ -77,9 +92,12 @@ def working_shape(shape: tuple[int, ...], size: int | None) -> tuple[int, int]:
 def thin_out(
     frames: Iterable[tuple[float, Item]], fps: float | None
 ) -> Iterator[tuple[float, Item]]:
-    gap = _EARLIEST / fps if fps else 0
-    kept = -math.inf
+    gap, kept = _gap(fps), -math.inf
     for time, frame in frames:
         if time - kept >= gap:
             kept = time
             yield time, frame
+
+
+def _gap(fps: float | None) -> float:
+    return _EARLIEST / fps if fps else 0

@@ -3,7 +3,7 @@
 from collections.abc import Generator
 
 from kinetrace.errors import InputError, KinetraceError
-from kinetrace.extraction import CacheSetting, Record
+from kinetrace.extraction import CacheSetting, ClusterSetting, Record
 from kinetrace.features.base import Export, Features, Videos, VideoTransformer
 from kinetrace.features.coding import HevcAndPhases, HevcVariables, MotionPhases
 from kinetrace.features.growth import GrowthTemplates
@@ -40,12 +40,17 @@ SEQUENCES: dict[str, type[SequenceFeatures]] = {
 
 
 def export(
-    name: str, videos: Videos, *, jobs: int | None = None, cache: CacheSetting = True
+    name: str,
+    videos: Videos,
+    *,
+    jobs: int | None = None,
+    cache: CacheSetting = True,
+    cluster: ClusterSetting = None,
 ) -> Generator[Export | KinetraceError]:
     """Yield each video's features of the kind `name`, or the error that it gave, in order."""
     if name not in FEATURES:
         raise InputError(f"unknown features {name!r}; the features are {', '.join(FEATURES)}")
-    return FEATURES[name](jobs=jobs, cache=cache).export(videos)
+    return FEATURES[name](jobs=jobs, cache=cache, cluster=cluster).export(videos)
 
 
 __all__ = [

@@ -1,5 +1,6 @@
 """What all feature transformers share."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,14 +17,16 @@ from sklearn.utils.validation import check_is_fitted
 from kinetrace.errors import DatasetError, InputError, KinetraceError
 from kinetrace.extraction import (
     CacheSetting,
+    ClusterSetting,
     Extractor,
     Record,
     as_batch,
     extract_records,
     job_count,
 )
-from kinetrace.extraction.movement import MOVES, with_source
-from kinetrace.extraction.stored import StoredRecord
+from kinetrace.extraction.cluster import address_of
+from kinetrace.extraction.movement import with_source
+from kinetrace.extraction.stored import NOTES, StoredRecord, extract_stored
 from kinetrace.results import Channel
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
@@ -32,11 +35,8 @@ Videos = Iterable[VideoLike | Record]
 Needs = Mapping[Extractor, Sequence[str]]
 Table = tuple[list[str], NDArray[np.floating[Any]]]
 
-RESOURCES = ("jobs", "cache", "device")
+RESOURCES = ("jobs", "cache", "cluster", "device")
 """The parameters that change no result."""
-
-_NOTES = (MOVES, "times")
-"""Arrays that are kept where an extractor gives them, though no row is made from them."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -60,11 +60,24 @@ class Part(NamedTuple):
     half: Literal["even", "odd"] | None = None
 
 
-class Features(BaseEstimator, ABC):  # type: ignore[misc]
+class ClusterEstimator(BaseEstimator):  # type: ignore[misc]
+    """A Dask client cannot be copied, so a clone shares it and a pickle holds its address."""
+
+    cluster: ClusterSetting = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "cluster": address_of(self.cluster)}
+
+    def __sklearn_clone__(self) -> Any:
+        return BaseEstimator.__sklearn_clone__(copy.copy(self)).set_params(cluster=self.cluster)
+
+
+class Features(ClusterEstimator, ABC):
     """The first half of a method: what is taken from each video.
 
-    Subclasses take their settings as parameters, and two more that change no result: `jobs`, the
-    number of cores (None: all), and `cache` (True: the user's cache; False; or a folder).
+    Subclasses take their settings as parameters, and three more that change no result: `jobs`, the
+    number of cores (None: all), `cache` (True: the user's cache; False; or a folder), and `cluster`
+    (a Dask scheduler's address, a `Client`, or None).
     """
 
     classifiers: ClassVar[tuple[str, ...]]
@@ -72,7 +85,7 @@ class Features(BaseEstimator, ABC):  # type: ignore[misc]
     version: ClassVar[int]
     """Goes up whenever the same video and settings would give another row."""
     reads_from_disk: ClassVar[bool] = False
-    """Whether a record may leave its arrays in the cache."""
+    """Whether even a small batch's records leave their arrays on disk."""
     jobs: int | None
     cache: CacheSetting
 
@@ -83,9 +96,6 @@ class Features(BaseEstimator, ABC):  # type: ignore[misc]
     @abstractmethod
     def _needs(self) -> Needs:
         """The extractors, and which of their arrays the features are made from."""
-
-    @abstractmethod
-    def _extract(self, videos: Sequence[VideoLike]) -> Generator[Record | KinetraceError]: ...
 
     @abstractmethod
     def feature_count(self) -> int: ...
@@ -100,22 +110,18 @@ class Features(BaseEstimator, ABC):  # type: ignore[misc]
         batch, needs = as_batch(videos), self._needs()
         unread = [video for video in batch if not isinstance(video, Record)]
         # Nothing is set up for a batch of records alone, as a scan gives several times a second.
-        with closing(self._extract(unread)) as results:
+        results = extract_stored(needs, unread, on_disk=self.reads_from_disk, **self._where())
+        with closing(results):
             for video in batch:
                 if isinstance(video, Record):
-                    yield _checked(video, needs, self.reads_from_disk)
+                    yield _checked(video, needs)
                 else:
                     result = next(results)
                     yield with_source(result, video) if isinstance(result, Record) else result
-            if unread:
-                next(results, None)  # lets it tidy the cache
 
     def seconds(self, record: Record) -> float | None:
         """How long the clip lasts, or None if these features keep no times."""
-        if not any("times" in extractor.outputs for extractor in record.extractors):
-            return None
-        arrays = record.load("times") if isinstance(record, StoredRecord) else record.arrays
-        times = arrays.get("times", ())
+        times = record.arrays.get("times", ())
         return float(np.ptp(times) * len(times) / (len(times) - 1)) if len(times) > 1 else None
 
     def records(self, videos: Videos) -> list[Record]:
@@ -141,6 +147,12 @@ class Features(BaseEstimator, ABC):  # type: ignore[misc]
     def settings(self) -> dict[str, Any]:
         """The parameters that affect the features, as plain values."""
         return self._plain(*self.setting_names())
+
+    def _array_names(self) -> list[str]:
+        return [name for names in self._needs().values() for name in names]
+
+    def _where(self) -> dict[str, Any]:
+        return {"jobs": self.jobs, "cache": self.cache, "cluster": self.cluster}
 
     def _plain(self, *names: str) -> dict[str, Any]:
         values = {name: getattr(self, name) for name in names}
@@ -190,9 +202,10 @@ class VideoTransformer(TransformerMixin, Features):  # type: ignore[misc]
         check_is_fitted(self)
         records = self.records(X)
         matrix = np.empty((len(records), self.feature_count()), np.float32)
+        names = self._array_names()
 
         def fill(index: int) -> None:
-            matrix[index] = self._row(records[index].arrays)
+            matrix[index] = self._row(records[index].load(*names))
 
         self._map(fill, range(len(records)))
         return matrix
@@ -216,17 +229,10 @@ class VideoTransformer(TransformerMixin, Features):  # type: ignore[misc]
             start = stop
         return channels
 
-    def _extract(self, videos: Sequence[VideoLike]) -> Generator[Record | KinetraceError]:
-        kept = {
-            extractor: [name for name in extractor.outputs if name in (*names, *_NOTES)]
-            for extractor, names in self._needs().items()
-        }
-        return extract_records(kept, videos, jobs=self.jobs, cache=self.cache)
-
     def export(self, videos: Videos) -> Generator[Export | KinetraceError]:
         """Yield all that was extracted from each video, or the error that it gave."""
         everything = {extractor: extractor.outputs for extractor in self._needs()}
-        for result in extract_records(everything, videos, jobs=self.jobs, cache=self.cache):
+        for result in extract_records(everything, videos, **self._where()):
             if isinstance(result, KinetraceError):
                 yield result
                 continue
@@ -252,9 +258,9 @@ class VideoTransformer(TransformerMixin, Features):  # type: ignore[misc]
         return tags
 
 
-def _checked(record: Record, needs: Needs, stored: bool) -> Record:
-    names = {name for names in needs.values() for name in names}.difference(_NOTES)
-    whole = (stored and isinstance(record, StoredRecord)) or names <= record.arrays.keys()
+def _checked(record: Record, needs: Needs) -> Record:
+    names = {name for names in needs.values() for name in names}.difference(NOTES)
+    whole = isinstance(record, StoredRecord) or names <= record.arrays.keys()
     if not (whole and needs.keys() <= record.extractors):
         raise InputError("a record was extracted for another method or with other settings")
     return record

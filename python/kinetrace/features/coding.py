@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.extraction import CacheSetting
+from kinetrace.extraction import CacheSetting, ClusterSetting
 from kinetrace.extraction.coding import CodingExtractor
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
 from kinetrace.features.base import Needs, Part, Table, VideoTransformer
@@ -31,6 +31,7 @@ class _CodingTransformer(VideoTransformer):
         search_range: int = 32,
         jobs: int | None = None,
         cache: CacheSetting = True,
+        cluster: ClusterSetting = None,
     ) -> None:
         self.size = size
         self.fps = fps
@@ -38,6 +39,7 @@ class _CodingTransformer(VideoTransformer):
         self.search_range = search_range
         self.jobs = jobs
         self.cache = cache
+        self.cluster = cluster
 
     def _needs(self) -> Needs:
         return {CodingExtractor(**self.settings()): ["variables", "phase_projection"]}

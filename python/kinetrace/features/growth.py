@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.extraction import CacheSetting
+from kinetrace.extraction import CacheSetting, ClusterSetting
 from kinetrace.extraction.growth import GrowthExtractor
 from kinetrace.extraction.templates import TEMPLATE_NAMES
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
@@ -30,6 +30,7 @@ class GrowthTemplates(VideoTransformer):
         alpha: float = DEFAULT_ALPHA,
         jobs: int | None = None,
         cache: CacheSetting = True,
+        cluster: ClusterSetting = None,
     ) -> None:
         self.size = size
         self.fps = fps
@@ -37,6 +38,7 @@ class GrowthTemplates(VideoTransformer):
         self.alpha = alpha
         self.jobs = jobs
         self.cache = cache
+        self.cluster = cluster
 
     def _needs(self) -> Needs:
         return {GrowthExtractor(**self.settings()): ["templates"]}

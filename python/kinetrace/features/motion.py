@@ -12,7 +12,7 @@ from kinetrace.checks import check_integer
 from kinetrace.descriptors import Layout, Vocabulary, describe_tubes
 from kinetrace.descriptors.fisher import HALF_SHAPE
 from kinetrace.errors import InputError
-from kinetrace.extraction import CacheSetting, Record
+from kinetrace.extraction import CacheSetting, ClusterSetting, Record
 from kinetrace.extraction.motion import MotionExtractor
 from kinetrace.extraction.templates import TEMPLATE_NAMES, mirror_templates
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
@@ -57,6 +57,7 @@ class MotionFeatures(VideoTransformer):
         seed: int = 0,
         jobs: int | None = None,
         cache: CacheSetting = True,
+        cluster: ClusterSetting = None,
     ) -> None:
         self.size = size
         self.fps = fps
@@ -66,6 +67,7 @@ class MotionFeatures(VideoTransformer):
         self.seed = seed
         self.jobs = jobs
         self.cache = cache
+        self.cluster = cluster
 
     def check_settings(self) -> None:
         self._needs()
@@ -102,7 +104,8 @@ class MotionFeatures(VideoTransformer):
         rng, layouts = np.random.default_rng(self.seed), list(self._layouts().values())
         chosen = [records[i] for i in rng.permutation(len(records))[:_VOCABULARY_CLIPS]]
         count = min(_TUBES_PER_CLIP, _VOCABULARY_TUBES // len(chosen))
-        sample = self._map(lambda record: describe_tubes(record.arrays, layouts, count), chosen)
+        names = self._array_names()
+        sample = self._map(lambda r: describe_tubes(r.load(*names), layouts, count), chosen)
 
         def stacked(arrays: list[NDArray[np.float32]]) -> NDArray[np.float32]:
             # One blank tube, so that there is something to learn even if nothing ever moves.

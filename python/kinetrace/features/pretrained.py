@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from kinetrace.checks import check_device, check_integer
 from kinetrace.errors import InputError, ModelError
-from kinetrace.extraction import CacheSetting, Record
+from kinetrace.extraction import CacheSetting, ClusterSetting, Record
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
 from kinetrace.features.base import Needs, Part, Table, VideoTransformer
 from kinetrace.features.motion import MotionFeatures
@@ -43,12 +43,14 @@ class PretrainedFeatures(VideoTransformer):
         device: str = "auto",
         jobs: int | None = None,
         cache: CacheSetting = True,
+        cluster: ClusterSetting = None,
     ) -> None:
         self.encoder = encoder
         self.fingerprint = fingerprint
         self.device = device
         self.jobs = jobs
         self.cache = cache
+        self.cluster = cluster
 
     def check_settings(self) -> None:
         if not isinstance(self.encoder, str | os.PathLike):
@@ -79,7 +81,8 @@ class PretrainedFeatures(VideoTransformer):
 
     def _learn(self, records: Sequence[Record]) -> None:
         self.fingerprint_ = self._fingerprint()
-        self.widths_ = [len(records[0].arrays[name]) for name in _OUTPUTS]
+        arrays = records[0].load(*_OUTPUTS)
+        self.widths_ = [len(arrays[name]) for name in _OUTPUTS]
 
     def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]:
         if [len(arrays[name]) for name in _OUTPUTS] != self.widths_:
@@ -119,6 +122,7 @@ class FusionFeatures(MotionFeatures, PretrainedFeatures):
         device: str = "auto",
         jobs: int | None = None,
         cache: CacheSetting = True,
+        cluster: ClusterSetting = None,
     ) -> None:
         super().__init__(
             size=size,
@@ -129,6 +133,7 @@ class FusionFeatures(MotionFeatures, PretrainedFeatures):
             seed=seed,
             jobs=jobs,
             cache=cache,
+            cluster=cluster,
         )
         self.encoder = encoder
         self.fingerprint = fingerprint

@@ -3,7 +3,6 @@
 import hashlib
 import math
 from abc import abstractmethod
-from collections.abc import Generator, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -11,18 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.checks import check_integer
-from kinetrace.errors import KinetraceError
-from kinetrace.extraction import CacheSetting, Extractor, Record
+from kinetrace.extraction import CacheSetting, ClusterSetting, Extractor, Record
 from kinetrace.extraction.coding import CodingExtractor
 from kinetrace.extraction.sequences import GrowthFramesExtractor, RgbFramesExtractor
-from kinetrace.extraction.stored import StoredRecord, extract_stored
+from kinetrace.extraction.stored import StoredRecord
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
 from kinetrace.features.base import Features, Needs, Videos
 from kinetrace.hevc import VARIABLE_NAMES
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.neural.recipes import FRAME_NETWORKS, VECTOR_NETWORKS
 from kinetrace.neural.windows import Layout, StoredClip
-from kinetrace.video import VideoLike
 
 MAX_FRAMES = 512
 
@@ -53,9 +50,6 @@ class SequenceFeatures(Features):
 
     def _needs(self) -> Needs:
         return {self._extractor(): [self._array]}
-
-    def _extract(self, videos: Sequence[VideoLike]) -> Generator[Record | KinetraceError]:
-        return extract_stored(self._extractor(), videos, jobs=self.jobs, cache=self.cache)
 
     def layout(self) -> Layout:
         return Layout(int(self.frames), self._step_shape())
@@ -92,6 +86,7 @@ class GrowthSequence(SequenceFeatures):
         alpha: float = DEFAULT_ALPHA,
         jobs: int | None = None,
         cache: CacheSetting = True,
+        cluster: ClusterSetting = None,
     ) -> None:
         self.frames = frames
         self.side = side
@@ -101,6 +96,7 @@ class GrowthSequence(SequenceFeatures):
         self.alpha = alpha
         self.jobs = jobs
         self.cache = cache
+        self.cluster = cluster
 
     def _extractor(self) -> Extractor:
         return GrowthFramesExtractor(**self._plain("size", "fps", "threshold", "alpha", "side"))
@@ -126,12 +122,14 @@ class RgbSequence(SequenceFeatures):
         fps: float | None = DEFAULT_RATE,
         jobs: int | None = None,
         cache: CacheSetting = True,
+        cluster: ClusterSetting = None,
     ) -> None:
         self.frames = frames
         self.side = side
         self.fps = fps
         self.jobs = jobs
         self.cache = cache
+        self.cluster = cluster
 
     def _extractor(self) -> Extractor:
         return RgbFramesExtractor(**self._plain("fps", "side"))
@@ -156,6 +154,7 @@ class _CodingSequence(SequenceFeatures):
         search_range: int = 32,
         jobs: int | None = None,
         cache: CacheSetting = True,
+        cluster: ClusterSetting = None,
     ) -> None:
         self.frames = frames
         self.size = size
@@ -164,6 +163,7 @@ class _CodingSequence(SequenceFeatures):
         self.search_range = search_range
         self.jobs = jobs
         self.cache = cache
+        self.cluster = cluster
 
     def _extractor(self) -> Extractor:
         return CodingExtractor(**self._plain("size", "fps", "qp", "search_range"))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace import _core
-from kinetrace.extraction import CacheSetting
+from kinetrace.extraction import CacheSetting, ClusterSetting
 from kinetrace.extraction.stream import StreamExtractor, StreamVariablesExtractor
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
 from kinetrace.features.base import Needs, Part, Table, VideoTransformer
@@ -35,6 +35,7 @@ class StreamMotion(MotionFeatures):
         seed: int = 0,
         jobs: int | None = None,
         cache: CacheSetting = True,
+        cluster: ClusterSetting = None,
     ) -> None:
         self.size = size
         self.fps = fps
@@ -42,6 +43,7 @@ class StreamMotion(MotionFeatures):
         self.seed = seed
         self.jobs = jobs
         self.cache = cache
+        self.cluster = cluster
 
     def _needs(self) -> Needs:
         return {StreamExtractor(**self._plain("size", "fps")): StreamExtractor.outputs}
@@ -58,15 +60,22 @@ class StreamVariables(VideoTransformer):
     classifiers = ("forest",)
     version = 1
 
-    def __init__(self, *, jobs: int | None = None, cache: CacheSetting = True) -> None:
+    def __init__(
+        self,
+        *,
+        jobs: int | None = None,
+        cache: CacheSetting = True,
+        cluster: ClusterSetting = None,
+    ) -> None:
         self.jobs = jobs
         self.cache = cache
+        self.cluster = cluster
 
     def _needs(self) -> Needs:
         return {StreamVariablesExtractor(): ["frame_types", "variables"]}
 
     def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]:
-        predicted = arrays["variables"][arrays["frame_types"] != "I"][:, _PARSED]
+        predicted = arrays["variables"][arrays["frame_types"] != ord("I")][:, _PARSED]
         return np.concatenate([predicted.mean(axis=0), predicted.std(axis=0)])
 
     def _parts(self) -> list[Part]:
@@ -75,7 +84,13 @@ class StreamVariables(VideoTransformer):
 
     def _exported(self, arrays: Arrays) -> Arrays:
         variables = arrays["variables"][:, _PARSED]
-        return {**arrays, "variables": variables, "names": np.array(_PARSED_NAMES)}
+        types = arrays["frame_types"].view("S1").astype(str)
+        return {
+            **arrays,
+            "frame_types": types,
+            "variables": variables,
+            "names": np.array(_PARSED_NAMES),
+        }
 
     def _table(self, arrays: Arrays) -> Table:
         rows = np.column_stack([arrays["times"], arrays["variables"][:, _PARSED]])

@@ -1,18 +1,29 @@
 """Features kept on disk under a key, one file an entry."""
 
+import io
+import math
 import os
-from collections.abc import Collection, Container
+import re
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
 
 import platformdirs
 
-from kinetrace.errors import OutputError
-from kinetrace.files import atomic_write
+from kinetrace.errors import InputError, OutputError
+from kinetrace.files import atomic_write, remove_leftovers
 from kinetrace.storage.archive import ArchiveError, Arrays, read_archive, write_archive
 
+DEFAULT_CACHE_BYTES = 10 << 30
+
 _SUFFIX = ".features"
+_ENTRY = re.compile(rf"[0-9a-f]{{64}}\{_SUFFIX}")
+_SIZE = re.compile(r"(\d{1,12}(?:\.\d+)?) *([kmgt])(i?)b?")
+_BLOCK = 4096
+# Room is made for this share of the bound at a time, as that takes a look at every entry.
+_SLACK = 1 / 16
 
 
 def default_cache_dir() -> Path:
@@ -20,15 +31,45 @@ def default_cache_dir() -> Path:
     return Path(os.environ.get("KINETRACE_CACHE") or platformdirs.user_cache_dir("kinetrace"))
 
 
-@dataclass(frozen=True)
+def cache_bound() -> int:
+    """The bytes in `KINETRACE_CACHE_SIZE`, or else 10 GiB."""
+    text = os.environ.get("KINETRACE_CACHE_SIZE", "").strip()
+    if not text:
+        return DEFAULT_CACHE_BYTES
+    if not (match := _SIZE.fullmatch(text.lower())):
+        raise InputError(f"KINETRACE_CACHE_SIZE must be a size like 500MB or 20GiB, not {text!r}")
+    unit = math.pow(1024 if match[3] else 1000, "kmgt".index(match[2]) + 1)
+    return round(float(match[1]) * unit)
+
+
+class Hold:
+    """While it lives, this process drops the entry from no cache to make room."""
+
+    def __init__(self, key: str) -> None:
+        self.key = key
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return hold, (self.key,)
+
+
+_holds: WeakValueDictionary[str, Hold] = WeakValueDictionary()
+
+
+def hold(key: str) -> Hold:
+    return _holds.setdefault(key, Hold(key))
+
+
 class FeatureCache:
     """An entry that cannot be read or written costs time and nothing else, so neither raises.
 
-    Entries appear by renaming, so any number of processes may share a folder.
+    Entries appear by renaming, so any number of processes may share a folder. Room is made before
+    an entry is written, so the bound holds however a run ends.
     """
 
-    folder: Path
-    max_bytes: int = 10 << 30
+    def __init__(self, folder: Path, max_bytes: float | None = None) -> None:
+        self.folder = folder.absolute()
+        self.max_bytes = cache_bound() if max_bytes is None else max_bytes
+        self._room = self._until_trim = math.inf if self.max_bytes == math.inf else 0
 
     def __contains__(self, key: str) -> bool:
         return os.path.isfile(self._path(key))  # noqa: PTH113 (Path.is_file can raise)
@@ -44,33 +85,57 @@ class FeatureCache:
             os.utime(self._path(key))
         return arrays
 
-    def put(self, key: str, arrays: Arrays) -> None:
+    def put(self, key: str, arrays: Arrays) -> bool:
+        """Whether it was kept. It is not when the disk is full, or held entries fill the cache."""
+        entry = io.BytesIO()
+        # Compressing a clip's motion would take as long as finding it.
+        write_archive(entry, {"key": key}, arrays, compress=False)
         with suppress(OSError, OutputError):
             # Features show the outlines of people, so a new cache is private.
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with atomic_write(self._path(key), durable=False) as file:
-                # Compressing a clip's motion would take as long as finding it.
-                write_archive(file, {"key": key}, arrays, compress=False)
+            if self._admits(_on_disk(len(entry.getbuffer()))):
+                with atomic_write(self._path(key), durable=False) as file:
+                    file.write(entry.getbuffer())
+                return True
+        return False
 
     def remove(self, key: str) -> None:
         with suppress(OSError):
             self._path(key).unlink()
 
-    def trim(self, in_use: Container[str | None] = ()) -> None:
-        """Delete the entries used longest ago until those not `in_use` fit in `max_bytes`."""
+    def _admits(self, size: int) -> bool:
+        if size > self.max_bytes:
+            return False
+        if size > self._until_trim:
+            self._until_trim = max(size, _SLACK * self.max_bytes)
+            self._room = self.max_bytes - self._trim(self.max_bytes - self._until_trim)
+        self._until_trim -= size
+        if size > self._room:
+            return False
+        self._room -= size
+        return True
+
+    def _trim(self, goal: float) -> int:
+        """Delete the entries used longest ago, down to `goal` bytes, and give the bytes left."""
+        remove_leftovers(self.folder)
         entries = []
-        for path in self.folder.glob(f"{'[0-9a-f]' * 64}{_SUFFIX}"):
-            if path.stem in in_use:
-                continue
-            with suppress(OSError):
-                status = path.stat()
-                entries.append((status.st_mtime, status.st_size, path))
-        total = 0
-        for _, size, path in sorted(entries, reverse=True):
-            total += size
-            if total > self.max_bytes:
+        with os.scandir(self.folder) as files:
+            for file in files:
                 with suppress(OSError):
-                    path.unlink()
+                    if _ENTRY.fullmatch(file.name):
+                        status, key = file.stat(), file.name.removesuffix(_SUFFIX)
+                        entries.append((status.st_mtime, _on_disk(status.st_size), key))
+        total = sum(size for _, size, _ in entries)
+        for _, size, key in sorted(entries):
+            if total > goal and key not in _holds:
+                with suppress(OSError):
+                    self._path(key).unlink(missing_ok=True)
+                    total -= size
+        return total
 
     def _path(self, key: str) -> Path:
         return self.folder / f"{key}{_SUFFIX}"
+
+
+def _on_disk(size: int) -> int:
+    return math.ceil(size / _BLOCK) * _BLOCK

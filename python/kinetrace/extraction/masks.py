@@ -1,0 +1,28 @@
+"""A clip's foreground and Growth, in little more memory than its frames."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetrace import _core
+from kinetrace.growth_inputs import starting_levels
+from kinetrace.motion import growth, median_background
+
+_RUN = 32
+
+Masks = NDArray[np.bool_]
+
+
+def into_foreground(frames: NDArray[np.uint8], threshold: float, alpha: float) -> Masks:
+    """What `foreground` gives, written over the frames."""
+    levels = starting_levels(median_background(frames))
+    _core.foreground(frames, levels, float(threshold), float(alpha), frames, 1)
+    return frames.view(np.bool_)
+
+
+def map_growth(masks: Masks, shrink: Callable[[Masks, slice], NDArray[Any]]) -> NDArray[Any]:
+    """What `shrink` makes of `growth(masks)`, given a few patterns and their place at a time."""
+    runs = (slice(start, start + _RUN) for start in range(0, len(masks) - 1, _RUN))
+    return np.concatenate([shrink(growth(masks[run.start : run.stop + 1]), run) for run in runs])
