@@ -92,6 +92,7 @@ def test_csv_as_people_save_it(make_files, text):
     [
         (["1:02.5", "01:02,5", "90:00", "\uff11\uff0e\uff15"], [62.5, 62.5, 5400, 1.5]),
         (["0:01:00", "0:01:02", "1:00:00.0"], [60, 62, 3600]),
+        (["59:50", "1:00:00"], [3590, 3600]),
         (["1,5", "12,345", "1.234,5", "1\xa0234,5", "2 000"], [1.5, 12.345, 1234.5, 1234.5, 2000]),
         (["1.5", "12.345", "1,234.5", "3"], [1.5, 12.345, 1234.5, 3]),
         (["0", "1.125", "12.345"], [0, 1.125, 12.345]),
@@ -147,6 +148,7 @@ def test_csv_without_header_keeps_every_row_and_joins_spellings(tmp_path):
         (b"path;label;start;end\na.mp4;x;12;15\na.mp4;y;1.234;1.240\n", "may be 1.234 or 1234"),
         (b"path,label,start,end\na.mp4,x,00:00:00,00:05:00\n", "may be 300 seconds, or 5 that"),
         (b"path,label,start,end\na.mp4,x,1:02:00,01:05.5\n", "when 1:02 was typed"),
+        (b"path,label,start,end\na.mp4,x,23:50,24:10:00\n", "when 24:10 was typed"),
         (b"path,label,start\na.mp4,x,1:02:00 AM\n", "is not a time"),
         (b"path,label,start\na.mp4,x,1:75\n", "is not a time"),
         (b"path,label,start\na.mp4,x,02. Jan\n", "is not a time"),

@@ -170,12 +170,15 @@ def test_copies_of_a_folder_share_a_group(tmp_path):
     assert first == copy != other
 
 
-def make(root, *names):
+def make(root, *names, count=8):
     for name in names:
-        for number in (1, 2, 3):
+        for number in range(1, count + 1):
             (root / name.format(number)).parent.mkdir(parents=True, exist_ok=True)
             (root / name.format(number)).touch()
     return root
+
+
+FILES = [f"walk/{number}.mp4" for number in range(1, 9)]
 
 
 def clips_of(root):
@@ -197,16 +200,21 @@ def clips_of(root):
 )
 def test_pictures_that_go_with_videos_are_no_clip(tmp_path, pictures):
     make(tmp_path, "walk/{}.mp4", pictures)
-    assert clips_of(tmp_path) == ["walk/1.mp4", "walk/2.mp4", "walk/3.mp4"]
-    assert "3 files" in load_dataset(tmp_path).notes[0]
-    assert len(find_videos(tmp_path / "walk")[0]) == 3
+    assert clips_of(tmp_path) == FILES
+    assert "8 files" in load_dataset(tmp_path).notes[0]
+    assert len(find_videos(tmp_path / "walk")[0]) == 8
+
+
+def test_a_few_pictures_among_videos_are_no_clip_and_no_class(tmp_path):
+    make(tmp_path, "walk/stills/IMG_{}.jpg", "notes/figures/fig{}.png", count=7)
+    assert clips_of(tmp_path) == ["notes/figures", "walk/stills"]
+    assert clips_of(make(tmp_path, "walk/{}.mp4")) == FILES
 
 
 def test_folders_and_files_in_one_dataset(tmp_path):
-    make(tmp_path, "walk/{}.mp4", "walk/4/{}.png", "run/1/{}.png", "run/1/masks/{}.png")
+    make(tmp_path, "walk/{}.mp4", "walk/9/{}.png", "run/1/{}.png", "run/1/masks/{}.png")
     make(tmp_path, "run/ann/b/{}.jpg", "run/poster{}.jpg")
-    files = ["walk/1.mp4", "walk/2.mp4", "walk/3.mp4"]
-    assert clips_of(tmp_path) == ["run/1", "run/ann/b", *files, "walk/4"]
+    assert clips_of(tmp_path) == ["run/1", "run/ann/b", *FILES, "walk/9"]
 
 
 def test_a_class_folder_of_photos_is_no_clip(tmp_path):

@@ -10,6 +10,8 @@ from kinetrace.video.images import numbered_runs
 
 _STILLS = re.compile(r"[\W_]*(thumb(nail)?|preview|poster|cover|photo|screenshot)s?[\W_]*")
 _FRAMES_OF = re.compile(r"[\W_]+(frame|image|img|thumb(nail)?|preview|poster)s?$")
+# Among video files, fewer images are likelier to be photos or figures than an action.
+_FEWEST_FRAMES = 8
 
 
 def find_image_folders(
@@ -26,7 +28,8 @@ def find_image_folders(
         if folder in above_videos or len(folder.relative_to(root).parts) < depth:
             continue
         images = [name for run in numbered_runs(held) for name in run]
-        if images and (folder == root or not known.are_shown_by(folder, images)):
+        enough = len(images) >= (_FEWEST_FRAMES if videos else 1)
+        if enough and (folder == root or not known.are_shown_by(folder, images)):
             found[folder] = len(images)
     # Images above clips are their thumbnails, unless there are too many: then they are the clip,
     # and the folders below hold its masks or the like.

@@ -12,6 +12,7 @@ _EITHER = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _DECIMAL_MARK = re.compile(r"([.,])\d+ ?s?$")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:( )\d{3}(?: \d{3})*|([.,])\d{3}(?=(?!\2)[.,]))([.,]\d+)?")
 _CLOCK = re.compile(r"\d+:\d\d:(\d\d)")
+_MINUTES = re.compile(r"\d+:\d\d")
 
 
 class Times:
@@ -31,6 +32,8 @@ class Times:
             self._marks.add(".")
         clocks = filter(None, map(_CLOCK.fullmatch, texts))
         self._whole_minutes = all(match[1] == "00" for match in clocks)
+        # A spreadsheet that has left 1:02 as it was typed rewrites only 24:00 and later.
+        self._rewritten_from = 24 * 3600 if any(map(_MINUTES.fullmatch, texts)) else 1
 
     def seconds(self, cell: str, column: str) -> float | None:
         """Raises `ValueError` for what is no time, or may be either of two."""
@@ -49,7 +52,7 @@ class Times:
             raise ValueError(f"the {column} '{cell}' is not a time; write seconds (75.5) or 1:15.5")
         hours, minutes, seconds = (float(part or 0) for part in match.groups())
         total = 3600 * hours + 60 * minutes + seconds
-        if total and self._whole_minutes and _CLOCK.fullmatch(text):
+        if total >= self._rewritten_from and self._whole_minutes and _CLOCK.fullmatch(text):
             raise ValueError(
                 f"the {column} '{cell}' may be {total:.0f} seconds, or {total / 60:.0f} that a "
                 f"spreadsheet took for a time of day when {text[:-3]} was typed; write seconds"
