@@ -7,12 +7,24 @@ import av
 import numpy as np
 from PIL import Image
 
+BAR_ACTIONS = {"slide": (3, 0), "rise": (0, -3)}
+
 
 def moving_pattern(count=12, height=48, width=64):
     """Grey frames that compress well, differ from each other and have no symmetry."""
     t, y, x = np.ogrid[:count, :height, :width]
     waves = 60 * np.sin(x / 7 - t / 2.9) + 45 * np.sin(y / 5 + t / 4.3 + 1)
     return (125 + waves + 20 * (x / width - y / height)).round().astype(np.uint8)
+
+
+def moving_bar(action, width, count):
+    """Grey frames of a bright bar that does one of `BAR_ACTIONS`."""
+    dx, dy = BAR_ACTIONS[action]
+    frames = np.full((count, 80, 80), 30, np.uint8)
+    for t, frame in enumerate(frames):
+        x, y = 10 + dx * t, 52 + dy * t
+        frame[y : y + 16, x : x + width] = 220
+    return frames
 
 
 def write_clip(

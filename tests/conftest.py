@@ -2,10 +2,14 @@ import os
 import signal
 from pathlib import Path
 
+import av
 import pytest
 from hypothesis import HealthCheck, settings
+from typer.testing import CliRunner
 
 from kinetrace import _core
+from kinetrace.cli.app import app
+from kinetrace.video.footage import live
 
 settings.register_profile(
     "seeded",
@@ -45,3 +49,35 @@ def cpu_target(request):
     _core.set_cpu_target(request.param)
     yield request.param
     _core.set_cpu_target(before)
+
+
+@pytest.fixture
+def run():
+    """Runs the command in this process, and checks its exit status."""
+
+    def invoke(*arguments, status=0):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return invoke
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """Grows by one for each video that this process opens."""
+    files, real_open = [], av.open
+
+    def counting_open(file, *arguments, **options):
+        files.append(file)
+        return real_open(file, *arguments, **options)
+
+    monkeypatch.setattr(av, "open", counting_open)
+    return files
+
+
+@pytest.fixture
+def quick_and_direct(monkeypatch):
+    """A lost stream is tried again at once, and loopback is reached without a proxy."""
+    monkeypatch.setattr(live, "FIRST_DELAY", 0.02)
+    monkeypatch.setenv("no_proxy", "*")

@@ -29,7 +29,14 @@ from kinetrace.motion import (
     median_background,
     stream_motion,
 )
-from kinetrace.results import CodingFeatures, Event, FrameCoding, FrameMotion, MotionField
+from kinetrace.results import (
+    CodingFeatures,
+    Event,
+    FrameCoding,
+    FrameMotion,
+    MotionField,
+    Prediction,
+)
 from kinetrace.video import Clip, iter_frames, read_frames
 
 if TYPE_CHECKING:
@@ -75,6 +82,7 @@ __all__ = [
     "MotionField",
     "MotionStream",
     "OutputError",
+    "Prediction",
     "Recognizer",
     "VideoError",
     "__version__",

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,6 +85,26 @@ class FrameCoding:
     depth: NDArray[np.uint8]
     intra: NDArray[np.bool_]
     skip: NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """What a model makes of one clip."""
+
+    label: Any
+    """A class, or "unknown"."""
+    score: float
+    """The probability of `nearest`, or 0 if the label is "unknown" because nothing moves."""
+    nearest: Any
+    """The most probable class."""
+    probabilities: NDArray[np.float64]
+    """(classes,): in the order of `classes_`."""
+    familiarity: float
+    """How far the clip is on the known side, in units of the spread of held-out training clips.
+    Below 0 it is unknown. Infinite from a model that cannot tell."""
+    moves: bool
+    cause: str | None = None
+    """Why the label is "unknown": "still" or "unfamiliar". None if a class is named."""
 
 
 @dataclass(frozen=True)

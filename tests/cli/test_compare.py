@@ -95,7 +95,7 @@ def test_settings_are_parsed_and_reach_the_model(run, clips, tmp_path):
         ("--method growth,magic", "unknown method 'magic'"),
     ],
 )
-def test_bad_settings_are_refused_before_any_work(run, clips, decoded, options, cause):
+def test_bad_settings_are_refused_before_any_work(run, clips, opened, options, cause):
     [line] = run("evaluate", clips, *options.split(), status=1).output.splitlines()
     assert cause in line
-    assert decoded == []
+    assert opened == []

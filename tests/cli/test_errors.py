@@ -69,7 +69,7 @@ def test_a_missing_or_damaged_model(run, model, clips, tmp_path, keep):
         assert line.startswith(f"error: {damaged}: ")
 
 
-def test_an_input_is_never_overwritten(run, clips, decoded):
+def test_an_input_is_never_overwritten(run, clips, opened):
     table, video = clips / "clips.csv", clips / "rise" / "ann_rise.mp4"
     table.write_text("path,label\nrise/ann_rise.mp4,rise\nslide/ann_slide.mp4,slide\n")
     before = table.read_bytes(), video.read_bytes()
@@ -77,7 +77,7 @@ def test_an_input_is_never_overwritten(run, clips, decoded):
     assert "is an input" in run("evaluate", table, "--predictions", table, status=1).stderr
     assert "cannot be written" in run("train", table, "-o", table / "m", status=1).stderr
     assert (table.read_bytes(), video.read_bytes()) == before
-    assert decoded == []
+    assert opened == []
 
 
 @pytest.mark.parametrize(

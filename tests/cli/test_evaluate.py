@@ -57,18 +57,18 @@ def test_importances_are_the_mean_over_folds(clips, monkeypatch):
     assert list(found.items()) == [("b", 1.75 / 3), ("a", 1.25 / 3)]
 
 
-def test_a_clip_is_decoded_once_and_not_at_all_with_a_warm_cache(run, clips, decoded, cache_dir):
+def test_a_clip_is_decoded_once_and_not_at_all_with_a_warm_cache(run, clips, opened, cache_dir):
     def predictions(*options):
         output = run("evaluate", clips, "--json", "--jobs", 1, *options).stdout
         return json.loads(output)["predictions"]
 
     uncached = predictions("--no-cache")
-    assert len(decoded) == 6
+    assert len(opened) == 6
     assert not any(cache_dir.iterdir())
     cold = predictions()
-    decoded.clear()
+    opened.clear()
     assert predictions() == cold == uncached
-    assert decoded == []
+    assert opened == []
 
 
 def test_official_splits(run, clips, tmp_path):
@@ -111,7 +111,7 @@ def test_a_bad_clip_is_counted_and_names_stay_text(run, clips, tmp_path):
         (["--report", "x", "--predictions", "./x"], "the same file"),
     ],
 )
-def test_bad_options_are_refused_before_any_work(run, clips, decoded, options, cause):
+def test_bad_options_are_refused_before_any_work(run, clips, opened, options, cause):
     [line] = run("evaluate", clips, *options, status=1).output.splitlines()
     assert cause in line
-    assert decoded == []
+    assert opened == []

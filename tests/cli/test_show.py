@@ -50,13 +50,13 @@ def test_a_sheet_with_chosen_panels_rows_and_settings(run, video, tmp_path):
         (["out.png", "--set", "size=big"], "size must be an integer"),
     ],
 )
-def test_refused_before_any_work(run, video, decoded, monkeypatch, arguments, message):
+def test_refused_before_any_work(run, video, opened, monkeypatch, arguments, message):
     monkeypatch.chdir(video.parent)
     video.with_name("link.png").symlink_to(video)
     video.with_name("other.mp4").write_bytes(b"footage")
     before = {path: path.read_bytes() for path in video.parent.iterdir()}
     assert message in run("show", video, "-o", *arguments, status=1).stderr
-    assert not decoded
+    assert not opened
     assert {path: path.read_bytes() for path in video.parent.iterdir()} == before
 
 

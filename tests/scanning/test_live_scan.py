@@ -5,18 +5,13 @@ from datetime import UTC, datetime
 from itertools import islice
 
 import pytest
+
 from clips import write_clip
+from kinetrace import VideoError, scan
 from scenes import Scene
 from stream_server import Reply, StreamServer
 
-from kinetrace import VideoError, scan
-from kinetrace.video.footage import live
-
-
-@pytest.fixture(autouse=True)
-def _quick_and_direct(monkeypatch):
-    monkeypatch.setattr(live, "FIRST_DELAY", 0.02)
-    monkeypatch.setenv("no_proxy", "*")
+pytestmark = pytest.mark.usefixtures("quick_and_direct")
 
 
 @pytest.fixture(scope="module")

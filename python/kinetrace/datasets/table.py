@@ -1,48 +1,19 @@
 """Datasets listed in a CSV file."""
 
 import csv
-import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from kinetrace.datasets.dataset import Dataset
-from kinetrace.datasets.folders import is_video_name
-from kinetrace.datasets.text import count, loose, read_lines, some, unescape, unguard, unify
+from kinetrace.datasets.finder import Finder
+from kinetrace.datasets.header import HEADINGS, columns_of, find_header, header_fault, headings_of
+from kinetrace.datasets.text import count, loose, read_lines, some, unguard, unify
 from kinetrace.datasets.times import Times
 from kinetrace.errors import DatasetError
 from kinetrace.results import UNKNOWN
 from kinetrace.video import Clip
 
-_DELIMITERS = ",;\t|"
-_GROUP_HEADINGS = (
-    "group",
-    "person",
-    "subject",
-    "participant",
-    "actor",
-    "performer",
-    "signer",
-    "user",
-)
-_IN_SECONDS = tuple(
-    time + unit
-    for time in ("", "time")
-    for unit in ("", "s", "sec", "secs", "seconds", "mss", "mmss", "hmmss", "hhmmss")
-)
-_HEADINGS = {  # for each column, in order of preference
-    "path": ("path", "filepath", "videopath", "file", "filename", "video", "clip"),
-    "label": ("label", "class", "action", "activity"),
-    "group": tuple(name + end for name in _GROUP_HEADINGS for end in ("", "s", "id", "name")),
-    "start": (*(name + end for name in ("start", "begin") for end in _IN_SECONDS), "timestart"),
-    "end": (*(name + end for name in ("end", "stop") for end in _IN_SECONDS), "timeend"),
-}
-_OTHER_UNIT = r"(time)?(in)?(frame.*|ms|msecs?|milli.*|min(ute)?s?)"
-_NOT_SECONDS = {
-    "start": re.compile(rf"(start|begin){_OTHER_UNIT}|frame(start|begin)|firstframe"),
-    "end": re.compile(rf"(end|stop){_OTHER_UNIT}|frame(end|stop)|lastframe"),
-}
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(REF|VALUE|DIV/0|NUM|NULL)!)")
 
 _Row = tuple[int, dict[str, str]]
@@ -52,7 +23,7 @@ _Row = tuple[int, dict[str, str]]
 def read_table(path: Path) -> Dataset:
     """Reads `path,label` with optional `group`, `start` and `end`. Paths start at the CSV."""
     lines = read_lines(path)
-    first, delimiter, header = _find_header(path, lines)
+    first, delimiter, header = find_header(path, lines)
     rows = list(_rows(path, lines, first, delimiter, header))
     notes: list[str] = []
     # A table of predictions has a score too, but its labels are true ones.
@@ -64,7 +35,7 @@ def read_table(path: Path) -> Dataset:
         thousandths=scanned,
         decimal_commas=delimiter != ",",
     )
-    finder = _Finder(path.parent)
+    finder = Finder(path.parent)
     entries: dict[Clip, _Row] = {}
     repeats = []
     for number, row in rows:
@@ -122,9 +93,9 @@ def _labelled_events(path: Path, rows: Iterable[_Row]) -> tuple[list[_Row], list
 def _rows(
     path: Path, lines: list[str], first: int, delimiter: str, header: list[str]
 ) -> Iterator[_Row]:
-    columns = _columns(header)
+    columns = columns_of(header)
     width = len(header)
-    if fault := _header_fault(header, columns):
+    if fault := header_fault(header, columns):
         raise DatasetError(f"{path}, line {first + 1}: {fault}")
     reader = csv.reader(
         (line.strip(" ") + "\n" for line in lines[first:]),
@@ -141,74 +112,15 @@ def _rows(
                     f"{path}, line {number}: {len(cells)} cells for {width} columns; "
                     f"put quotes around a value that holds {delimiter!r}"
                 )
-            if any(cells) and _headings(cells[:width]) != header:
+            if any(cells) and headings_of(cells[:width]) != header:
                 row = {column: unguard(cells[index]).strip() for column, index in columns.items()}
-                yield number, dict.fromkeys(_HEADINGS, "") | row
+                yield number, dict.fromkeys(HEADINGS, "") | row
             number = first + reader.line_num + 1
     except csv.Error as error:
         raise DatasetError(f"{path}, line {number}: a quote is out of place ({error})") from None
 
 
-def _header_fault(header: list[str], columns: dict[str, int]) -> str | None:
-    """Passing over a column of times that cannot be read would give the whole video instead."""
-    for index in columns.values():
-        if header.count(header[index]) > 1:
-            return f"two columns are named {header[index]}"
-    for column, pattern in _NOT_SECONDS.items():
-        if column not in columns and (other := next(filter(pattern.fullmatch, header), None)):
-            return f"the column {other} is not in seconds; add a column {column} that is"
-    if "start" in columns and "end" not in columns and any("duration" in name for name in header):
-        return "a duration is not read; add a column end, in seconds"
-    return None
-
-
-def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
-    """Where the table starts, its delimiter and its headings. What stands above is a title."""
-    headless = None
-    for index, line in enumerate(lines):
-        line = line[: csv.field_size_limit()]
-        readings = {
-            delimiter: next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            for delimiter in _DELIMITERS
-        }
-        for delimiter, cells in readings.items():
-            if {"path", "label"} <= _columns(_headings(cells)).keys():
-                return index, delimiter, _headings(cells)
-        for delimiter, cells in readings.items():
-            if len(cells) < 2:
-                continue
-            if any(map(is_video_name, cells)):
-                if is_video_name(cells[0]) and not any(cells[2:]):
-                    return headless or (index, delimiter, ["path", "label"])
-                raise DatasetError(
-                    f"{path}, line {index + 1}: no header above it names the columns path and label"
-                )
-            # A folder of images, unless a header follows.
-            if all(cells[:2]) and not any(cells[2:]) and _exists(path.parent, cells[0]):
-                headless = headless or (index, delimiter, ["path", "label"])
-    if headless:
-        return headless
-    raise DatasetError(f"{path}: no header names the columns path and label")
-
-
-def _exists(base: Path, typed: str) -> bool:
-    return os.path.lexists(base / typed.strip().replace("\\", "/"))
-
-
-def _headings(cells: list[str]) -> list[str]:
-    return [re.sub(r"[\W_]", "", loose(cell)) for cell in cells]
-
-
-def _columns(header: list[str]) -> dict[str, int]:
-    columns: dict[str, int] = {}
-    for column, headings in _HEADINGS.items():
-        for heading in headings:
-            if heading in header:
-                columns.setdefault(column, header.index(heading))
-    return columns
-
-
-def _clip(row: dict[str, str], finder: "_Finder", times: Times) -> Clip:
+def _clip(row: dict[str, str], finder: Finder, times: Times) -> Clip:
     for column in ("path", "label"):
         if not row[column]:
             raise ValueError(f"no {column}")
@@ -222,34 +134,3 @@ def _clip(row: dict[str, str], finder: "_Finder", times: Times) -> Clip:
     if end is not None and end <= (start or 0):
         raise ValueError(f"the end ({row['end']}) is not after the start ({row['start'] or 0})")
     return Clip(finder.find(row["path"]), start, end)
-
-
-class _Finder:
-    """Finds the file that was meant by a path typed on a system that is lax about spelling."""
-
-    def __init__(self, base: Path) -> None:
-        self._base = base
-        self._listings: dict[Path, dict[str, list[str]]] = {}
-
-    def find(self, typed: str) -> Path:
-        """A path that leads nowhere comes back as typed, to be reported with the bad videos."""
-        for name in (typed, unescape(typed)):
-            if os.path.lexists(self._base / name):
-                return self._base / name
-        written = Path(typed.replace("\\", "/"))
-        path = self._base
-        for part in written.parts:
-            names = [part] if os.path.lexists(path / part) else self._listing(path)[loose(part)]
-            if not names:
-                return self._base / written
-            if len(names) > 1:
-                raise ValueError(f"'{part}' may be any of {some(names)}")
-            path /= names[0]
-        return path
-
-    def _listing(self, folder: Path) -> dict[str, list[str]]:
-        if folder not in self._listings:
-            self._listings[folder] = defaultdict(list)
-            for entry in sorted(folder.glob("*")):
-                self._listings[folder][loose(entry.name)].append(entry.name)
-        return self._listings[folder]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from kinetrace.errors import InputError
 from kinetrace.extraction.coding import CodingExtractor
 from kinetrace.extraction.growth import GrowthExtractor
-from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE, TimedFrame
+from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
 from kinetrace.hevc import EncoderSettings, encode_features
 from kinetrace.lazy import lazy_property
 from kinetrace.motion import (
@@ -21,7 +21,7 @@ from kinetrace.motion import (
     median_background,
 )
 from kinetrace.results import CodingFeatures, MotionField
-from kinetrace.video.clip import Pixels
+from kinetrace.video.clip import Pixels, TimedFrame
 
 _DEFAULTS: dict[str, Any] = {
     "size": DEFAULT_SIZE,

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from kinetrace.drawing.canvas import Frame, block_grid, checked_array, checked_frame, dimmed
 from kinetrace.errors import InputError
-from kinetrace.motion.search import BLOCK
+from kinetrace.video.grid import BLOCK
 
 # Right, down, left and up. Directions between them are mixed.
 DIRECTION_COLORS = ((255, 150, 50), (255, 100, 220), (70, 200, 255), (140, 255, 100))

@@ -15,7 +15,7 @@ from kinetrace.drawing.canvas import (
     sources,
 )
 from kinetrace.errors import InputError
-from kinetrace.motion.search import BLOCK
+from kinetrace.video.grid import BLOCK
 
 DEPTH_COLORS = ((150, 160, 190), (70, 150, 255), (60, 220, 150), (255, 222, 70))
 INTRA_COLOR = (255, 70, 150)

@@ -9,9 +9,9 @@ from PIL import Image
 
 from kinetrace.checks import check_number
 from kinetrace.errors import DtypeError, InputError
-from kinetrace.motion.search import BLOCK
 from kinetrace.video.arrays import check_frame, in_color
 from kinetrace.video.clip import Pixels, checked_size
+from kinetrace.video.grid import block_count
 from kinetrace.video.tensors import Tensor, as_array
 
 Frame: TypeAlias = Pixels | Tensor
@@ -43,7 +43,7 @@ def checked_array(name: str, value: object, dtype: type, shape: tuple[int, ...])
 
 
 def block_grid(frame: Pixels) -> tuple[int, int]:
-    return -(-frame.shape[0] // BLOCK), -(-frame.shape[1] // BLOCK)
+    return block_count(frame.shape[0]), block_count(frame.shape[1])
 
 
 def dimmed(frame: Pixels, scale: float) -> Image.Image:

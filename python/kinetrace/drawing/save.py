@@ -13,7 +13,7 @@ from kinetrace.drawing.show import DEFAULT_ROWS, contact_sheet, iter_panels
 from kinetrace.errors import InputError, OutputError
 from kinetrace.files import atomic_write, check_writable
 from kinetrace.video import VideoLike, source_files, write_timed_video
-from kinetrace.video.clip import Pixels, as_clip
+from kinetrace.video.clip import TimedFrame, as_clip
 from kinetrace.video.tensors import as_array
 
 
@@ -59,7 +59,7 @@ def save_panels(
     pages = iter_panels(video, panels=panels, settings=settings, fps=fps, threads=threads)
     reached = follow(progress, "Drawing", video)
 
-    def frames() -> Iterator[tuple[float, Pixels]]:
+    def frames() -> Iterator[TimedFrame]:
         for time, page in pages:
             reached(time)
             yield time, np.asarray(page)

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.checks import check_threads
-from kinetrace.extraction.working import TimedFrame, WorkingExtractor, thin_out, working_shape
+from kinetrace.extraction.working import WorkingExtractor, thin_out, working_shape
 from kinetrace.video import Clip, Color, VideoLike, iter_timed_frames, resize
-from kinetrace.video.clip import as_clip, checked_fps, refusal
+from kinetrace.video.clip import TimedFrame, as_clip, checked_fps, refusal
 from kinetrace.video.tensors import as_array
 
 WHOLE = 10.0  # seconds: footage no longer than this is one clip

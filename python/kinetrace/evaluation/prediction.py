@@ -5,7 +5,8 @@ from typing import Any
 
 from kinetrace.errors import KinetraceError
 from kinetrace.extraction import Record
-from kinetrace.recognizer import Prediction, Recognizer
+from kinetrace.recognizer import Recognizer
+from kinetrace.results import Prediction
 from kinetrace.video import VideoLike
 
 __all__ = ["Prediction", "predict_each", "predict_records"]

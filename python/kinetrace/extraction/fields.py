@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.video.clip import Size
-from kinetrace.video.stored.blocks import block_count
+from kinetrace.video.grid import block_count
 
 Floats = NDArray[np.float32]
 

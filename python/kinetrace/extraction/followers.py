@@ -18,6 +18,7 @@ from kinetrace.hevc.settings import DEFAULT_PRESET, EncoderSettings
 from kinetrace.motion import foreground, growth, median_background
 from kinetrace.storage import Arrays
 from kinetrace.video.clip import DEFAULT_FPS, Color, Pixels, Size
+from kinetrace.video.grid import block_count
 
 
 class Follower(ABC):
@@ -99,7 +100,7 @@ class _Motion(_Templates):
         self._search = _core.MotionSearch(*self.size)
 
     def measure(self, window: Pixels, new: int) -> Arrays:
-        frames, (rows, columns) = window[-new:], (-(-side // 8) for side in self.size)
+        frames, (rows, columns) = window[-new:], map(block_count, self.size)
         vectors = np.empty((new, rows, 2 * columns), np.float32)
         self._search.push(frames, vectors, 1)
         return {

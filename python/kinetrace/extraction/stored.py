@@ -91,10 +91,6 @@ class StoredRecord(Record):
         return arrays
 
 
-class HeldRecord(Record):
-    """A record that was made in memory and has no video: a window of a scan."""
-
-
 def extract_stored(
     needs: Mapping[Extractor, Sequence[str]],
     videos: Iterable[VideoLike],

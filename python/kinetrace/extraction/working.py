@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kinetrace.checks import check_integer, check_number
 from kinetrace.extraction.extractor import Extractor
 from kinetrace.video import VideoLike, iter_timed_frames, resize
-from kinetrace.video.clip import refusal
+from kinetrace.video.clip import TimedFrame, refusal
 from kinetrace.video.length import within_limit
 
 DEFAULT_SIZE = 240
@@ -23,7 +23,6 @@ _MAX_ASPECT = 4
 # A frame is kept once this share of a working interval has passed, so 30 fps passes whole at 25.
 _EARLIEST = 0.76
 
-TimedFrame = tuple[float, NDArray[np.uint8]]
 Item = TypeVar("Item")
 
 

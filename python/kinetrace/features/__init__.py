@@ -4,7 +4,7 @@ from collections.abc import Generator
 
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.extraction import CacheSetting, ClusterSetting, Record
-from kinetrace.features.base import Export, Features, Videos, VideoTransformer
+from kinetrace.features.base import Features, Videos
 from kinetrace.features.coding import HevcAndPhases, HevcVariables, MotionPhases
 from kinetrace.features.growth import GrowthTemplates
 from kinetrace.features.motion import MotionFeatures
@@ -17,6 +17,7 @@ from kinetrace.features.sequences import (
     SequenceFeatures,
 )
 from kinetrace.features.stream import StreamMotion, StreamVariables
+from kinetrace.features.transformer import Export, VideoTransformer
 
 FEATURES: dict[str, type[VideoTransformer]] = {
     "motion": MotionFeatures,

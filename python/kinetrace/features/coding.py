@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from kinetrace.extraction import CacheSetting, ClusterSetting
 from kinetrace.extraction.coding import CodingExtractor
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
-from kinetrace.features.base import Needs, Part, Table, VideoTransformer
+from kinetrace.features.base import Needs
+from kinetrace.features.transformer import Part, Table, VideoTransformer
 from kinetrace.hevc import VARIABLE_NAMES
 from kinetrace.storage import Arrays
 

@@ -9,7 +9,8 @@ from kinetrace.extraction import CacheSetting, ClusterSetting
 from kinetrace.extraction.growth import GrowthExtractor
 from kinetrace.extraction.templates import TEMPLATE_NAMES
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
-from kinetrace.features.base import Needs, Part, VideoTransformer
+from kinetrace.features.base import Needs
+from kinetrace.features.transformer import Part, VideoTransformer
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.storage import Arrays
 

@@ -16,7 +16,8 @@ from kinetrace.extraction import CacheSetting, ClusterSetting, Record
 from kinetrace.extraction.motion import MotionExtractor
 from kinetrace.extraction.templates import TEMPLATE_NAMES, mirror_templates
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
-from kinetrace.features.base import Needs, Part, Table, VideoTransformer
+from kinetrace.features.base import Needs
+from kinetrace.features.transformer import Part, Table, VideoTransformer
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.storage import Arrays, nested, within
 

@@ -11,8 +11,9 @@ from kinetrace.checks import check_device, check_integer
 from kinetrace.errors import InputError, ModelError
 from kinetrace.extraction import CacheSetting, ClusterSetting, Record
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
-from kinetrace.features.base import Needs, Part, Table, VideoTransformer
+from kinetrace.features.base import Needs
 from kinetrace.features.motion import MotionFeatures
+from kinetrace.features.transformer import Part, Table, VideoTransformer
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.neural.pretrained import DEFAULT_ENCODER, PretrainedExtractor, fingerprint_of
 from kinetrace.storage import Arrays, checked_array

@@ -10,8 +10,9 @@ from kinetrace import _core
 from kinetrace.extraction import CacheSetting, ClusterSetting
 from kinetrace.extraction.stream import StreamExtractor, StreamVariablesExtractor
 from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
-from kinetrace.features.base import Needs, Part, Table, VideoTransformer
+from kinetrace.features.base import Needs
 from kinetrace.features.motion import MotionFeatures
+from kinetrace.features.transformer import Part, Table, VideoTransformer
 from kinetrace.hevc import VARIABLE_NAMES
 from kinetrace.storage import Arrays
 

@@ -21,7 +21,8 @@ from kinetrace.hevc.collect import VARIABLE_NAMES, collect
 from kinetrace.hevc.settings import DEFAULT_PRESET, EncoderSettings
 from kinetrace.results import CodingFeatures
 from kinetrace.video import DEFAULT_FPS, VideoLike, iter_timed_frames, probe, source_files
-from kinetrace.video.clip import Pixels, as_clip, too_few_frames
+from kinetrace.video.clip import TimedFrame, as_clip, too_few_frames
+from kinetrace.video.grid import block_count
 from kinetrace.video.length import within_limit
 from kinetrace.video.tensors import as_array
 
@@ -74,9 +75,9 @@ def encode_features(
         return collect(frames, times, (height, width))
 
 
-def _result_bytes(timed: tuple[float, Pixels]) -> int:
+def _result_bytes(timed: TimedFrame) -> int:
     """For a frame: 12 for each 8x8 block, and its variables."""
-    blocks: int = math.prod(math.ceil(side / 8) for side in timed[1].shape)
+    blocks: int = math.prod(map(block_count, timed[1].shape))
     return 12 * blocks + 8 * len(VARIABLE_NAMES)
 
 

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kinetrace import _core
-from kinetrace.motion.search import BLOCK, estimate_motion
-from kinetrace.video.clip import Pixels
+from kinetrace.motion.search import estimate_motion
+from kinetrace.video.clip import Pixels, TimedFrame
+from kinetrace.video.grid import block_count
 
 LOOK_INTERVAL = 0.19
 """The least seconds between two looks: a little under a fifth, which suits every common rate."""
@@ -30,8 +31,6 @@ _MOST_PATCH, _GRAIN_FACTOR = 7.0, 1.6
 # In a clip the two changes may be this many seconds apart, as when few of its frames are new.
 _CLIP_PATIENCE = 0.7
 _LEAST_CLIP_BLOCKS = 2
-
-TimedFrame = tuple[float, Pixels]
 
 
 class Watcher:
@@ -81,7 +80,7 @@ def block_changes(
     before: Pixels, after: Pixels, camera: Iterable[Iterable[float]] = _FIXED
 ) -> NDArray[np.float32]:
     """How much each 8x8 block differs, other than by the light. Negative if that cannot be told."""
-    changes = np.empty([-(-side // BLOCK) for side in after.shape], np.float32)
+    changes = np.empty([block_count(side) for side in after.shape], np.float32)
     _core.block_changes(before, after, [list(fit) for fit in camera], changes)
     return changes
 

@@ -12,11 +12,10 @@ from kinetrace.errors import InputError
 from kinetrace.results import FrameMotion, MotionField
 from kinetrace.video import VideoLike, iter_timed_frames, load_grey
 from kinetrace.video.arrays import check_frame, in_color
-from kinetrace.video.clip import too_few_frames
+from kinetrace.video.clip import TimedFrame, too_few_frames
+from kinetrace.video.grid import block_count
 from kinetrace.video.length import within_limit
 from kinetrace.video.tensors import Tensor, as_array
-
-BLOCK = 8
 
 # Threads take a frame each, so they are given this many pixels' worth of frames at a time.
 _BATCH_PIXELS = 16_000_000
@@ -50,7 +49,7 @@ class MotionStream:
             raise InputError(
                 f"a frame must have the first frame's size, {self._size}, not {(height, width)}"
             )
-        rows, columns = -(-height // BLOCK), -(-width // BLOCK)
+        rows, columns = block_count(height), block_count(width)
         vectors = np.empty((count, rows, columns, 2), np.float32)
         self._search.push(frames, vectors.reshape(count, rows, 2 * columns), threads)
         return vectors
@@ -92,10 +91,10 @@ def iter_motion(
     return _each_frame(_batches(timed, threads), threads)
 
 
-def _result_bytes(timed: tuple[float, NDArray[np.uint8]]) -> int:
+def _result_bytes(timed: TimedFrame) -> int:
     """For a frame: a vector and a flag for each block."""
     height, width = timed[1].shape
-    return 9 * -(-int(height) // BLOCK) * -(-int(width) // BLOCK)
+    return 9 * block_count(height) * block_count(width)
 
 
 def _each_frame(batches: Iterator[_Batch], threads: int) -> Iterator[FrameMotion]:
@@ -106,11 +105,11 @@ def _each_frame(batches: Iterator[_Batch], threads: int) -> Iterator[FrameMotion
             valid = True
 
 
-def _batches(timed: Iterator[tuple[float, NDArray[np.uint8]]], threads: int) -> Iterator[_Batch]:
+def _batches(timed: Iterator[TimedFrame], threads: int) -> Iterator[_Batch]:
     if threads == 1:
         return ((np.array([time]), frame[np.newaxis]) for time, frame in timed)
     return (_stacked([first, *islice(timed, _BATCH_PIXELS // first[1].size)]) for first in timed)
 
 
-def _stacked(timed: list[tuple[float, NDArray[np.uint8]]]) -> _Batch:
+def _stacked(timed: list[TimedFrame]) -> _Batch:
     return np.array([time for time, _ in timed]), np.stack([frame for _, frame in timed])

@@ -3,6 +3,7 @@
 frames > activity (is anything moving?) > shots (cuts) > windows (the model) > labelling > events
 """
 
-from kinetrace.scanning.scanner import Scan, scan
+from kinetrace.scanning.opening import scan
+from kinetrace.scanning.scanner import Scan
 
 __all__ = ["Scan", "scan"]

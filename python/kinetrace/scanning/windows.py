@@ -11,17 +11,18 @@ import numpy as np
 
 from kinetrace.checks import check_number
 from kinetrace.errors import InputError
+from kinetrace.extraction import Record
 from kinetrace.extraction.followers import follower_for, frame_rate
-from kinetrace.extraction.stored import HeldRecord
 from kinetrace.extraction.stream import StreamExtractor, StreamVariablesExtractor
 from kinetrace.extraction.working import DEFAULT_RATE, MAX_WORKING_BYTES
+from kinetrace.results import Prediction
 from kinetrace.scanning.activity import Moment
 from kinetrace.scanning.spans import Span
 from kinetrace.storage import Arrays
 from kinetrace.video.clip import Pixels, Size
 
 if TYPE_CHECKING:
-    from kinetrace.recognizer import Prediction, Recognizer
+    from kinetrace.recognizer import Recognizer
 
 STEPS = 5
 """A window is this many steps long, and moves on one step at a time."""
@@ -133,4 +134,4 @@ class _Window:
                 rows[name] = np.concatenate([*kept, new])
             arrays |= follower.describe({**rows, "times": times})
         self._unmeasured = 0
-        return self._model.recognize([HeldRecord(frozenset(self._extractors), arrays)])[0]
+        return self._model.recognize([Record(frozenset(self._extractors), arrays)])[0]

@@ -41,6 +41,7 @@ class Clip:
 
 
 Pixels: TypeAlias = NDArray[np.uint8]
+TimedFrame: TypeAlias = tuple[float, Pixels]
 Size: TypeAlias = tuple[int, int]
 Color: TypeAlias = Literal["gray", "rgb"]
 FileLike: TypeAlias = str | os.PathLike[str] | Clip

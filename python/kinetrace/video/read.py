@@ -16,6 +16,7 @@ from kinetrace.video.clip import (
     FileLike,
     Pixels,
     Size,
+    TimedFrame,
     VideoLike,
     as_clip,
     check_color,
@@ -89,7 +90,7 @@ def iter_timed_frames(
     fps: float | None = None,
     size: Size | None = None,
     threads: int = 1,
-) -> Iterator[tuple[float, Pixels]]:
+) -> Iterator[TimedFrame]:
     """(seconds, frame) for each frame of a file or an array. Rows are contiguous.
 
     A file has its own times, counted from its first frame even in a clip that starts later.
@@ -132,7 +133,7 @@ def _checked(color: Color, size: Size | None) -> Size | None:
 
 def _stream_file(
     clip: Clip, color: Color, fps: float, size: Size | None, threads: int
-) -> Iterator[tuple[float, Pixels]]:
+) -> Iterator[TimedFrame]:
     with open_decoder(clip, fps, threads) as decoder:
         convert = decoder.converter(color, size)
         for time, frame in decoder:

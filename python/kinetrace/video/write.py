@@ -15,7 +15,7 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoRef
 from kinetrace.errors import InputError, OutputError
 from kinetrace.files import atomic_write
 from kinetrace.video.arrays import check_frame, in_color
-from kinetrace.video.clip import DEFAULT_FPS, Pixels, checked_fps
+from kinetrace.video.clip import DEFAULT_FPS, Pixels, TimedFrame, checked_fps
 from kinetrace.video.scale import EXACT
 
 _X264_OPTIONS = {
@@ -39,9 +39,7 @@ def write_video(path: str | os.PathLike[str], frames: Iterable[Pixels], *, fps: 
             output.mux(packet)
 
 
-def write_timed_video(
-    path: str | os.PathLike[str], timed_frames: Iterable[tuple[float, Pixels]]
-) -> None:
+def write_timed_video(path: str | os.PathLike[str], timed_frames: Iterable[TimedFrame]) -> None:
     """As `write_video`, for (seconds, frame) pairs whose times rise, evenly or not.
 
     The first frame is written at time 0. The last is shown for as long as the one before it, or
@@ -65,7 +63,7 @@ def write_timed_video(
         output.mux(held)
 
 
-def _in_ticks(timed_frames: Iterable[tuple[float, Pixels]]) -> Iterator[tuple[int, Pixels]]:
+def _in_ticks(timed_frames: Iterable[TimedFrame]) -> Iterator[tuple[int, Pixels]]:
     first, last, tick = 0.0, 0.0, -1
     for number, (time, pixels) in enumerate(timed_frames):
         if not (isinstance(time, Real) and math.isfinite(time)):

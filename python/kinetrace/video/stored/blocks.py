@@ -7,13 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.video.clip import Size
+from kinetrace.video.grid import BLOCK
 
-BLOCK = 8
 UPRIGHT = (False, False, False)
-
-
-def block_count(pixels: int) -> int:
-    return -(-pixels // BLOCK)
 
 
 class Regrid:

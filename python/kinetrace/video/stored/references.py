@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from kinetrace import _core
 from kinetrace.video.clip import Size
-from kinetrace.video.stored.blocks import block_count
+from kinetrace.video.grid import block_count
 
 # No encoder in common use puts more B frames in a row.
 _LONGEST_RUN = 16

@@ -34,7 +34,7 @@ def assert_variables(variables, expected):
 
 def test_the_manual_names_every_variable_in_order():
     assert len(set(VARIABLE_NAMES)) == 67
-    page = (Path(__file__).parents[1] / "docs" / "coding-variables.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "coding-variables.md").read_text()
     documented = {}
     for line in page.splitlines():
         for number, name in re.findall(r"\| (\d+) `(\w+)`", line):
