@@ -1,5 +1,11 @@
 cmake_minimum_required(VERSION 3.25...4.1)
-project(kinetrace LANGUAGES CXX)
+project(kinetrace LANGUAGES NONE)
+
+if(SKBUILD_STATE STREQUAL "sdist")
+  include(third_party/x265/sdist.cmake)
+  return()
+endif()
+enable_language(CXX)
 
 option(KINETRACE_PYTHON "Build the Python module" ON)
 option(KINETRACE_TESTS "Build the C++ tests" OFF)

@@ -1,19 +1,29 @@
-# `make demo` and `make test` set up all they need, in .venv and build/.
+# Every target sets up all it needs, in .venv and build/.
 
 PYTHON ?= python3
+# `make dist` builds a wheel for each of these.
+PYTHONS ?= $(PYTHON)
 BIN := $(CURDIR)/.venv/bin
 X265 := $(CURDIR)/build/x265
 CPP := $(shell find cpp third_party -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(shell find cpp third_party -type f)
+PIP := "$(BIN)/python" -m pip install --quiet --no-compile
+EMULATED := tests/dist/with-emulators build/emulators
 export PATH := $(BIN):$(CURDIR)/build/oracles/bin:$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
+# ninja cannot share make's jobs, and warns when it is offered them.
+unexport MAKEFLAGS
 
-.PHONY: demo test lint test-cpp test-python format bench fuzz clean
+.PHONY: demo test lint test-cpp test-python dist test-dist test-arm format bench fuzz clean
 
 demo: .venv/installed
 	kinetrace demo --report kinetrace-demo/report.html
 
-test: lint test-cpp test-python
+# Downloads run beside the compilers, but two pips never write to .venv at once.
+test: .venv/builders
+	$(MAKE) -j3 test-cpp .venv/tools build/oracles/bin
+	$(MAKE) .venv/installed
+	$(MAKE) -j2 test-python lint
 
 lint: .venv/installed .venv/tools
 	ruff check .
@@ -22,7 +32,7 @@ lint: .venv/installed .venv/tools
 	lint-imports
 	clang-format --dry-run --Werror $(CPP)
 
-test-cpp: .venv/installed
+test-cpp: .venv/builders
 	cmake -S . -B build/sanitize -G Ninja -DKINETRACE_PYTHON=OFF -DKINETRACE_TESTS=ON \
 	  -DKINETRACE_SANITIZE=ON -DKINETRACE_WERROR=ON -DKINETRACE_X265_BUILD="$(X265)"
 	cmake --build build/sanitize
@@ -31,10 +41,33 @@ test-cpp: .venv/installed
 test-python: .venv/installed .venv/tools build/oracles/bin
 	pytest --numprocesses=2 --dist=loadfile
 
+# Wheels are built from the sdist, and with an x265 of their own, so that they prove it whole.
+dist: .venv/packagers
+	rm -rf dist/kinetrace-* build/dist/wheels
+	python -m build --sdist --no-isolation
+	for python in $(PYTHONS); do \
+	  pip --python "$$(command -v $$python)" wheel --no-deps --no-cache-dir -w build/dist/wheels \
+	    -C cmake.define.KINETRACE_X265_BUILD="$(CURDIR)/build/dist/x265" dist/kinetrace-*.tar.gz || exit; \
+	done
+	auditwheel repair --wheel-dir dist build/dist/wheels/*.whl
+
+# Other runs of pytest pass over a folder named dist.
+test-dist: dist
+	PYTHONS="$(PYTHONS)" $(EMULATED) pytest --confcutdir=tests/dist tests/dist
+
+test-arm: .venv/builders
+	$(EMULATED) cmake -S . -B build/arm64 -G Ninja --toolchain "$(CURDIR)/tests/dist/arm64.cmake" \
+	  -DKINETRACE_PYTHON=OFF -DKINETRACE_TESTS=ON -DKINETRACE_WERROR=ON
+	$(EMULATED) cmake --build build/arm64
+	$(EMULATED) ctest --test-dir build/arm64 --output-on-failure --no-tests=error
+
 bench: .venv/installed .venv/tools build/oracles/bin
 	python -m bench.speed
 	python -m bench.accuracy
 	python -m bench.papers
+	python -m bench.cameras
+	python -m bench.collections
+	python -m bench.picture
 
 fuzz: .venv/installed .venv/tools build/oracles/bin
 	python tests/fuzz_parser.py
@@ -49,20 +82,24 @@ clean:
 
 .venv/created:
 	$(PYTHON) -m venv .venv
-	"$(BIN)/python" -m pip install --quiet 'pip>=25.1'
+	$(PIP) 'pip>=25.1'
 	touch $@
 
 .venv/builders: pyproject.toml | .venv/created
-	"$(BIN)/python" -m pip install --quiet --group build
+	$(PIP) --group build
 	touch $@
 
 .venv/tools: pyproject.toml | .venv/created
-	"$(BIN)/python" -m pip install --quiet --group dev
+	$(PIP) --group dev
+	touch $@
+
+.venv/packagers: .venv/builders
+	$(PIP) --group dist
 	touch $@
 
 .venv/installed: $(BUILD_INPUTS) .venv/builders
 	@echo "Building kinetrace. The first time, x265 takes a few minutes."
-	"$(BIN)/python" -m pip install --quiet --no-build-isolation --editable . -C build-dir=build/python \
+	$(PIP) --no-build-isolation --editable . -C build-dir=build/python \
 	  -C cmake.define.KINETRACE_WERROR=$(if $(CI),ON,OFF) -C cmake.define.KINETRACE_X265_BUILD="$(X265)"
 	touch $@
 

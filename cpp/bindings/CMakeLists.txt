@@ -6,4 +6,14 @@ pybind11_add_module(_core NO_EXTRAS module.cpp
   change.cpp describe.cpp figure.cpp grey.cpp growth.cpp hevc.cpp parser.cpp search.cpp stored.cpp)
 target_link_libraries(_core PRIVATE
   kinetrace_describe kinetrace_hevc_encoder kinetrace_hevc_parser kinetrace_kernels kinetrace_motion)
+# Compiled as one file, the bindings read pybind11's headers once.
+set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+# Hidden visibility misses x265's assembly and the standard library's templates, which could then
+# meet their namesakes in PyAV's x265 or in another module.
+if(APPLE)
+  target_link_options(_core PRIVATE LINKER:-exported_symbol,_PyInit__core)
+else()
+  target_link_options(_core PRIVATE "LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+endif()
 install(TARGETS _core DESTINATION kinetrace)

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "bindings/arrays.hpp"
+#include "core/blocks.hpp"
 #include "describe/edges.hpp"
 #include "describe/pooling.hpp"
 #include "describe/tubes.hpp"
@@ -23,9 +24,8 @@ std::span<const T> as_span(const py::array& array) {
 
 py::array_t<uint8_t> edges(const py::array& frames) {
   const auto video = as_video<const uint8_t>(frames);
-  const auto blocks = [](py::ssize_t pixels) { return (pixels + 7) / 8; };
-  py::array_t<uint8_t> result(
-      {video.frames, blocks(video.height), kEdgeBins * blocks(video.width)});
+  const py::ssize_t rows = count_blocks(video.height), columns = count_blocks(video.width);
+  py::array_t<uint8_t> result({video.frames, rows, kEdgeBins * columns});
   const auto out = as_video<uint8_t>(result);
   without_gil(1, [&](const Run& run) {
     parallel_for(run, video.frames, [&](auto t) { edge_histograms(video.frame(t), out.frame(t)); });

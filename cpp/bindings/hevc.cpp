@@ -36,6 +36,7 @@ py::array_t<uint8_t> copy_of(Plane<const uint8_t> plane) {
 }  // namespace
 
 void bind_hevc(py::module_& module) {
+  module.def("x265_version", &hevc::x265_version);
   module.def("hevc_variable_names", &hevc::variable_names);
   py::class_<Encoder>(module, "HevcEncoder")
       .def(py::init([](int height, int width, const std::string& preset,

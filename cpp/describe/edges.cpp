@@ -4,15 +4,15 @@
 #include <cstring>
 #include <vector>
 
+#include "core/blocks.hpp"
 #include "core/error.hpp"
 #include "kernels/kernels.hpp"
 
 namespace kinetrace::describe {
 
 void edge_histograms(Plane<const std::uint8_t> picture, Plane<std::uint8_t> out) {
-  using kernels::kBlock;
-  const int columns = (picture.width + kBlock - 1) / kBlock, span = columns * kBlock;
-  if (out.height != (picture.height + kBlock - 1) / kBlock || out.width != columns * kEdgeBins) {
+  const int columns = count_blocks(picture.width), span = columns * kBlock;
+  if (out.height != count_blocks(picture.height) || out.width != columns * kEdgeBins) {
     throw InputError("the output does not have the picture's blocks");
   }
   std::vector<std::uint16_t> sums(kEdgeBins * span);

@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 
+#include "core/blocks.hpp"
 #include "core/error.hpp"
 #include "describe/integrals.hpp"
-#include "kernels/search.hpp"
 
 namespace kinetrace::describe {
 namespace {
@@ -29,8 +29,7 @@ Path follow(const Scene& scene, Seed seed) {
     const float column = std::clamp(sampled.x, 0.0f, scene.columns() - 0.5f);
     const Velocity v =
         scene.row(sampled.step, static_cast<int>(row)).seen(static_cast<int>(column));
-    return Waypoint{step, from.x + sign * v.x / kernels::kBlock,
-                    from.y + sign * v.y / kernels::kBlock};
+    return Waypoint{step, from.x + sign * v.x / kBlock, from.y + sign * v.y / kBlock};
   };
   Path path;
   path[kMiddle] = {seed.step, seed.column + 0.5f, seed.row + 0.5f};

@@ -100,6 +100,8 @@ void copy_padded(Plane<const uint8_t> from, Plane<uint8_t> to) {
 
 }  // namespace
 
+std::string x265_version() { return x265_version_str; }
+
 struct Encoder::State final : x265_probe::Listener {
   State(int frame_height, int frame_width, const EncoderSettings& settings)
       : height(frame_height),

@@ -12,6 +12,8 @@
 
 namespace kinetrace::hevc {
 
+std::string x265_version();
+
 struct EncoderSettings {
   std::string preset;
   // x265's own option names and values, applied after the preset. They must leave constant QP,

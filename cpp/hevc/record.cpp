@@ -28,7 +28,7 @@ int bin_of(float quarter_pixels) {
 
 // How many of the pixels [start, end) lie in block `index` of a row or column.
 int overlap(int start, int end, int index) {
-  return std::min(end, (index + 1) * kBlockSize) - std::max(start, index * kBlockSize);
+  return std::min(end, (index + 1) * kBlock) - std::max(start, index * kBlock);
 }
 
 }  // namespace
@@ -39,8 +39,8 @@ FrameRecord::FrameRecord(int height, int width, int above, int left)
       above_(above),
       left_(left),
       ctu_columns_(cells(left + width, kCtuSize)),
-      block_rows_(cells(height, kBlockSize)),
-      block_columns_(cells(width, kBlockSize)),
+      block_rows_(count_blocks(height)),
+      block_columns_(count_blocks(width)),
       ctus_(cells(above + height, kCtuSize) * ctu_columns_),
       blocks_(block_rows_ * block_columns_) {}
 
@@ -67,8 +67,8 @@ void FrameRecord::add(const CodingUnit& unit) {
   ctu.other_bits += unit.other_bits;
 
   const Block mode{static_cast<std::uint8_t>(depth), unit.intra, unit.skip};
-  const int first = cells(area.left, kBlockSize), count = cells(area.right, kBlockSize) - first;
-  for (int row = cells(area.top, kBlockSize); row < cells(area.bottom, kBlockSize); ++row) {
+  const int first = count_blocks(area.left), count = count_blocks(area.right) - first;
+  for (int row = count_blocks(area.top); row < count_blocks(area.bottom); ++row) {
     for (Block& block : std::span(blocks_).subspan(row * block_columns_ + first, count)) {
       if (mode.intra) {
         block = mode;
@@ -94,12 +94,11 @@ void FrameRecord::add(const CodingUnit& unit, const PredictionUnit& part) {
   }
 
   const std::array motion{part.motion[0] / 4, part.motion[1] / 4};
-  if ((area.left | area.top | area.right | area.bottom) % kBlockSize != 0)
-    return blend(area, motion);
-  const int first = area.left / kBlockSize, count = area.right / kBlockSize - first;
-  for (int row = area.top / kBlockSize; row < area.bottom / kBlockSize; ++row) {
+  if ((area.left | area.top | area.right | area.bottom) % kBlock != 0) return blend(area, motion);
+  const int first = area.left / kBlock, count = area.right / kBlock - first;
+  for (int row = area.top / kBlock; row < area.bottom / kBlock; ++row) {
     for (Block& block : std::span(blocks_).subspan(row * block_columns_ + first, count)) {
-      block.moving_pixels = kBlockSize * kBlockSize;
+      block.moving_pixels = kBlock * kBlock;
       block.motion = motion;
     }
   }
@@ -107,8 +106,8 @@ void FrameRecord::add(const CodingUnit& unit, const PredictionUnit& part) {
 
 // For an area that covers some blocks only in part.
 void FrameRecord::blend(const Area& area, std::array<float, 2> motion) {
-  for (int row = area.top / kBlockSize; row < cells(area.bottom, kBlockSize); ++row) {
-    for (int column = area.left / kBlockSize; column < cells(area.right, kBlockSize); ++column) {
+  for (int row = area.top / kBlock; row < count_blocks(area.bottom); ++row) {
+    for (int column = area.left / kBlock; column < count_blocks(area.right); ++column) {
       Block& block = blocks_[row * block_columns_ + column];
       if (block.intra) continue;
       const int pixels =

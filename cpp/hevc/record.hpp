@@ -6,12 +6,12 @@
 #include <limits>
 #include <vector>
 
+#include "core/blocks.hpp"
 #include "core/view.hpp"
 
 namespace kinetrace::hevc {
 
 inline constexpr int kCtuSize = 64;
-inline constexpr int kBlockSize = 8;
 inline constexpr int kDepths = 4;
 inline constexpr int kVectorBins = 17;
 

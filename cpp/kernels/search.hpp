@@ -5,9 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/blocks.hpp"
+
 namespace kinetrace::kernels {
 
-constexpr int kBlock = 8;
 // Pictures have this many repeated pixels on every side.
 constexpr int kPadding = 16;
 

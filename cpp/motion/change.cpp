@@ -4,13 +4,11 @@
 #include <cmath>
 #include <vector>
 
+#include "core/blocks.hpp"
 #include "core/error.hpp"
-#include "kernels/search.hpp"
 
 namespace kinetrace::motion {
 namespace {
-
-using kernels::kBlock;
 
 // A block is judged with a border of one cell, or an edge could jump from one block's boundary to
 // the next unseen.
@@ -105,8 +103,8 @@ float moved_change(const Cells& before, const Cells& after, int top, int left, f
 void block_changes(Plane<const std::uint8_t> before, Plane<const std::uint8_t> after,
                    const describe::Camera& camera, Plane<float> out) {
   if (before.height != after.height || before.width != after.width || after.height < 1 ||
-      after.width < 1 || out.height != (after.height + kBlock - 1) / kBlock ||
-      out.width != (after.width + kBlock - 1) / kBlock) {
+      after.width < 1 || out.height != count_blocks(after.height) ||
+      out.width != count_blocks(after.width)) {
     throw InputError("expected two pictures of one size, and an output with their blocks");
   }
   const Cells earlier(before, out.height, out.width), later(after, out.height, out.width);

@@ -57,8 +57,8 @@ void LevelSearch::run(Plane<const std::uint8_t> current, Plane<const std::uint8_
   const kernels::Level level{current.data,
                              previous.data,
                              current.stride,
-                             std::max(current.height, kernels::kBlock),
-                             std::max(current.width, kernels::kBlock),
+                             std::max(current.height, kBlock),
+                             std::max(current.width, kBlock),
                              grid_,
                              settings.noise};
   kernels::Matches matches{{plane(kOffsetX), plane(kOffsetY)},

@@ -9,8 +9,6 @@
 
 namespace kinetrace::motion {
 
-constexpr int count_blocks(int pixels) { return (pixels + kernels::kBlock - 1) / kernels::kBlock; }
-
 class LevelSearch {
  public:
   // Level 0 is the frame itself.

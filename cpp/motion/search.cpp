@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "core/blocks.hpp"
 #include "core/error.hpp"
 #include "motion/level.hpp"
 #include "motion/pyramid.hpp"

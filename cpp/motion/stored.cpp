@@ -4,10 +4,11 @@
 #include <cmath>
 #include <limits>
 
+#include "core/blocks.hpp"
+
 namespace kinetrace::motion {
 namespace {
 
-constexpr int kBlock = 8;
 constexpr int kMacroblock = 16;
 constexpr float kNone = std::numeric_limits<float>::quiet_NaN();
 

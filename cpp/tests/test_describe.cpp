@@ -32,7 +32,7 @@ void check_edges(int height, int width, tests::Layout layout, bool harsh) {
   for (int y = 0; harsh && y < height; ++y) {
     for (int x = 0; x < width; ++x) picture(0, y, x) = (x / 2 + y / 2) % 2 * 255;
   }
-  const int rows = (height + 7) / 8, values = (width + 7) / 8 * kEdgeBins;
+  const int rows = count_blocks(height), values = count_blocks(width) * kEdgeBins;
   std::vector<int> sums(rows * values);
   for (int y = 1; y + 1 < height; ++y) {
     for (int x = 1; x + 1 < width; ++x) {

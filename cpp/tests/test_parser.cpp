@@ -1,10 +1,10 @@
 #include <cmath>
 #include <string>
 
-#include "check.hpp"
 #include "hevc/encoder.hpp"
 #include "hevc/parser/parser.hpp"
 #include "hevc/parser/recording.hpp"
+#include "tests/check.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
 

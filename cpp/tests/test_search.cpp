@@ -7,7 +7,6 @@
 
 using namespace kinetrace;
 using namespace kinetrace::tests;
-using motion::count_blocks;
 using std::uint8_t;
 
 namespace {

@@ -69,6 +69,7 @@ class CodedFrame(TypedDict):
     valid: NDArray[np.bool_]
     vectors: NDArray[np.float32]
 
+def x265_version() -> str: ...
 def hevc_variable_names() -> list[str]: ...
 
 # For one thread at a time. `prediction` and `reconstruction` are those of the last frame.

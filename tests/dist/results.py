@@ -1,0 +1,61 @@
+"""Prints, as JSON, a digest of each kind of result from the core, and some models' scores."""
+
+import hashlib
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+
+import kinetrace
+from kinetrace import _core
+from kinetrace._core import Source
+from kinetrace.descriptors.tubes import Layout, describe_tubes
+from kinetrace.extraction.motion import MotionExtractor
+from kinetrace.motion.movement import block_changes
+
+MODELS = Path(__file__).parents[1] / "models"
+CLIP = MODELS / "run.mp4"
+
+
+def panning_clip():
+    """The runner, enlarged, under noise and a moving camera, at a size with partial blocks."""
+    frames = kinetrace.read_frames(CLIP).repeat(2, axis=1).repeat(2, axis=2)
+    frames = np.stack([frame[t // 2 :, t:][:171, :229] for t, frame in enumerate(frames)])
+    return frames // 8 * 7 + np.random.default_rng(0).integers(0, 12, frames.shape, np.uint8)
+
+
+def core_results(frames):
+    """Yields a name, then the arrays."""
+    yield "decoding", frames, kinetrace.read_frames(CLIP)
+    yield "growth", kinetrace.median_background(frames), kinetrace.growth_patterns(frames)
+    yield "search", kinetrace.estimate_motion(frames).vectors
+    for qp, preset in (22, "medium"), (35, "ultrafast"), (10, "slow"):
+        bitstream = io.BytesIO()
+        coded = kinetrace.encode_features(frames[:6], qp=qp, preset=preset, bitstream=bitstream)
+        yield f"bitstream {preset}", bitstream.getvalue()
+        yield f"variables {preset}", coded.variables, coded.motion.vectors
+    parsed = kinetrace.stream_features(CLIP)
+    yield "parser", parsed.variables, parsed.motion.vectors
+    arrays = MotionExtractor(size=240, fps=25, threshold=25, alpha=0.01)(frames)
+    yield "cameras, edges and templates", arrays["camera"], arrays["edges"], arrays["templates"]
+    tubes = describe_tubes(
+        arrays, [Layout(source, 2, 3) for source in Source.__members__.values()], 500
+    )
+    yield "tubes", *tubes.descriptors
+    mixture = np.random.default_rng(0).integers(-9, 9, (2 * 16 + 1, 32)).astype(np.float32)
+    yield "pooling", _core.pool(tubes.descriptors[0][:, :16], mixture)
+    camera = arrays["camera"][0].tolist()
+    yield "block changes", block_changes(*frames[:2]), block_changes(*frames[:2], camera)
+
+
+def digest(arrays):
+    assert all(len(array) for array in arrays)
+    return hashlib.sha256(b"".join(np.asarray(array).tobytes() for array in arrays)).hexdigest()
+
+
+if __name__ == "__main__":
+    digests = {name: digest(arrays) for name, *arrays in core_results(panning_clip())}
+    models = [MODELS / "v1" / f"{name}.ktm" for name in ("motion", "growth", "hevc", "stream")]
+    scores = [kinetrace.Recognizer.load(path).predict_proba([CLIP])[0, 0].item() for path in models]
+    print(json.dumps({"target": _core.cpu_target(), "digests": digests, "scores": scores}))
