@@ -1,12 +1,9 @@
-"""Measures commands on one thousand and ten thousand clips, and writes the docs' table."""
-
-from functools import partial
+"""Measures training on one thousand and ten thousand clips, and writes the docs' table."""
 
 from ..runner import run, sections
-from .costs import RUNS, measure
+from .costs import measure
 from .tables import page_parts, targets
 
-SECTIONS = {name: partial(measure, name) for name in RUNS}
-
 if __name__ == "__main__":
-    run("collections", __doc__, sections(SECTIONS), "docs/clusters.md", page_parts, targets)
+    parts = sections({"train": measure})
+    run("collections", __doc__, parts, "docs/clusters.md", page_parts, targets)

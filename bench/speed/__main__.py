@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..results import Row, load_results, results_file
 from ..runner import run, sections
-from . import datasets, decoding, encoder, growth, length, search, stored
+from . import datasets, decoding, encoder, growth, length, search, starting, stored
 from .inputs import FULL, QUICK, Inputs
 from .plot import save_plot
 from .tables import page_parts
@@ -27,6 +27,7 @@ SECTIONS: dict[str, Callable[[Inputs], list[Row]]] = {
     "length": length.ten_times,
     "jobs": datasets.jobs,
     "sweep": datasets.sweep,
+    "import": starting.imports,
 }
 
 

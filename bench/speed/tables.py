@@ -17,6 +17,7 @@ def page_parts(results: Results) -> dict[str, str]:
         "jobs": lambda row: _jobs(row, *one_job),
         "length": _length,
         "sweep": _sweep,
+        "import": _import,
     }
     return {
         "run": provenance(results),
@@ -83,3 +84,7 @@ def _sweep(row: Row) -> Row:
         "Growth: train, s": f"{row['growth']['training_seconds']:.2f}",
         "Growth: peak MiB": f"{row['growth']['peak_mib']:,.0f}",
     }
+
+
+def _import(row: Row) -> Row:
+    return {f"`import {names}`, s": f"{seconds:.3f}" for names, seconds in row["seconds"].items()}

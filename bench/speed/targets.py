@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..results import Results, Row, rows_of
 from ..target import Target
 from .decoding import PYAV
+from .starting import NEEDED
 from .timing import OURS
 
 # Section, function, peer, and how many times faster than the peer it must be at each size.
@@ -50,6 +51,10 @@ def targets(results: Results) -> Iterator[Target]:
         what = f"`{row['function']}`, {row['size']}, ten times the frames"
         for key, name, high in (("seconds", "time", 11), ("peak_mib", "peak memory", 1.1)):
             yield Target(f"{what}: {name}", row[key]["long"] / row[key]["short"], high=high)
+
+    for row in rows_of(results, "import"):
+        ratio = row["seconds"][OURS] / row["seconds"][NEEDED]
+        yield Target(f"`import kinetrace`: time over `import {NEEDED}`", ratio, high=1.5)
 
 
 def _one_and_two(rows: list[Row]) -> Iterator[tuple[Row, Row]]:

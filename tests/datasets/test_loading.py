@@ -74,7 +74,6 @@ CLEAN = "path,label,group,start,end\nwalk/é a.mp4,walk,ann,1.5,62\nrun/b.mp4,ru
         CLEAN + "\ufeff" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("start,end", "Begin time (s),Stop [mm:ss]"),
-        CLEAN.replace("start,end", "time_start,time_end"),
         CLEAN.replace("run/b.mp4", "\u202arun/b.mp4"),
         CLEAN.replace("1.5,62", "00:00:01.50,00:01:02"),
     ],

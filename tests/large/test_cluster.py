@@ -245,6 +245,11 @@ def test_lacking_or_losing_the_workers_or_the_scheduler(extract, tmp_path, monke
         add_worker()
         results = extract(["a", "slow1", "slow2"], address)
         assert next(results) == "a"
+        with monkeypatch.context() as patch:
+            patch.setattr(client, "ANSWER_PATIENCE", 0.3)
+            process.suspend()
+            with pytest.raises(ClusterError, match="the scheduler was lost"):
+                check_cluster(own)
         process.kill()
         with pytest.raises(ClusterError, match="the scheduler was lost"):
             list(results)

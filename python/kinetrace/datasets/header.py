@@ -29,8 +29,8 @@ HEADINGS = {  # for each column, in order of preference
     "path": ("path", "filepath", "videopath", "file", "filename", "video", "clip"),
     "label": ("label", "class", "action", "activity"),
     "group": tuple(name + end for name in _GROUP_HEADINGS for end in ("", "s", "id", "name")),
-    "start": (*(name + end for name in ("start", "begin") for end in _IN_SECONDS), "timestart"),
-    "end": (*(name + end for name in ("end", "stop") for end in _IN_SECONDS), "timeend"),
+    "start": tuple(name + end for name in ("start", "begin") for end in _IN_SECONDS),
+    "end": tuple(name + end for name in ("end", "stop") for end in _IN_SECONDS),
 }
 _OTHER_UNIT = r"(time)?(in)?(frame.*|ms|msecs?|milli.*|min(ute)?s?)"
 _NOT_SECONDS = {

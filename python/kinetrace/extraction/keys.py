@@ -12,13 +12,16 @@ import numpy as np
 from kinetrace.extraction.extractor import Extractor
 from kinetrace.video import Clip, VideoLike, content_digest
 
+# Raise this when `video` comes to read any file differently, or to refuse one that it took.
+_READER_VERSION = 2
+
 
 class KeyMaker:
     """Reads each file once, however many stretches of it are asked for. Make one a batch."""
 
     def __init__(self, extractor: Extractor) -> None:
         settings = {f.name: getattr(extractor, f.name) for f in fields(extractor) if f.compare}
-        self._recipe = [extractor.name, extractor.version, settings]
+        self._recipe = [_READER_VERSION, extractor.name, extractor.version, settings]
         self._file_digest = cache(content_digest)
 
     def __call__(self, video: VideoLike) -> str | None:

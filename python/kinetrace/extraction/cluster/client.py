@@ -20,10 +20,10 @@ from kinetrace.extraction.cluster.worker import ClusterError, Errand, check_vers
 from kinetrace.extraction.tasks import Outcome, Task
 
 # In seconds: for the scheduler to answer and a first worker to join, for a worker to come back
-# when all have died, and for one result to arrive.
+# when all have died, and for one result or answer to arrive.
 START_PATIENCE = 5.0
 RESTART_PATIENCE = 20.0
-_FETCH_PATIENCE = 120.0
+ANSWER_PATIENCE = 120.0
 # Results that may wait in this process behind a slow clip.
 _AHEAD = 256
 _VERSION = "kinetrace:__version__"
@@ -51,7 +51,7 @@ class Session:
             raise ClusterError(f"{self._name}: the client is closed, or has lost its scheduler")
         with self._connected():
             deadline = time.monotonic() + START_PATIENCE
-            while not self._client.nthreads():
+            while not self._ask_threads():
                 if time.monotonic() > deadline:
                     raise ClusterError(
                         f"{self._name}: the scheduler has no workers; "
@@ -116,7 +116,7 @@ class Session:
         for future in finished:
             index = self._running[future]
             try:
-                outcome = future.result(timeout=_FETCH_PATIENCE)
+                outcome = future.result(timeout=ANSWER_PATIENCE)
             except TimeoutError:  # Its worker died with the result, and it is being made again.
                 continue
             except KilledWorker:
@@ -133,7 +133,7 @@ class Session:
     def _count_threads(self, tasks: Sequence[Task]) -> int:
         """At least one. Raises once all the workers have been gone for a while."""
         if (now := time.monotonic()) - self._counted > 1:
-            threads = sum(self._client.nthreads().values())
+            threads = self._ask_threads()
             if threads or self._threads:
                 self._seen = now
             self._threads, self._counted = threads, now
@@ -142,6 +142,10 @@ class Session:
                 during = f" while working on {', '.join(names[:4])}" if names else ""
                 raise ClusterError(f"{self._name}: all the workers were lost{during}")
         return max(self._threads, 1)
+
+    def _ask_threads(self) -> int:
+        """A frozen scheduler keeps its connection open, and never answers."""
+        return sum(self._client.nthreads(callback_timeout=ANSWER_PATIENCE).values())
 
     @contextmanager
     def _connected(self) -> Iterator[None]:

@@ -1,0 +1,19 @@
+"""The time to import kinetrace, beside the libraries that it cannot do without."""
+
+import subprocess
+import sys
+
+from ..results import Row
+from .inputs import Inputs
+from .timing import OURS, Race, measure
+
+NEEDED = "numpy, av"
+
+
+def imports(inputs: Inputs) -> list[Row]:
+    def importing(names: str) -> None:
+        subprocess.run([sys.executable, "-c", f"import {names}"], check=True)
+
+    importing(OURS)  # Bytecode is compiled here, untimed.
+    contenders = {NEEDED: lambda _: importing(NEEDED), OURS: lambda _: importing(OURS)}
+    return measure(Race(0, contenders, threads=(1,)), 5 * inputs.plan.repeats)
