@@ -11,7 +11,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from operator import itemgetter
-from typing import cast
 
 import av
 from av.video.frame import PictureType
@@ -20,6 +19,7 @@ from kinetrace.video.footage.decoding import Picture
 from kinetrace.video.footage.recipe import Recipe
 from kinetrace.video.footage.source import Coded, Feed
 from kinetrace.video.footage.tape import Tape
+from kinetrace.video.packets import padded_packet
 from kinetrace.video.reader import Packet
 from kinetrace.video.restarts import RestartingDecoder
 
@@ -104,9 +104,7 @@ class Spool:
         for position, (number, size, flags, _, _) in self._records(start, stop):
             if not size:
                 continue
-            # Made by size, as only such a packet has the padding that decoders read into.
-            packet = cast("Packet", av.Packet(size))
-            packet.update(self._tape.read(position + _RECORD.size, size))
+            packet = padded_packet(self._tape.read(position + _RECORD.size, size))
             packet.pts, packet.is_keyframe = number, bool(flags & _KEY)
             recipe = self._recipes[_last_up_to(self._recipes, position)][1]
             if last is None or recipe.settings is not last.settings:

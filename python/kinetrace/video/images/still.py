@@ -11,6 +11,7 @@ import numpy as np
 from kinetrace.errors import VideoError
 from kinetrace.video.container import DECODER_OPTIONS, check_file, check_frame_size
 from kinetrace.video.limits import FRAME_LIMIT, MAX_FRAME_PIXELS
+from kinetrace.video.packets import padded_packet
 
 _SIGNATURES = re.compile(
     rb"(?P<png>\x89PNG)|(?P<mjpeg>\xff\xd8\xff)|(?P<bmp>BM)|(?P<webp>RIFF....WEBP)"
@@ -42,11 +43,8 @@ def decode_image(path: Path) -> av.VideoFrame:
         raise _damaged(path)
     decoder = cast(av.VideoCodecContext, av.CodecContext.create(codec, "r"))
     decoder.thread_count, decoder.options = 1, dict(_OPTIONS)
-    # Made by size, as only such a packet has the padding that decoders read into.
-    packet = av.Packet(len(data))
-    packet.update(data)
     try:
-        frames = decoder.decode(packet) or decoder.decode(None)
+        frames = decoder.decode(padded_packet(data)) or decoder.decode(None)
     except av.FFmpegError as error:
         raise _damaged(path) from error
     if not frames or frames[0].is_corrupt:

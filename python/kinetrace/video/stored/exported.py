@@ -13,6 +13,7 @@ from av.sidedata.sidedata import Type as SideDataType
 from av.video.frame import PictureType
 from numpy.typing import NDArray
 
+from kinetrace.video.packets import padded_packet
 from kinetrace.video.reader import Packet
 from kinetrace.video.stored.blocks import regrid_for
 from kinetrace.video.stored.reader import StoredFrame, StoredReader, codec_name
@@ -115,7 +116,7 @@ def _is_reference(data: memoryview, length_size: int) -> bool:
 
 
 def _undiscarded(packet: Packet) -> Packet:
-    copy: Packet = av.Packet(bytes(packet))  # type: ignore[assignment]
+    copy = padded_packet(bytes(packet))
     copy.pts, copy.dts = packet.pts, packet.dts
     for side_data in packet.iter_sidedata():
         copy.set_sidedata(side_data)

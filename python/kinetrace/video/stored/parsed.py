@@ -11,6 +11,7 @@ import av
 from kinetrace import _core
 from kinetrace.errors import InputError, VideoError
 from kinetrace.video.ending import Ending
+from kinetrace.video.packets import padded_packet
 from kinetrace.video.reader import Opened, Packet
 from kinetrace.video.stored.blocks import UPRIGHT, regrid_for
 from kinetrace.video.stored.reader import StoredFrame, StoredReader
@@ -51,7 +52,7 @@ class ParsedReader(StoredReader["ParsedFrame"]):
             frames = []
             with suppress(av.FFmpegError):
                 # A copy, which an edit list has not marked to be discarded.
-                frames += decoder.decode(av.Packet(bytes(packet)))
+                frames += decoder.decode(padded_packet(bytes(packet)))
             with suppress(av.FFmpegError):
                 frames += decoder.decode(None)
             if frames:
