@@ -119,6 +119,9 @@ def test_a_table_is_replaced_only_while_nobody_has_worked_on_it(tmp_path):
         with pytest.raises(OutputError, match="holds labels"):
             ScanOutputs("-", output=table)
         assert table.read_text() == edited
+    table.write_text(fresh.replace("porch", "café"), encoding="cp1252")
+    with pytest.raises(OutputError, match="holds labels"):
+        ScanOutputs("-", output=table)
 
 
 def test_clips_stay_in_their_folder_and_replace_nothing(tmp_path):

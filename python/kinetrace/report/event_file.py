@@ -33,10 +33,10 @@ def check_unlabelled(path: Path) -> None:
 
     A model's labels count too, as they cannot be told from a person's corrections of them.
     """
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         try:
             untouched = _is_untouched(file)
-        except csv.Error:
+        except (csv.Error, UnicodeDecodeError):
             untouched = False
     if not untouched:
         raise OutputError(
