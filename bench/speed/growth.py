@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace import motion, reference
+from kinetrace.video.clip import Pixels
 
-from .inputs import Inputs, Pixels
+from .inputs import Inputs
 from .timing import OURS, Race
 
 MEDIAN_FRAMES = 51

@@ -5,13 +5,11 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kinetrace.video import Color, iter_frames, resize, write_video
+from kinetrace.video.clip import Pixels
 
 from ..data import data_files
-
-Pixels = NDArray[np.uint8]
 
 FPS = 30
 SIZES = {"320x240": (240, 320), "720p": (720, 1280), "1080p": (1080, 1920)}

@@ -7,10 +7,11 @@ import numpy as np
 from tests.warps import KINDS, dis_blocks, warped_scene
 
 import kinetrace
+from kinetrace.video.clip import Pixels
 
 from ..data import data_files
 from ..results import Row
-from .inputs import SIZES, Inputs, Pixels, jhmdb_clips, phone_frames
+from .inputs import SIZES, Inputs, jhmdb_clips, phone_frames
 from .timing import OURS, Race
 
 _NOISE = (1, 2, 3, 5)

@@ -1,6 +1,4 @@
 import io
-import json
-import zipfile
 
 import numpy as np
 import pytest
@@ -12,9 +10,9 @@ from sklearn.pipeline import make_pipeline
 
 from kinetrace import DatasetError, DtypeError, InputError, ModelError, Recognizer, VideoError
 from kinetrace.features import GrowthTemplates
-from kinetrace.methods import Method
-from kinetrace.recognizer import method_names
+from kinetrace.methods import Method, method_names
 from kinetrace.synthetic import render_clip
+from model_damage import pack, unpack, with_header
 
 SMALL = {"size": 64}
 CLASSICAL = [
@@ -108,11 +106,8 @@ def test_bad_videos_are_named(clips, saved):
 
 
 def rewritten(saved, path, changes=(), **header_changes):
-    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(path, "w") as target:
-        members = {name: source.read(name) for name in source.namelist()}
-        members["header.json"] = json.dumps(json.loads(members["header.json"]) | header_changes)
-        for name, content in (members | dict(changes)).items():
-            target.writestr(name, content)
+    members = unpack(with_header(saved.read_bytes(), **header_changes))
+    path.write_bytes(pack(members | dict(changes)))
     return path
 
 

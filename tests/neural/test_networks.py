@@ -13,11 +13,10 @@ from sklearn.base import clone
 
 from kinetrace import InputError, ModelError, Recognizer
 from kinetrace.errors import MissingExtraError
-from kinetrace.methods import Method
+from kinetrace.methods import Method, method_names
 from kinetrace.neural.architectures import outline
 from kinetrace.neural.recipes import Settings, make_plan
 from kinetrace.neural.windows import Layout
-from kinetrace.recognizer import method_names
 from ordered_clips import ordered_clips, small
 
 METHODS = [str(method) for method in map(Method.parse, method_names()) if method.is_network]
@@ -167,5 +166,8 @@ def test_without_the_extra_one_line_says_what_to_install(saved, monkeypatch):
 
 
 def test_listing_the_methods_does_not_load_torch():
-    code = "import sys, kinetrace.recognizer as r; r.method_names(); exit('torch' in sys.modules)"
+    code = (
+        "import sys, kinetrace.recognizer; kinetrace.methods.method_names()\n"
+        "exit('torch' in sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -43,13 +43,13 @@ def read_table(path: Path) -> Dataset:
             clip = _clip(row, finder, times)
         except ValueError as error:
             raise DatasetError(f"{path}, line {number}: {error}") from None
-        first, earlier = entries.setdefault(clip, (number, row))
-        if first != number:
+        seen_on, earlier = entries.setdefault(clip, (number, row))
+        if seen_on != number:
             for column in ("label", "group"):
                 if loose(row[column]) != loose(earlier[column]):
                     raise DatasetError(
                         f"{path}, line {number}: {clip} has the {column} '{row[column]}' here "
-                        f"and '{earlier[column]}' on line {first}"
+                        f"and '{earlier[column]}' on line {seen_on}"
                     )
             repeats.append(f"line {number}")
     groups = [row["group"] for _, row in entries.values()]

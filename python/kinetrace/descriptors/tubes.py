@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from kinetrace import _core
 from kinetrace._core import Source
 from kinetrace.storage import Arrays
+from kinetrace.video.grid import BLOCK
 
 STEPS_PER_SECOND = 25
 # What mirroring does to each of a tube's `places`.
@@ -74,7 +75,7 @@ def describe_tubes(arrays: Arrays, layouts: Sequence[Layout], count: int) -> Tub
     )
     places = np.zeros((len(seeds), len(PLACE_PARITY)), np.float32)
     if len(seeds):
-        blocks = np.ceil(arrays["frame_size"][::-1] / 8)
+        blocks = np.ceil(arrays["frame_size"][::-1] / BLOCK)
         positions = seeds[:, :0:-1] + 0.5
         centred = positions - positions.mean(axis=0)
         places[:, :2] = centred / (np.sqrt(np.square(centred).mean()) + 0.5)

@@ -9,8 +9,6 @@ from kinetrace.recognizer import Recognizer
 from kinetrace.results import Prediction
 from kinetrace.video import VideoLike
 
-__all__ = ["Prediction", "predict_each", "predict_records"]
-
 # Videos whose features are held at once. A cluster needs more to keep its workers busy.
 _BATCH, _CLUSTER_BATCH = 256, 1024
 

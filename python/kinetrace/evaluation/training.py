@@ -13,7 +13,8 @@ from kinetrace.evaluation.batch import (
     extract_usable,
     no_progress,
 )
-from kinetrace.recognizer import DEFAULT_METHOD, Recognizer
+from kinetrace.methods import DEFAULT_METHOD
+from kinetrace.recognizer import Recognizer
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ from kinetrace.evaluation.planning import Plan, check_trainable, plan_folds
 from kinetrace.evaluation.prediction import predict_records
 from kinetrace.evaluation.scores import ClipResult, Evaluation, FoldScore
 from kinetrace.extraction import Record
-from kinetrace.recognizer import DEFAULT_METHOD, Recognizer
+from kinetrace.methods import DEFAULT_METHOD
+from kinetrace.recognizer import Recognizer
 
 
 def evaluate(
