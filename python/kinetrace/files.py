@@ -9,6 +9,7 @@ import os
 import re
 import secrets
 import shutil
+import stat
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator
@@ -91,8 +92,12 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 def _destination(path: str | os.PathLike[str]) -> Path:
     target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():
-        kind = "a folder" if target.is_dir() else "not a regular file"
+    try:
+        mode = target.stat().st_mode  # once, as another run may remove the file meanwhile
+    except FileNotFoundError:
+        return target
+    if not stat.S_ISREG(mode):
+        kind = "a folder" if stat.S_ISDIR(mode) else "not a regular file"
         raise OutputError(f"{os.fspath(path)}: cannot be written: it is {kind}")
     return target
 
