@@ -17,8 +17,8 @@ import numpy as np
 import torch
 
 import kinetrace
-from clips import write_clip
 from kinetrace import Recognizer
+from support.clips import write_clip
 
 MODELS = Path(__file__).parent / "models" / "v1"
 PATIENCE = 60

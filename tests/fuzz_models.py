@@ -18,7 +18,7 @@ from typer.testing import CliRunner
 
 from kinetrace import InputError, ModelError, Recognizer, VideoError, scan
 from kinetrace.cli.app import app
-from model_damage import KINDS
+from support.model_damage import KINDS
 
 MODELS = sorted(Path(__file__).parent.glob("models/v*/*.ktm"))
 MORE_MEMORY = 2 << 30

@@ -7,9 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from hevc_random import Tools, random_stream
-from hevc_support import busy, run_encoder
-from hevc_x265 import TOOL_SETS, run_x265
+from support.hevc import busy, run_encoder
+from support.hevc_random import Tools, random_stream
+from support.hevc_x265 import TOOL_SETS, run_x265
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "fuzz"

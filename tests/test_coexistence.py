@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from clips import moving_pattern, write_clip
 from kinetrace import encode_features, read_frames
+from support.clips import moving_pattern, write_clip
 
 HERE = Path(__file__).parent
 
@@ -24,7 +24,7 @@ def use_kinetrace():
     return [int(kinetrace.read_frames(video).sum()), kinetrace.encode_features(video).bits.tolist()]
 
 def use_av():
-    from clips import packet_spans, write_clip
+    from support.clips import packet_spans, write_clip
     return len(packet_spans(write_clip(video + ".mkv", codec="libx265")))
 
 def use_cv2():

@@ -1,7 +1,7 @@
 """Whether a model keeps its answers when clips come at another size, frame rate and quality."""
 
 import numpy as np
-from tests.conversions import ALONE, TOGETHER, converted
+from tests.support.conversions import ALONE, TOGETHER, converted
 
 from kinetrace import Recognizer
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from tests.timelines import EMPTY, WALKS, event_f1, main_label, overlap, right_seconds
+from tests.support.timelines import EMPTY, WALKS, event_f1, main_label, overlap, right_seconds
 
 from kinetrace import Recognizer, read_frames, scan
 from kinetrace.datasets import Fold

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
-from tests.warps import KINDS, dis_blocks, warped_scene
+from tests.support.warps import KINDS, dis_blocks, warped_scene
 
 import kinetrace
 from kinetrace.video.clip import Pixels

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import av
 import numpy as np
-from tests.clips import write_clip
-from tests.warps import warped_scene
+from tests.support.clips import write_clip
+from tests.support.warps import warped_scene
 
 import kinetrace
 

@@ -3,9 +3,9 @@ import shutil
 import numpy as np
 import pytest
 
-from clips import BAR_ACTIONS, moving_bar
 from kinetrace.recognizer import Recognizer
 from kinetrace.video import write_video
+from support.clips import BAR_ACTIONS, moving_bar
 
 
 @pytest.fixture(scope="session")

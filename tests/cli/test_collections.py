@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from clips import packet_spans, write_clip
 from kinetrace import read_frames
+from support.clips import packet_spans, write_clip
 
 NAMES = [
     "-a b é!#&()+;@[0-9]%20.MP4",

@@ -5,7 +5,7 @@ import pytest
 from kinetrace.evaluation import train
 from kinetrace.methods import Method, method_names
 from kinetrace.recognizer import Recognizer
-from tiny_encoder import make_tiny_encoder
+from support.tiny_encoder import make_tiny_encoder
 
 pytest.importorskip("torch")
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from clips import write_clip
 from kinetrace.video import probe, read_frames
+from support.clips import write_clip
 
 PASSWORD = "hunter2"
 SPANS = [(1, 2.2), (3.4, 4.6), (5.8, 7), (8.2, 9.4)]

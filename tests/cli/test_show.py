@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from clips import assert_close, moving_pattern, write_clip
 from kinetrace import Clip, read_frames
 from kinetrace.drawing import contact_sheet, iter_panels
+from support.clips import assert_close, moving_pattern, write_clip
 
 
 @pytest.fixture

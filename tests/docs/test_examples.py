@@ -8,13 +8,13 @@ import pytest
 from typer.main import get_command
 from typer.testing import CliRunner
 
-from clips import write_clip
 from kinetrace import Recognizer
 from kinetrace.cli.app import app
 from kinetrace.synthetic import render_clip, render_timeline
 from kinetrace.video import write_video
-from manual import PAGES, blocks
-from tiny_encoder import make_tiny_encoder
+from support.clips import write_clip
+from support.manual import PAGES, blocks
+from support.tiny_encoder import make_tiny_encoder
 
 SIZE = (72, 96)
 ACTIONS = ["walk", "wave"]

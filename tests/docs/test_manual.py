@@ -8,7 +8,7 @@ from typer.main import get_command
 
 import kinetrace
 from kinetrace.cli.app import app
-from manual import PAGES, ROOT, anchors, blocks, links, read
+from support.manual import PAGES, ROOT, anchors, blocks, links, read
 
 COMMANDS = get_command(app).commands
 # The pages that commands.md leaves some of a command's options to.

@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kinetrace as kt
-from clips import moving_pattern, write_clip
 from kinetrace.drawing import analysis, contact_sheet, iter_panels, save_panels
 from kinetrace.drawing.analysis import Settings
 from kinetrace.drawing.layout import clock
@@ -15,6 +14,7 @@ from kinetrace.drawing.masks import GROWTH_COLOR, MASK_COLOR
 from kinetrace.drawing.stretches import Footage, choose_moments
 from kinetrace.features import HevcVariables, MotionFeatures
 from kinetrace.synthetic import render_clip
+from support.clips import moving_pattern, write_clip
 
 SMALL = {"size": 32}
 

@@ -6,11 +6,11 @@ from itertools import islice, pairwise
 import numpy as np
 import pytest
 
-from clips import moving_pattern, packet_spans, silence, write_clip
 from kinetrace.errors import DtypeError, InputError, VideoError
 from kinetrace.video import Clip, iter_timed_frames, load_grey, read_frames, resize
 from kinetrace.video.footage import frame as frame_module
 from kinetrace.video.footage import open_footage, spool, tape
+from support.clips import moving_pattern, packet_spans, silence, write_clip
 
 SHORT_GOPS = {"g": "10", "bf": "2", "sc_threshold": "0"}
 FORMATS = {

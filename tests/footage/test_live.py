@@ -11,12 +11,12 @@ from itertools import islice, pairwise
 import numpy as np
 import pytest
 
-from clips import moving_pattern, write_clip
 from kinetrace.errors import VideoError
 from kinetrace.video import read_frames, resize
 from kinetrace.video.footage import backlog, live, open_footage, replay
 from kinetrace.video.footage.timeline import WallClock
-from stream_server import (
+from support.clips import moving_pattern, write_clip
+from support.stream_server import (
     Reply,
     RtspServer,
     StreamServer,

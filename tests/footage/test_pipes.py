@@ -9,11 +9,11 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from clips import moving_pattern, silence, write_clip
 from kinetrace.errors import DtypeError, VideoError
 from kinetrace.video import load_grey
 from kinetrace.video.footage import backlog, open_footage
-from stream_server import Reply, StreamServer, download
+from support.clips import moving_pattern, silence, write_clip
+from support.stream_server import Reply, StreamServer, download
 
 FAST_START = {"container_options": {"movflags": "faststart"}}
 GOPS = {"g": "10", "sc_threshold": "0"}

@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clips import moving_pattern, write_clip
 from kinetrace.errors import VideoError
 from kinetrace.video.footage import is_url, open_footage, redact
 from kinetrace.video.footage.url import normalized
-from stream_server import Reply, RtspServer, StreamServer, download, packets, rtp
+from support.clips import moving_pattern, write_clip
+from support.stream_server import Reply, RtspServer, StreamServer, download, packets, rtp
 
 SECRET = "Zq7hunter"
 

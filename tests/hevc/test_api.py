@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hevc_support import busy, pan
 from kinetrace.errors import DtypeError, InputError, OutputError, VideoError
 from kinetrace.hevc import PRESETS, VARIABLE_NAMES, encode_features
 from kinetrace.video import Clip, probe, read_frames, write_video
+from support.hevc import busy, pan
 
 
 def assert_same(a, b):

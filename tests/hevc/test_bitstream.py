@@ -7,8 +7,8 @@ import av
 import numpy as np
 import pytest
 
-from hevc_support import busy, decode_with_ffmpeg, decode_with_libde265, run_encoder, slices, tool
 from kinetrace.hevc import DEFAULT_PRESET, PRESETS, EncoderSettings, encode_features
+from support.hevc import busy, decode_with_ffmpeg, decode_with_libde265, run_encoder, slices, tool
 
 SIZES = [(136, 200), (128, 128), (67, 131), (33, 90), (70, 9), (1, 1)]
 

@@ -7,10 +7,10 @@ import av
 import numpy as np
 import pytest
 
-from hevc_random import Tools, random_stream
-from hevc_support import busy, compensate, decode_with_ffmpeg, pan, parse, per_pixel, run_encoder
-from hevc_x265 import INTRA, SKIP, TOOL_SETS, run_x265, run_x265_with_decisions
 from kinetrace import _core
+from support.hevc import busy, compensate, decode_with_ffmpeg, pan, parse, per_pixel, run_encoder
+from support.hevc_random import Tools, random_stream
+from support.hevc_x265 import INTRA, SKIP, TOOL_SETS, run_x265, run_x265_with_decisions
 
 NAMES = np.array(_core.hevc_variable_names())
 BITS = np.char.find(NAMES, "_bits_") >= 0

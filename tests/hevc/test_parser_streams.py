@@ -7,11 +7,11 @@ import av
 import numpy as np
 import pytest
 
-from hevc_bits import nal, u, ue
-from hevc_random import Tools, parameter_sets, random_stream
-from hevc_support import busy, nal_units, parse, slices
-from hevc_x265 import run_x265
 from kinetrace import InputError, _core
+from support.hevc import busy, nal_units, parse, slices
+from support.hevc_bits import nal, u, ue
+from support.hevc_random import Tools, parameter_sets, random_stream
+from support.hevc_x265 import run_x265
 
 END_OF_SEQUENCE = bytes([36 << 1, 1])
 CRA = 21

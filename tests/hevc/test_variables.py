@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hevc_support import (
+from kinetrace.hevc import DEFAULT_PRESET, VARIABLE_NAMES, encode_features
+from support.hevc import (
     busy,
     compensate,
     decode_with_ffmpeg,
@@ -20,7 +21,6 @@ from hevc_support import (
     tiles,
     unit_corners,
 )
-from kinetrace.hevc import DEFAULT_PRESET, VARIABLE_NAMES, encode_features
 
 
 def named(variables):

@@ -1,6 +1,6 @@
 import pytest
 
-from clips import BAR_ACTIONS, moving_bar, write_clip
+from support.clips import BAR_ACTIONS, moving_bar, write_clip
 
 
 @pytest.fixture(scope="session")

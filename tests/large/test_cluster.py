@@ -18,11 +18,11 @@ import pytest
 from distributed import Client
 from sklearn.base import clone
 
-from extractors import Deadly
 from kinetrace import Clip, InputError, Recognizer, VideoError, read_frames
 from kinetrace.extraction import ClusterError, extract_records
 from kinetrace.extraction.cluster import check_cluster, client, worker
 from kinetrace.features import GrowthTemplates
+from support.extractors import Deadly
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

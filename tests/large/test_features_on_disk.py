@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 import kinetrace
-from clips import moving_pattern, write_clip
 from kinetrace import OutputError, Recognizer, VideoError, evaluate
 from kinetrace.extraction import stored, working
 from kinetrace.extraction.growth import GrowthExtractor
 from kinetrace.extraction.motion import MotionExtractor
 from kinetrace.extraction.templates import person_templates
+from support.clips import moving_pattern, write_clip
 
 SMALL = {"size": 64}
 

@@ -3,7 +3,6 @@ import numpy as np
 import pytest
 
 import kinetrace
-from conversions import TOGETHER, converted
 from kinetrace import InputError, ModelError, Recognizer, _core
 from kinetrace.classifiers import LinearClassifier
 from kinetrace.classifiers.base import TrainingSet
@@ -12,6 +11,7 @@ from kinetrace.features import MotionFeatures
 from kinetrace.results import Channel
 from kinetrace.storage import read_model, write_model
 from kinetrace.synthetic import render_clip
+from support.conversions import TOGETHER, converted
 
 SMALL = {"size": 120}
 ACTIONS = ("jumping_jacks", "punch", "squat", "walk")

@@ -12,7 +12,7 @@ from kinetrace import DatasetError, DtypeError, InputError, ModelError, Recogniz
 from kinetrace.features import GrowthTemplates
 from kinetrace.methods import Method, method_names
 from kinetrace.synthetic import render_clip
-from model_damage import pack, unpack, with_header
+from support.model_damage import pack, unpack, with_header
 
 SMALL = {"size": 64}
 CLASSICAL = [

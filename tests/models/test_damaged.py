@@ -12,7 +12,7 @@ from kinetrace import InputError, ModelError, Recognizer, scan
 from kinetrace.classifiers.trees import Trees
 from kinetrace.scanning import windows
 from kinetrace.storage import archive, write_model
-from model_damage import bomb, pack, unpack, with_header
+from support.model_damage import bomb, pack, unpack, with_header
 
 HERE = Path(__file__).parent
 LINEAR, NETWORK = ((HERE / "v1" / name).read_bytes() for name in ("growth.ktm", "rgb_c3d.ktm"))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import kinetrace
 from kinetrace import DtypeError, InputError, MotionStream, estimate_motion, iter_motion, reference
 from kinetrace.video import write_video
-from warps import KINDS, dis_blocks, warped_scene
+from support.warps import KINDS, dis_blocks, warped_scene
 
 
 def texture(rng, size):

@@ -5,7 +5,7 @@ import pytest
 
 from kinetrace import ModelError, Recognizer
 from kinetrace.synthetic import render_clip
-from tiny_encoder import make_tiny_encoder
+from support.tiny_encoder import make_tiny_encoder
 
 
 @pytest.fixture(scope="module")

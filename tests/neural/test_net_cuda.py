@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from kinetrace import Recognizer
-from ordered_clips import ordered_clips, small
+from support.ordered_clips import ordered_clips, small
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="torch finds no CUDA GPU")
 
@@ -42,7 +42,7 @@ def test_a_model_trained_on_cuda_opens_where_there_is_no_gpu(tmp_path):
     model = small("growth:convlstm", epochs=5).set_params(device="cuda").fit(*ordered_clips(8))
     model.save(tmp_path / "model")
     code = (
-        "from ordered_clips import *\n"
+        "from support.ordered_clips import *\n"
         "np.save('scores', Recognizer.load('model').predict_proba(ordered_clips(2)[0]))"
     )
     hidden = os.environ | {"CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": os.pathsep.join(sys.path)}

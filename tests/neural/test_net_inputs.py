@@ -16,7 +16,7 @@ from kinetrace.features import SEQUENCES
 from kinetrace.neural.architectures.convlstm import Recurrence
 from kinetrace.neural.windows import covering_windows, training_window
 from kinetrace.video import write_video
-from ordered_clips import ordered_clips, small
+from support.ordered_clips import ordered_clips, small
 
 VIDEOS, LABELS, GROUPS = ordered_clips(2)
 

@@ -17,7 +17,7 @@ from kinetrace.neural import training
 from kinetrace.neural.recipes import Settings, make_plan
 from kinetrace.neural.stopping import History, hold_out
 from kinetrace.neural.windows import Layout
-from ordered_clips import ordered_clips, small
+from support.ordered_clips import ordered_clips, small
 
 DATA = ordered_clips(8)
 
@@ -127,7 +127,7 @@ def test_an_interrupted_fit_carries_on_to_the_same_model(method, recipe, epochs,
 
 def test_a_killed_fit_carries_on(epochs):
     code = (
-        "import os; from ordered_clips import *\n"
+        "import os; from support.ordered_clips import *\n"
         "kill = lambda: os.kill(os.getpid(), 9)\n"
         "small('growth:c3d', epochs=3).fit(*ordered_clips(8), progress=lambda *_: kill)"
     )

@@ -17,7 +17,7 @@ from kinetrace.methods import Method, method_names
 from kinetrace.neural.architectures import outline
 from kinetrace.neural.recipes import Settings, make_plan
 from kinetrace.neural.windows import Layout
-from ordered_clips import ordered_clips, small
+from support.ordered_clips import ordered_clips, small
 
 METHODS = [str(method) for method in map(Method.parse, method_names()) if method.is_network]
 

@@ -21,7 +21,7 @@ from kinetrace.neural.runtime import threads_as_blas
 from kinetrace.neural.sampling import spread_evenly
 from kinetrace.neural.xclip import XClip
 from kinetrace.video import Clip, read_frames, write_video
-from tiny_encoder import FRAMES, SIDE, WIDTHS, make_tiny_encoder
+from support.tiny_encoder import FRAMES, SIDE, WIDTHS, make_tiny_encoder
 
 
 @pytest.fixture(scope="module")

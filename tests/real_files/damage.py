@@ -17,8 +17,8 @@ from pathlib import Path
 import numpy as np
 
 import kinetrace
-from clips import moving_pattern, packet_spans, silence, write_clip, write_images
 from kinetrace import KinetraceError, drawing
+from support.clips import moving_pattern, packet_spans, silence, write_clip, write_images
 
 MEMORY = 4 << 30
 SECONDS = 20  # of CPU time, for one file

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 from PIL import Image
 
-from clips import claim_frames, cover_art, pack_b_frames, silence, write_clip, write_images
+from support.clips import claim_frames, cover_art, pack_b_frames, silence, write_clip, write_images
 
 COUNT = 21
 SIDE = 24

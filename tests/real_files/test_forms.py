@@ -9,12 +9,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kinetrace
-from clips import assert_close, write_clip
 from kinetrace import VideoError, read_frames
 from kinetrace.cli.terminal import PARTLY_FAILED
 from kinetrace.video import load_grey
 from kinetrace.video.footage import open_footage
 from real_files.forms import FORMS, MOVES, SIDE, corner, scene
+from support.clips import assert_close, write_clip
 
 ACTIONS = {form.name: list(MOVES)[number % 2] for number, form in enumerate(FORMS)}
 SMALL = ("--set", "size=48")

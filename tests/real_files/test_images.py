@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from clips import assert_close, moving_pattern, write_clip, write_images
 from kinetrace import OutputError, VideoError, encode_features, estimate_motion, load_dataset
 from kinetrace.datasets import find_videos
 from kinetrace.datasets.groups import find_groups
@@ -17,6 +16,7 @@ from kinetrace.errors import DatasetError
 from kinetrace.video import VideoInfo, content_digest, load_grey, probe, read_frames, resize
 from kinetrace.video.footage import open_footage
 from real_files.forms import scene
+from support.clips import assert_close, moving_pattern, write_clip, write_images
 
 SOURCE = moving_pattern()
 COLOURS = np.stack([SOURCE, SOURCE[::-1], 255 - SOURCE], axis=-1)

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import kinetrace
-from clips import moving_pattern, write_clip, write_images
 from kinetrace import Clip, InputError, VideoError
 from kinetrace.video import limits
 from kinetrace.video.images import ImageDecoder
 from kinetrace.video.length import has_more_frames
 from kinetrace.video.reader import Reader
+from support.clips import moving_pattern, write_clip, write_images
 
 SOURCE = moving_pattern(40, 64, 64)
 BLOCKS = 64

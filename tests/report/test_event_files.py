@@ -15,7 +15,7 @@ from kinetrace.errors import DatasetError, OutputError
 from kinetrace.report import EventWriter, ScanOutputs
 from kinetrace.report.text import clock, csv_line
 from kinetrace.video import Clip, read_frames
-from report_support import HOSTILE, ORIGIN, SHOWN, MadeUpScan, event, record
+from support.reports import HOSTILE, ORIGIN, SHOWN, MadeUpScan, event, record
 
 
 def written(events, format, **options):

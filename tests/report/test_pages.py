@@ -10,14 +10,14 @@ import pytest
 from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
-from clips import write_clip
 from kinetrace.cli.app import app
 from kinetrace.errors import VideoError
 from kinetrace.evaluation import Comparison, LeftOut
 from kinetrace.report import write_report
 from kinetrace.report.scan import MOST_CARDS
 from kinetrace.video import Clip
-from report_support import HOSTILE, SHOWN, MadeUpScan, event, made_up_evaluation, record
+from support.clips import write_clip
+from support.reports import HOSTILE, SHOWN, MadeUpScan, event, made_up_evaluation, record
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 LEVELS = """images => images.map(image => {

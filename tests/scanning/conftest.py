@@ -1,7 +1,7 @@
 import pytest
 
 from kinetrace import Recognizer
-from scenes import ACTIONS, Scene
+from support.scenes import ACTIONS, Scene
 
 
 @pytest.fixture(scope="session")

@@ -6,10 +6,10 @@ from itertools import islice
 
 import pytest
 
-from clips import write_clip
 from kinetrace import VideoError, scan
-from scenes import Scene
-from stream_server import Reply, StreamServer
+from support.clips import write_clip
+from support.scenes import Scene
+from support.stream_server import Reply, StreamServer
 
 pytestmark = pytest.mark.usefixtures("quick_and_direct")
 

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy import ndimage
 
-from clips import write_clip
 from kinetrace import InputError, _core, scan
 from kinetrace.motion.movement import anything_moves
-from scenes import FPS, SIZE, Scene, texture
-from timelines import EMPTY, WALKS, overlap
+from support.clips import write_clip
+from support.scenes import FPS, SIZE, Scene, texture
+from support.timelines import EMPTY, WALKS, overlap
 
 
 def assert_times(events, truth, tolerance=0.25):

@@ -13,8 +13,8 @@ from kinetrace.extraction.growth import GrowthExtractor
 from kinetrace.extraction.motion import MotionExtractor
 from kinetrace.extraction.sequences import GrowthFramesExtractor, RgbFramesExtractor
 from kinetrace.video import iter_timed_frames
-from scenes import FPS, SIZE, Scene
-from timelines import event_f1
+from support.scenes import FPS, SIZE, Scene
+from support.timelines import event_f1
 
 
 @pytest.fixture(scope="module")

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from extractors import Logging
 from kinetrace import Clip, InputError, VideoError
 from kinetrace.extraction import batch, extract_records
 from kinetrace.extraction.workers import map_in_processes
 from kinetrace.storage import FeatureCache
 from kinetrace.storage.cache import cache_bound, hold
+from support.extractors import Logging
 
 
 class Rewritten(Logging):

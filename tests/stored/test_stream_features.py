@@ -2,7 +2,6 @@ import av
 import numpy as np
 import pytest
 
-from hevc_support import pan
 from kinetrace import (
     VARIABLE_NAMES,
     DamagedVideoWarning,
@@ -13,7 +12,8 @@ from kinetrace import (
     stream_features,
 )
 from kinetrace.video import Clip, load_grey
-from stored_support import assert_pan, write_pan
+from support.hevc import pan
+from support.stored import assert_pan, write_pan
 
 pytestmark = pytest.mark.filterwarnings("error::kinetrace.DamagedVideoWarning")
 

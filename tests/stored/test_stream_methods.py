@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from clips import write_clip
 from kinetrace import InputError, Recognizer, VideoError, read_frames, stream_features
 from kinetrace.cli.app import app
 from kinetrace.extraction.fields import FieldScaler, fill_gaps
 from kinetrace.features import StreamMotion, StreamVariables
 from kinetrace.synthetic import render_clip
-from stored_support import PAN, encoding, write_pan
+from support.clips import write_clip
+from support.stored import PAN, encoding, write_pan
 
 METHODS = [("stream", "libx264"), ("stream", "libx265"), ("stream-variables", "libx265")]
 

@@ -4,8 +4,6 @@ import av
 import numpy as np
 import pytest
 
-from clips import packet_spans, write_clip
-from hevc_support import pan
 from kinetrace import (
     Clip,
     DamagedVideoWarning,
@@ -17,7 +15,9 @@ from kinetrace import (
     stream_motion,
 )
 from kinetrace.video import limits, load_grey
-from stored_support import PAN, assert_pan, encoding, write_pan
+from support.clips import packet_spans, write_clip
+from support.hevc import pan
+from support.stored import PAN, assert_pan, encoding, write_pan
 
 pytestmark = pytest.mark.filterwarnings("error::kinetrace.DamagedVideoWarning")
 

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from clips import assert_close
 from kinetrace.errors import InputError
 from kinetrace.synthetic import ACTIONS, clip_count, render_clip, write_dataset
 from kinetrace.synthetic.actions import REPERTOIRE
 from kinetrace.synthetic.body import make_body
 from kinetrace.synthetic.skeleton import build_figure
 from kinetrace.video import load_grey, read_frames
+from support.clips import assert_close
 
 
 def test_a_clip_is_fixed_by_its_arguments():

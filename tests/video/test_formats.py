@@ -8,7 +8,8 @@ import av
 import numpy as np
 import pytest
 
-from clips import (
+from kinetrace.video import VIDEO_SUFFIXES, iter_frames, load_grey, probe, read_frames, resize
+from support.clips import (
     assert_close,
     claim_frames,
     cover_art,
@@ -17,7 +18,6 @@ from clips import (
     silence,
     write_clip,
 )
-from kinetrace.video import VIDEO_SUFFIXES, iter_frames, load_grey, probe, read_frames, resize
 
 SOURCE = moving_pattern()
 TIMES = np.arange(len(SOURCE)) / 25

@@ -11,7 +11,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clips import assert_close, moving_pattern, write_clip
 from kinetrace.errors import DtypeError, InputError, OutputError
 from kinetrace.video import (
     iter_frames,
@@ -21,6 +20,7 @@ from kinetrace.video import (
     resize,
     write_video,
 )
+from support.clips import assert_close, moving_pattern, write_clip
 
 RGB = np.random.default_rng(0).integers(0, 256, (6, 10, 14, 3), np.uint8)
 VIEWS = {

@@ -6,10 +6,10 @@ import av
 import numpy as np
 import pytest
 
-from clips import cover_art, moving_pattern, packet_spans, silence, write_clip
 from kinetrace.errors import VideoError
 from kinetrace.video import iter_frames, limits, load_grey, probe, read_frames
 from kinetrace.video.footage import open_footage
+from support.clips import cover_art, moving_pattern, packet_spans, silence, write_clip
 
 # Noise makes the frames, and not headers or padding, the bulk of each file.
 SOURCE = moving_pattern(30) // 2 + np.random.default_rng(0).integers(

@@ -4,10 +4,10 @@ import av
 import numpy as np
 import pytest
 
-from clips import assert_close, moving_pattern, packet_spans, write_clip
 from kinetrace.errors import InputError, VideoError
 from kinetrace.video import Clip, VideoInfo, iter_timed_frames, load_grey, probe, read_frames
 from kinetrace.video.clock import Clock
+from support.clips import assert_close, moving_pattern, packet_spans, write_clip
 
 SOURCE = moving_pattern(40)
 OPEN_GOP = {"x264-params": "keyint=8:open-gop=1:b-adapt=0:bframes=2:scenecut=0"}

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clips import assert_close, moving_pattern
 from kinetrace.errors import InputError
 from kinetrace.video import probe, read_frames, write_timed_video, write_video
+from support.clips import assert_close, moving_pattern
 
 FRAMES = moving_pattern(30)
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from clips import write_clip
-from hevc_support import pan
+from support.clips import write_clip
+from support.hevc import pan
 
 PAN = (3, -2)
 _X265 = "log-level=none:pools=none:frame-threads=1:scenecut=0:b-adapt=0:bframes=3:ref=3"

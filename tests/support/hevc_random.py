@@ -9,7 +9,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from hevc_bits import Coder, escaped, initial_state, nal, u, ue
+from support.hevc_bits import Coder, escaped, initial_state, nal, u, ue
 
 HEIGHT, WIDTH, CTU, QP = 112, 160, 32, 26
 ROWS, COLUMNS = 4, 5

@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 
-from hevc_support import tool
+from support.hevc import tool
 
 # Each part's (x, y, width, height) in quarters of its unit, by x265's partition number.
 PARTS = (

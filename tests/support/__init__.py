@@ -1,0 +1,1 @@
+"""What tests and benchmarks share: made-up inputs, independent oracles and local servers."""
