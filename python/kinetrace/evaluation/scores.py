@@ -92,7 +92,7 @@ class Evaluation:
     def per_class(self) -> dict[str, ClassScore]:
         """Precision is 0 for a class that was never predicted."""
         columns = precision_recall_fscore_support(
-            *self._outcomes(), labels=self.classes, zero_division=0
+            *self._outcomes(), labels=self.classes, average=None, zero_division=0
         )
         return {
             name: ClassScore(float(precision), float(recall), float(f1), int(support))
