@@ -1,8 +1,10 @@
 import os
 import signal
+import tracemalloc
 from pathlib import Path
 
 import av
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
@@ -81,3 +83,16 @@ def quick_and_direct(monkeypatch):
     """A lost stream is tried again at once, and loopback is reached without a proxy."""
     monkeypatch.setattr(live, "FIRST_DELAY", 0.02)
     monkeypatch.setenv("no_proxy", "*")
+
+
+@pytest.fixture
+def resizing_is_traced():
+    """Later releases of NumPy tell tracemalloc of two arrays when one is resized in place."""
+    tracemalloc.start()
+    try:
+        np.empty(1_000_000, np.uint8).resize(1_000_001, refcheck=False)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    if peak > 2_000_000:
+        pytest.skip("this NumPy counts a resized array twice")

@@ -89,7 +89,7 @@ def test_growth_found_a_few_frames_at_a_time_equals_the_reference(count):
 
 
 @pytest.mark.parametrize("kind", [GrowthExtractor, MotionExtractor])
-def test_extraction_holds_the_frames_once(kind):
+def test_extraction_holds_the_frames_once(kind, resizing_is_traced):
     frames = np.tile(moving_pattern(30, 240, 320), (10, 1, 1))
     tracemalloc.start()
     try:

@@ -112,7 +112,7 @@ def test_a_path_and_its_array_give_the_same_pixels(tmp_path, color, size):
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.h264"])
-def test_reading_holds_the_video_once(tmp_path, name):
+def test_reading_holds_the_video_once(tmp_path, name, resizing_is_traced):
     path = write_clip(tmp_path / name, moving_pattern(150, 96, 128))
     tracemalloc.start()
     try:

@@ -22,7 +22,8 @@ def info(
     """Show versions, the CPU target in use, and what a model holds."""
     from kinetrace import _core
     from kinetrace.features import FEATURES
-    from kinetrace.recognizer import DEFAULT_METHOD, Recognizer, method_names
+    from kinetrace.methods import DEFAULT_METHOD, method_names
+    from kinetrace.recognizer import Recognizer
     from kinetrace.storage import default_cache_dir
     from kinetrace.storage.cache import cache_bound
 

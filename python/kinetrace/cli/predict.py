@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from kinetrace.cli import options
-from kinetrace.cli.paths import list_videos
+from kinetrace.cli.paths import check_model_first, list_videos
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, warn
 from kinetrace.errors import KinetraceError
 
 if TYPE_CHECKING:
-    from kinetrace.recognizer import Prediction
+    from kinetrace.results import Prediction
 
 
 def predict(
-    model_file: Annotated[Path, Argument(metavar="MODEL", help="A file that train wrote.")],
+    model_file: Annotated[
+        Path, Argument(metavar="MODEL", callback=check_model_first, help="A file that train wrote.")
+    ],
     sources: options.Videos,
     nearest: Annotated[
         bool, Option("--nearest", help="Always name the most probable class, never unknown.")

@@ -3,12 +3,12 @@
 import hashlib
 import os
 import re
-import secrets
 from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from kinetrace.files import ScratchFolder
 from kinetrace.report.text import clock
 from kinetrace.results import Event
 from kinetrace.video.write import write_timed_video
@@ -42,14 +42,11 @@ class ClipFolder:
         if first is None:
             return None
         folder = self._folder / _folder_name(str(event.label))
-        draft = folder / f".kinetrace-{secrets.token_hex(8)}.partial"
         timed = ((frame.time, frame.pixels(frame.size, "rgb")) for frame in chain([first], frames))
         folder.mkdir(parents=True, exist_ok=True)
-        try:
-            write_timed_video(draft, timed)
+        with ScratchFolder(folder) as scratch:
+            write_timed_video(draft := scratch / "draft", timed)
             return draft.replace(self._claim(folder, self._stem(event)))
-        finally:
-            draft.unlink(missing_ok=True)
 
     def _stem(self, event: Event) -> str:
         """`datasets.naming` reads the recording back from it. A live one starts anew each day."""
