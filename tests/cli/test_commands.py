@@ -1,4 +1,5 @@
 import csv
+import inspect
 import json
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 from kinetrace import _core
 from kinetrace._version import __version__
 from kinetrace.recognizer import Recognizer
+from kinetrace.scanning import scan
 
 
 def test_a_saved_model_predicts_the_same_in_a_new_process(clips, tmp_path):
@@ -29,7 +31,8 @@ def test_a_saved_model_predicts_the_same_in_a_new_process(clips, tmp_path):
 def test_train_then_predict_and_info(run, clips, tmp_path, monkeypatch):
     monkeypatch.chdir(clips)
     (clips / "slide" / "cy_slide.mp4").rename(tmp_path / "-[b]new.mp4")
-    assert "5 clips in 2 classes" in run("train", ".", "-o", tmp_path / "new" / "m").stdout
+    trained = run("train", ".", "-o", tmp_path / "new" / "m")
+    assert "5 clips in 2 classes (rise, slide)" in trained.stdout
     monkeypatch.chdir(tmp_path)
     assert run("predict", "new/m", "./-[b]new.mp4").stdout.startswith("./-[b]new.mp4\tslide\t")
     text = run("info", "new/m").stdout
@@ -40,6 +43,17 @@ def test_train_then_predict_and_info(run, clips, tmp_path, monkeypatch):
 
 def test_version(run):
     assert run("--version").stdout == f"kinetrace {__version__}\n"
+
+
+def test_help_cuts_no_summary_short(run):
+    assert "..." not in run("--help").stdout.partition("Commands:")[2]
+
+
+def test_help_gives_the_defaults_of_a_scan(run):
+    text = " ".join(run("scan", "--help").stdout.split())
+    for name in ("min_duration", "pause", "min_area", "timeout"):
+        stated = text.partition(f"--{name.replace('_', '-')} ")[2].partition(" --")[0]
+        assert stated.endswith(f"Default: {inspect.signature(scan).parameters[name].default:g}.")
 
 
 def test_help_loads_no_heavy_library():

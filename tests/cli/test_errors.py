@@ -69,6 +69,22 @@ def test_a_missing_or_damaged_model(run, model, clips, tmp_path, keep):
         assert line.startswith(f"error: {damaged}: ")
 
 
+def test_a_model_in_the_wrong_place(run, model, clips):
+    video = clips / "rise" / "ann_rise.mp4"
+    for rest in ([model], [video], []):
+        assert "the model comes first" in run("predict", video, *rest, status=2).stderr
+    for command in (["evaluate", model], ["evaluate", model, clips], ["train", model, "-o", "m"]):
+        assert "that is a model" in run(*command, status=2).stderr
+
+
+def test_a_model_never_replaces_a_table(run, clips, tmp_path, opened):
+    table = tmp_path / "events.csv"
+    table.write_text("path,label\n")
+    assert "is a table" in run("train", clips, "-o", table, status=1).stderr
+    assert table.read_text() == "path,label\n"
+    assert opened == []
+
+
 def test_an_input_is_never_overwritten(run, clips, opened):
     table, video = clips / "clips.csv", clips / "rise" / "ann_rise.mp4"
     table.write_text("path,label\nrise/ann_rise.mp4,rise\nslide/ann_slide.mp4,slide\n")

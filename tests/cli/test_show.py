@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 
 from kinetrace import Clip, read_frames
+from kinetrace.cli.settings import parse_time
 from kinetrace.drawing import contact_sheet, iter_panels
 from support.clips import assert_close, moving_pattern, write_clip
 
@@ -24,6 +25,14 @@ def test_a_video_keeps_its_times_and_plays_in_browsers(run, video, tmp_path):
     assert frames[0].format.name == "yuv420p"
     pages = np.stack([page for _, page in iter_panels(Clip(video, 0.15, 0.7))])
     assert_close(read_frames(out, color="rgb"), pages, 6)
+
+
+def test_times_as_a_scan_prints_them(run, video, tmp_path):
+    run("show", video, "-o", tmp_path / "a.png", "--start", "0:00:00.2", "--end", "0:01")
+    run("show", video, "-o", tmp_path / "b.png", "--start", 0.2, "--end", 1)
+    assert (tmp_path / "a.png").read_bytes() == (tmp_path / "b.png").read_bytes()
+    assert [parse_time(text) for text in ("1:02:00", "75:01.5", "1e2")] == [3720, 4501.5, 100]
+    assert "not a time" in run("show", video, "-o", "c.png", "--end", "1:75", status=2).stderr
 
 
 def test_a_sheet_with_chosen_panels_rows_and_settings(run, video, tmp_path):

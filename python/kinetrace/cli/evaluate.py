@@ -27,8 +27,8 @@ def evaluate(
         str | None,
         Option(
             metavar="N|each",
-            help="How many folds; each leaves out one group at a time. "
-            "Default: each for up to ten groups, otherwise 5.",
+            help="How many folds, or `each` for a fold for each group. "
+            "Default: `each` for up to ten groups, otherwise 5.",
         ),
     ] = None,
     splits: Annotated[
@@ -54,7 +54,10 @@ def evaluate(
     no_cache: options.NoCache = False,
     cluster: options.Cluster = None,
 ) -> None:
-    """Measure accuracy on people that training did not see, or compare several methods."""
+    """Measure accuracy on people that training did not see.
+
+    It trains a model for each fold, and saves none. Repeat --method to compare methods.
+    """
     from kinetrace import evaluation
     from kinetrace.datasets import load_dataset
     from kinetrace.methods import DEFAULT_METHOD

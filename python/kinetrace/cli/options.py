@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from kinetrace.cli.paths import check_not_a_model
 from kinetrace.errors import InputError
 
 if TYPE_CHECKING:
@@ -13,7 +14,11 @@ if TYPE_CHECKING:
 
 DatasetPath = Annotated[
     Path,
-    Argument(metavar="DATASET", help="A folder with a subfolder a class, or a CSV of path,label."),
+    Argument(
+        metavar="DATASET",
+        callback=check_not_a_model,
+        help="A folder with a subfolder for each action, or a CSV of path,label.",
+    ),
 ]
 Videos = Annotated[
     list[str], Argument(metavar="VIDEO...", help="Video files, or folders to search for them.")
@@ -47,7 +52,7 @@ Groups = Annotated[
 Settings = Annotated[
     list[str] | None,
     Option(
-        "--set", metavar="NAME=VALUE", help="A setting of the method, such as qp=27. Repeatable."
+        "--set", metavar="NAME=VALUE", help="A setting of the method, such as size=120. Repeatable."
     ),
 ]
 Encoder = Annotated[

@@ -64,6 +64,22 @@ def model_before(source: str, models: Sequence[str]) -> Path | None:
     return Path(models[0])
 
 
+def check_model_first(model: Path) -> Path:
+    """Refuses a video in the place of `MODEL`."""
+    if _is_source(str(model)):
+        raise BadParameter("that is a video; the model comes first, then the videos")
+    return model
+
+
+def check_not_a_model(dataset: Path) -> Path:
+    """Refuses a model in the place of `DATASET`."""
+    if dataset.suffix.lower() == ".ktm" and _is_model(str(dataset)):
+        raise BadParameter(
+            "that is a model; give only the labelled clips, or use predict to try a saved model"
+        )
+    return dataset
+
+
 def _is_model(argument: str) -> bool:
     """A pipe is not looked into, as that would take its first bytes."""
     if not Path(argument).is_file():
@@ -88,3 +104,10 @@ def check_output(output: Path, inputs: Iterable[Path]) -> None:
             raise OutputError(f"{output}: is an input of this command; choose another output")
         if Path(output.name.strip()).suffix.lower() in VIDEO_SUFFIXES:
             raise OutputError(f"{output}: is a video; choose another output")
+
+
+def check_model_output(output: Path, inputs: Iterable[Path]) -> None:
+    """As `check_output`. Nor does a model replace a table, which may hold someone's labels."""
+    check_output(output, inputs)
+    if output.suffix.lower() in (".csv", ".tsv") and output.exists() and not _is_model(str(output)):
+        raise OutputError(f"{output}: is a table, and -o names the model to write; choose another")

@@ -56,11 +56,15 @@ def scan(
             help="A region whose movement does not count, in pixels or with % signs. Repeatable.",
         ),
     ] = None,
-    min_duration: Annotated[float | None, _seconds("How long an event must last.")] = None,
-    pause: Annotated[float | None, _seconds("The stillness that ends an event.")] = None,
+    min_duration: Annotated[
+        float | None, _seconds("How long an event must last. Default: 0.5.")
+    ] = None,
+    pause: Annotated[
+        float | None, _seconds("The stillness that ends an event. Default: 0.5.")
+    ] = None,
     min_area: Annotated[
         float | None,
-        Option(metavar="SHARE", help="How much of the picture must move."),
+        Option(metavar="SHARE", help="How much of the picture must move, 0 to 1. Default: 0.002."),
     ] = None,
     window: Annotated[
         float | None, _seconds("How much the model sees at once. Default: as in training.")
@@ -68,7 +72,9 @@ def scan(
     nearest: Annotated[
         bool, Option("--nearest", help="Name the nearest class in place of unknown.")
     ] = False,
-    timeout: Annotated[float | None, _seconds("Reconnect after this much silence.")] = None,
+    timeout: Annotated[
+        float | None, _seconds("Reconnect after this much silence. Default: 10.")
+    ] = None,
     give_up: Annotated[
         float | None, _seconds("Fail after this long without video. Default: never.")
     ] = None,

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from kinetrace.cli import options
 from kinetrace.cli.paths import check_output
-from kinetrace.cli.settings import comma_list, parse_settings
+from kinetrace.cli.settings import comma_list, parse_settings, parse_time
 from kinetrace.cli.terminal import progress_bars, say
 from kinetrace.video import Clip
 
@@ -21,9 +21,12 @@ def show(
         Option("--output", "-o", metavar="FILE", help="An .mp4, or a .png for a contact sheet."),
     ],
     start: Annotated[
-        float | None, Option(metavar="SECONDS", help="Where to begin in the video.")
+        float | None,
+        Option(metavar="TIME", parser=parse_time, help="Where to begin: seconds, M:SS or H:MM:SS."),
     ] = None,
-    end: Annotated[float | None, Option(metavar="SECONDS", help="Where to stop.")] = None,
+    end: Annotated[
+        float | None, Option(metavar="TIME", parser=parse_time, help="Where to stop.")
+    ] = None,
     panels: Annotated[
         list[str] | None,
         Option(
@@ -37,7 +40,10 @@ def show(
     settings: options.Settings = None,
     jobs: options.Jobs = None,
 ) -> None:
-    """Draw what a model sees in a video, as a video or a contact sheet."""
+    """Draw what a model sees, as a video or a contact sheet.
+
+    It needs no model file.
+    """
     from joblib import cpu_count
 
     from kinetrace import drawing

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from kinetrace.cli import options
-from kinetrace.cli.paths import check_output
+from kinetrace.cli.paths import check_model_output
 from kinetrace.cli.settings import parse_settings
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, say_notes, warn
 
@@ -33,11 +33,12 @@ def train(
     """
     from kinetrace import evaluation
     from kinetrace.datasets import load_dataset
+    from kinetrace.datasets.text import some
 
     settings = parse_settings(assignments or (), recipe=recipe, encoder=encoder)
     recognizer = options.new_recognizer(method, jobs, seed, not no_cache, settings, device)
     dataset = load_dataset(source)
-    check_output(output, [source, *(clip.path for clip in dataset.clips)])
+    check_model_output(output, [source, *(clip.path for clip in dataset.clips)])
     recognizer.set_params(cluster=options.checked_cluster(cluster))
     with progress_bars() as progress:
         training = evaluation.train(dataset, recognizer, groups=groups, progress=progress)
@@ -46,6 +47,9 @@ def train(
         warn(f"error: {lost.cause}")
     say_notes(training.notes)
     clips = f"only {training.clips} of {len(dataset)}" if training.left_out else training.clips
-    classes = len(training.model.describe()["classes"])
-    say(f"Trained {recognizer.method} on {clips} clips in {classes} classes. Saved as {output}")
+    classes = training.model.describe()["classes"]
+    say(
+        f"Trained {recognizer.method} on {clips} clips in {len(classes)} classes "
+        f"({some(classes)}). Saved as {output}"
+    )
     finish_batch(len(training.left_out), len(dataset))
