@@ -164,3 +164,9 @@ def test_ambiguous_csv_names_line_and_cause(tmp_path, content, cause):
     (tmp_path / "c.csv").write_bytes(content)
     with pytest.raises(DatasetError, match=cause):
         load_dataset(tmp_path / "c.csv")
+
+
+def test_a_workbook_is_refused_with_the_way_out(tmp_path):
+    (tmp_path / "labels.XLSX").write_bytes(b"PK\x03\x04\xff")
+    with pytest.raises(DatasetError, match="save the sheet as CSV"):
+        load_dataset(tmp_path / "labels.XLSX")

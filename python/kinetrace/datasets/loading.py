@@ -9,6 +9,7 @@ from kinetrace.datasets.table import read_table
 from kinetrace.errors import DatasetError
 
 _EXPECTED = "a dataset is a folder with one subfolder a class, or a CSV of path,label"
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 
 def load_dataset(path: str | os.PathLike[str]) -> Dataset:
@@ -23,6 +24,8 @@ def load_dataset(path: str | os.PathLike[str]) -> Dataset:
         raise DatasetError(f"{path}: no such file or folder")
     elif is_video_name(path.name) or not path.is_file():
         raise DatasetError(f"{path}: not a dataset; {_EXPECTED}")
+    elif path.suffix.lower() in _WORKBOOKS:
+        raise DatasetError(f"{path}: a workbook is not read; save the sheet as CSV, in UTF-8")
     else:
         dataset = read_table(path)
     if not dataset.clips:
