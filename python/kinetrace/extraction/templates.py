@@ -1,4 +1,7 @@
-"""Person-centred templates: what the foreground and its Growth look like around the figure."""
+"""Person-centred templates: what the foreground and its Growth look like around the figure.
+
+Sums here avoid BLAS, whose order depends on the CPU, so that all machines give the same bits.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,11 +80,10 @@ def mirror_templates(templates: NDArray[np.float32]) -> NDArray[np.float32]:
 def _trend(times: NDArray[np.float64], path: NDArray[np.float32]) -> tuple[float, float]:
     """The slope of a straight line through the path, and the path's deviation from that line."""
     centred = times - times.mean()
-    slope = centred @ path / (centred @ centred or 1.0)
+    slope = np.sum(centred * path) / (np.sum(centred * centred) or 1.0)
     return float(slope), float(np.std(path - slope * centred))
 
 
 def _unit(cells: NDArray[np.float32]) -> NDArray[np.float32]:
     # Unit length removes the amount of Growth, which depends on the frame rate.
-    root = np.sqrt(cells).ravel()
-    return np.asarray(root / max(np.linalg.norm(root), 0.5))
+    return np.asarray(np.sqrt(cells).ravel() / max(np.sqrt(cells.sum()), 0.5))
