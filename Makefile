@@ -13,6 +13,8 @@ export PATH := $(BIN):$(CURDIR)/build/oracles/bin:$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 # ninja cannot share make's jobs, and warns when it is offered them.
 unexport MAKEFLAGS
+# Packages are compiled as they are first used, and tests start many processes.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint test-cpp test-python dist test-dist test-arm format bench fuzz clean
 

@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from kinetrace import reference
 from kinetrace._version import __version__
 from kinetrace.errors import (
     DamagedVideoWarning,
@@ -40,6 +39,7 @@ from kinetrace.results import (
 from kinetrace.video import Clip, iter_frames, read_frames
 
 if TYPE_CHECKING:
+    from kinetrace import reference
     from kinetrace.datasets import load_dataset
     from kinetrace.evaluation import compare, evaluate
     from kinetrace.recognizer import Recognizer
@@ -59,7 +59,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name in _LAZY:
             return getattr(import_module(f"kinetrace.{_LAZY[name]}"), name)
-        if name in ("drawing", "features", "report", *_LAZY.values()):
+        if name in ("drawing", "features", "reference", "report", *_LAZY.values()):
             return import_module(f"kinetrace.{name}")
         raise AttributeError(f"module 'kinetrace' has no attribute {name!r}")
 
