@@ -1,5 +1,7 @@
 # Every target sets up all it needs, in .venv and build/.
 
+# With its default shell, macOS's make would look for programs on the PATH that it started with.
+SHELL := /usr/bin/env bash
 PYTHON ?= python3
 # `make dist` builds a wheel for each of these.
 PYTHONS ?= $(PYTHON)

@@ -116,7 +116,7 @@ inline I32 dot_pairs(I16 a, I16 b) { return I32(_mm_madd_epi16(__m128i(a), __m12
 
 inline Quad totals(I32 a, I32 b, I32 c, I32 d) {
   const auto fold = [](I32 p, I32 q) {
-    return __builtin_shufflevector(p, q, 0, 2, 4, 6) + __builtin_shufflevector(p, q, 1, 3, 5, 7);
+    return shuffle<0, 2, 4, 6>(p, q) + shuffle<1, 3, 5, 7>(p, q);
   };
   return fold(fold(a, b), fold(c, d));
 }

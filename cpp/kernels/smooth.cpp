@@ -6,6 +6,7 @@
 
 // No pass of the loop that follows reads what another writes.
 #if defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed"  // It may still leave a loop as it is.
 #define KINETRACE_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define KINETRACE_INDEPENDENT _Pragma("GCC ivdep")

@@ -39,6 +39,16 @@ inline void prefetch(const void* base, std::ptrdiff_t offset) {
 using I32 = std::int32_t __attribute__((vector_size(kLanes)));
 using F32 = float __attribute__((vector_size(kLanes)));
 
+// Picks lanes by number, counting through `a` and then `b`.
+template <int... kPicks, class Vector>
+Vector shuffle(Vector a, Vector b) {
+#if defined(__clang__)
+  return __builtin_shufflevector(a, b, kPicks...);
+#else
+  return __builtin_shuffle(a, b, decltype(a == b){kPicks...});
+#endif
+}
+
 // kLanes values of 32 bits, in the order that is cheapest to reach from bytes. Only the functions
 // below depend on that order.
 template <class Vector>
@@ -82,14 +92,13 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
 
 inline Wide<I32> widen(U8 bytes) {
   using U16 = std::uint16_t __attribute__((vector_size(kLanes)));
-  const U16 low = U16(__builtin_shufflevector(bytes, U8{}, 0, 16, 1, 17, 2, 18, 3, 19,  //
-                                              4, 20, 5, 21, 6, 22, 7, 23));
-  const U16 high = U16(__builtin_shufflevector(bytes, U8{}, 8, 24, 9, 25, 10, 26, 11, 27,  //
-                                               12, 28, 13, 29, 14, 30, 15, 31));
-  return {I32(__builtin_shufflevector(low, U16{}, 0, 8, 1, 9, 2, 10, 3, 11)),
-          I32(__builtin_shufflevector(low, U16{}, 4, 12, 5, 13, 6, 14, 7, 15)),
-          I32(__builtin_shufflevector(high, U16{}, 0, 8, 1, 9, 2, 10, 3, 11)),
-          I32(__builtin_shufflevector(high, U16{}, 4, 12, 5, 13, 6, 14, 7, 15))};
+  const U16 low = U16(shuffle<0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23>(bytes, U8{}));
+  const U16 high =
+      U16(shuffle<8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31>(bytes, U8{}));
+  return {I32(shuffle<0, 8, 1, 9, 2, 10, 3, 11>(low, U16{})),
+          I32(shuffle<4, 12, 5, 13, 6, 14, 7, 15>(low, U16{})),
+          I32(shuffle<0, 8, 1, 9, 2, 10, 3, 11>(high, U16{})),
+          I32(shuffle<4, 12, 5, 13, 6, 14, 7, 15>(high, U16{}))};
 }
 
 // Each value must be 0 or -1.
@@ -99,7 +108,7 @@ inline U8 narrow(const Wide<I32>& masks) {
                             _mm_packs_epi32(__m128i(masks.part[2]), __m128i(masks.part[3]))));
 #else
   const auto even = [](U8 a, U8 b) {
-    return __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    return shuffle<0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30>(a, b);
   };
   return even(even(U8(masks.part[0]), U8(masks.part[1])),
               even(U8(masks.part[2]), U8(masks.part[3])));
