@@ -32,3 +32,21 @@ def test_a_released_model_finds_clips_as_familiar_as_it_did(path):
     expected = listed.get(path.name, {"run.mp4": np.inf})
     answers = Recognizer.load(path).recognize([HERE / clip for clip in expected])
     np.testing.assert_allclose([a.familiarity for a in answers], list(expected.values()), atol=0.05)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["weizmann-motion", "weizmann-growth", "weizmann-hevc", "weizmann-stream", "ucf4-motion"],
+)
+def test_a_model_trained_on_public_data_loses_at_most_one_right_answer(data, run, name):
+    """Such models stay out of the repository, as the data does. A clip's folder is its class."""
+    folder = data.parent / "released" / "0.2.0"
+    if not folder.is_dir():
+        pytest.skip("there is no released/0.2.0 beside KINETRACE_DATA")
+    listed = json.loads((folder / "labels.json").read_text())[f"{name}.ktm"]
+    before = {data / clip: label for clip, label in listed.items()}
+    printed = run("predict", folder / f"{name}.ktm", *before, "--json", "--jobs", 1).stdout
+    now = {Path(line["path"]): line["label"] for line in map(json.loads, printed.splitlines())}
+    assert now.keys() == before.keys()
+    lost = {clip.name: now[clip] for clip in now if before[clip] == clip.parent.name != now[clip]}
+    assert len(lost) <= 1, lost
