@@ -36,7 +36,7 @@ from kinetrace.results import (
     MotionField,
     Prediction,
 )
-from kinetrace.video import Clip, iter_frames, read_frames
+from kinetrace.video import ArrayClip, Clip, iter_frames, read_frames
 
 if TYPE_CHECKING:
     from kinetrace import reference
@@ -66,6 +66,7 @@ if not TYPE_CHECKING:
 
 __all__ = [
     "VARIABLE_NAMES",
+    "ArrayClip",
     "Clip",
     "CodingFeatures",
     "DamagedVideoWarning",

@@ -11,6 +11,7 @@ from kinetrace.checks import check_number
 from kinetrace.errors import DtypeError, InputError
 from kinetrace.video import VideoLike, iter_frames, limits
 from kinetrace.video.arrays import check_video, in_color
+from kinetrace.video.clip import as_clip, frames_of
 from kinetrace.video.length import within_limit
 from kinetrace.video.tensors import Tensor, as_array
 
@@ -61,9 +62,8 @@ def starting_levels(
 
 def grey_frames(video: VideoLike) -> Iterator[NDArray[np.uint8]]:
     """The frames in order, each decoded or converted when it is asked for."""
-    source = as_array(video)
-    if not isinstance(source, np.ndarray):
-        return iter_frames(source)
+    if (source := frames_of(video)) is None:
+        return iter_frames(as_clip(video))
     check_video(source)
     return _as_grey(source, range(len(source)))
 
@@ -75,11 +75,10 @@ def sample_frames(video: VideoLike, samples: int, seed: int) -> list[NDArray[np.
     winners so far, and gives the same frames as its array.
     """
     random = np.random.default_rng(seed)
-    video = as_array(video)
-    if isinstance(video, np.ndarray):
-        check_video(video)
-        chosen = np.argsort(random.random(len(video)), kind="stable")[:samples]
-        return list(_as_grey(video, chosen.tolist()))
+    if (source := frames_of(video)) is not None:
+        check_video(source)
+        chosen = np.argsort(random.random(len(source)), kind="stable")[:samples]
+        return list(_as_grey(source, chosen.tolist()))
     frames = grey_frames(video)
     first = next(frames)
     frames = itertools.chain([first], frames)

@@ -3,11 +3,8 @@
 import math
 from collections.abc import Callable
 
-import numpy as np
-
 from kinetrace.video import VideoLike, probe
-from kinetrace.video.clip import as_clip
-from kinetrace.video.tensors import as_array
+from kinetrace.video.clip import as_clip, frames_of
 
 Progress = Callable[[str, int], Callable[[], object]]
 """Given a stage's name and its number of steps, returns a function to call after each step."""
@@ -15,10 +12,9 @@ Progress = Callable[[str, int], Callable[[], object]]
 
 def follow(progress: Progress | None, stage: str, video: VideoLike) -> Callable[[float], None]:
     """A function to tell each frame's time to. It steps a file's bar once for each second."""
-    source = as_array(video)
-    if progress is None or isinstance(source, np.ndarray):
+    if progress is None or frames_of(video) is not None:
         return lambda _: None
-    clip = as_clip(source)
+    clip = as_clip(video)
     done = clip.start or 0.0
     end = min(clip.end or math.inf, probe(clip).duration or math.inf)
     step = progress(f"{stage} (seconds)", math.ceil(end - done) if done < end < math.inf else 0)

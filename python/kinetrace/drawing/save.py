@@ -13,8 +13,7 @@ from kinetrace.drawing.show import DEFAULT_ROWS, contact_sheet, iter_panels
 from kinetrace.errors import InputError, OutputError
 from kinetrace.files import atomic_write, check_writable
 from kinetrace.video import VideoLike, source_files, write_timed_video
-from kinetrace.video.clip import TimedFrame, as_clip
-from kinetrace.video.tensors import as_array
+from kinetrace.video.clip import TimedFrame, as_clip, frames_of
 
 
 def save_panels(
@@ -35,10 +34,9 @@ def save_panels(
     if kind == ".mp4" and rows is not None:
         raise InputError(f"{os.fspath(path)}: a video has no rows; they are for a .png")
     check_writable(path)
-    source = as_array(video)
     with suppress(OSError):  # one of them does not exist
-        if not isinstance(source, np.ndarray) and any(
-            map(Path(path).samefile, source_files(as_clip(source).path))
+        if frames_of(video) is None and any(
+            map(Path(path).samefile, source_files(as_clip(video).path))
         ):
             raise OutputError(f"{os.fspath(path)}: cannot be written: it is the video itself")
 

@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from kinetrace.checks import check_threads
 from kinetrace.extraction.working import WorkingExtractor, thin_out, working_shape
 from kinetrace.video import Clip, Color, VideoLike, iter_timed_frames, resize
-from kinetrace.video.clip import TimedFrame, as_clip, checked_fps, refusal
-from kinetrace.video.tensors import as_array
+from kinetrace.video.clip import TimedFrame, as_clip, checked_fps, frames_of, rate_of, refusal
 
 WHOLE = 10.0  # seconds: footage no longer than this is one clip
 STRETCH = 4.0
@@ -41,14 +40,14 @@ class Footage:
         self, color: Color = "gray", between: tuple[float, float] | None = None
     ) -> Iterator[TimedFrame]:
         """All of them, or those `between` the times of two of them, inclusive."""
-        video, offset = as_array(self.video), 0.0
+        video, offset, fps = self.video, 0.0, rate_of(self.video, self.fps)
         if between is not None:
-            if isinstance(video, np.ndarray):
-                first, last = (round(time * checked_fps(self.fps)) for time in between)
-                video, offset = video[first : last + 1], between[0]
+            if (frames := frames_of(video)) is not None:
+                first, last = (round(time * fps) for time in between)
+                video, offset = frames[first : last + 1], between[0]
             else:
                 video = Clip(as_clip(video).path, between[0], math.nextafter(between[1], math.inf))
-        timed = iter_timed_frames(video, color=color, fps=self.fps, threads=self.threads)
+        timed = iter_timed_frames(video, color=color, fps=fps, threads=self.threads)
         for time, frame in thin_out(timed, self.working.fps):
             yield offset + time, resize(frame, working_shape(frame.shape[:2], self.working.size))
 

@@ -21,7 +21,8 @@ from kinetrace.extraction.workers import map_in_processes, map_in_threads
 from kinetrace.files import tidy_once
 from kinetrace.storage import Arrays, FeatureCache, default_cache_dir
 from kinetrace.storage.cache import hold
-from kinetrace.video import Clip, VideoLike, source_files
+from kinetrace.video import VideoLike, source_files
+from kinetrace.video.clip import ArrayClip, as_clip, checked_fps, frames_of, with_rate
 from kinetrace.video.tensors import as_array
 
 CacheSetting = bool | str | os.PathLike[str]
@@ -31,6 +32,8 @@ CacheSetting = bool | str | os.PathLike[str]
 _BYTES_WORTH_PROCESSES = 40_000_000
 _LONG_CLIP_BYTES = 2_000_000
 _TYPICAL_COMPRESSION = 30
+# A picture has so many, and no video of an action is so few pixels wide.
+_CHANNELS = (1, 3, 4)
 
 
 def job_count(jobs: int | None) -> int:
@@ -140,15 +143,46 @@ def _delegate(
     return set(tasks), map_in_processes(Task.run, tasks, workers, Task.crashed)
 
 
-def as_batch(videos: Iterable[VideoLike | Record]) -> list[VideoLike | Record]:
-    """`videos` as a list. One video is refused, as it would pass for a batch of frames."""
+def as_batch(
+    videos: Iterable[VideoLike | Record], fps: float | None = None
+) -> list[VideoLike | Record]:
+    """`videos` as a list, with `fps` as the rate of those that have none.
+
+    One video is refused, and so are its frames, as each would pass for a video of its own.
+    """
+    checked_fps(fps)
     videos = as_array(videos)
     one_array = isinstance(videos, np.ndarray) and (
-        videos.ndim in (2, 3) or (videos.ndim == 4 and videos.shape[-1] == 3)
+        videos.ndim in (2, 3) or (videos.ndim == 4 and videos.shape[-1] in _CHANNELS)
     )
     if one_array or isinstance(videos, str | bytes) or not isinstance(videos, Iterable):
         raise InputError("expected a list of videos; for one video, pass [video]")
-    return [as_array(video) for video in videos]
+    lasting = isinstance(videos, list | tuple | np.ndarray)
+    batch = [_member(video, fps, lasting) for video in videos]
+    if _are_pictures(batch):
+        raise InputError(
+            "expected a list of videos, and got single pictures; if they are one video, pass "
+            "[np.stack(frames)], with colours last and in RGB order"
+        )
+    return batch
+
+
+def _member(video: VideoLike | Record, fps: float | None, lasting: bool) -> VideoLike | Record:
+    if isinstance(video, Record):
+        return video
+    if (frames := frames_of(video)) is None:
+        return with_rate(video, fps)
+    if not lasting and not isinstance(frames, np.memmap):
+        frames = frames.copy()  # An iterator may fill the same memory with its next video.
+    return with_rate(frames, video.fps if isinstance(video, ArrayClip) else fps)
+
+
+def _are_pictures(batch: Sequence[VideoLike | Record]) -> bool:
+    """Whether any has colours last, as OpenCV's do, or all have them first, as torch's do."""
+    arrays = (frames_of(video) for video in batch if not isinstance(video, Record))
+    shapes = [frames.shape for frames in arrays if frames is not None and frames.ndim == 3]
+    colours_first = len(shapes) == len(batch) > 1 and all(shape[0] == 3 for shape in shapes)
+    return colours_first or any(shape[-1] in _CHANNELS for shape in shapes)
 
 
 def _checked(record: Record, extractor: Extractor, names: Sequence[str]) -> Arrays:
@@ -158,11 +192,9 @@ def _checked(record: Record, extractor: Extractor, names: Sequence[str]) -> Arra
 
 
 def _weight(video: VideoLike) -> int:
-    source = as_array(video)
-    if isinstance(source, np.ndarray):
-        return source.size // _TYPICAL_COMPRESSION
+    if (frames := frames_of(video)) is not None:
+        return frames.size // _TYPICAL_COMPRESSION
     try:
-        path = Path(source.path if isinstance(source, Clip) else source)
-        return sum(file.stat().st_size for file in source_files(path))
+        return sum(file.stat().st_size for file in source_files(as_clip(video).path))
     except (OSError, TypeError, ValueError):
         return 0

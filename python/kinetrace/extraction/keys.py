@@ -11,6 +11,8 @@ import numpy as np
 
 from kinetrace.extraction.extractor import Extractor
 from kinetrace.video import Clip, VideoLike, content_digest
+from kinetrace.video.clip import frames_of, rate_of
+from kinetrace.video.container import is_folder
 
 # Raise this when `video` comes to read any file differently, or to refuse one that it took.
 _READER_VERSION = 2
@@ -29,13 +31,16 @@ class KeyMaker:
         content: list[object]
         if isinstance(video, str | os.PathLike):
             video = Clip(Path(video))
+        frames = frames_of(video)
         if isinstance(video, Clip) and (digest := self._file_digest(Path(video.path))):
             content = [digest, float(video.start or 0), video.end and float(video.end)]
-        elif isinstance(video, np.ndarray) and video.dtype == np.uint8 and video.ndim >= 3:
+            if is_folder(video.path):
+                content.append(rate_of(video))
+        elif frames is not None and frames.dtype == np.uint8 and frames.ndim >= 3:
             pixels = hashlib.sha256()
-            for frame in video:
+            for frame in frames:
                 pixels.update(np.ascontiguousarray(frame).data)
-            content = [pixels.hexdigest(), video.shape]
+            content = [pixels.hexdigest(), frames.shape, rate_of(video)]
         else:
             return None
         text = json.dumps([self._recipe, content], sort_keys=True, default=repr)

@@ -16,6 +16,7 @@ from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE, WorkingExtr
 from kinetrace.motion.movement import anything_moves
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
+from kinetrace.video.clip import frames_of
 
 MOVES = "moves"
 
@@ -48,7 +49,7 @@ def with_source(record: Record, video: VideoLike) -> Record:
     """`record` in a form that `find_movement` can answer for."""
     if MOVES in record.arrays or isinstance(record, StoredRecord):
         return record
-    if isinstance(video, np.ndarray):  # answered now, or the record would keep the frames alive
+    if frames_of(video) is not None:  # answered now, or the record would keep the frames alive
         with suppress(KinetraceError):
             return Record(record.extractors, record.arrays | _EXTRACTOR(video))
         return record
@@ -66,7 +67,7 @@ def find_movement(
         and MOVES not in record.arrays
         and record not in _found
     }
-    if all(isinstance(video, np.ndarray) for video in videos.values()):
+    if all(frames_of(video) is not None for video in videos.values()):
         cache, cluster = False, None  # A look at frames in memory is quicker than making their key.
     if videos:
         needs: dict[Extractor, list[str]] = {_EXTRACTOR: [MOVES]}

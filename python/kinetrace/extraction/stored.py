@@ -7,8 +7,6 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from kinetrace.errors import KinetraceError, OutputError
 from kinetrace.extraction.batch import CacheSetting, as_batch, extract_records, open_cache
 from kinetrace.extraction.cluster import ClusterSetting
@@ -18,7 +16,7 @@ from kinetrace.files import ScratchFolder
 from kinetrace.storage import Arrays, FeatureCache
 from kinetrace.storage.cache import Hold, hold
 from kinetrace.video import VideoLike
-from kinetrace.video.clip import refusal
+from kinetrace.video.clip import frames_of, refusal
 
 MAX_HELD_BYTES = 256 << 20
 """Of a batch's records, no more than this stays in memory."""
@@ -126,9 +124,7 @@ def extract_stored(
     with closing(results):
         for result, video in zip(results, batch, strict=True):
             # A stored record keeps its video, and frames weigh more than their features.
-            if isinstance(result, KinetraceError) or (
-                isinstance(video, np.ndarray) and not on_disk
-            ):
+            if isinstance(result, KinetraceError) or (frames_of(video) is not None and not on_disk):
                 yield result
                 continue
             size = sum(array.nbytes for array in result.arrays.values())

@@ -8,6 +8,7 @@ from kinetrace.errors import KinetraceError, VideoError
 from kinetrace.extraction.extractor import Extractor
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
+from kinetrace.video.clip import frames_of
 
 Outcome = Arrays | KinetraceError
 
@@ -21,7 +22,7 @@ class Task:
 
     @property
     def name(self) -> str:
-        return "a video array" if isinstance(self.video, np.ndarray) else str(self.video)
+        return str(self.video) if frames_of(self.video) is None else "a video array"
 
     def run(self) -> Outcome:
         try:

@@ -11,8 +11,6 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
-
 from kinetrace import _core
 from kinetrace.checks import check_threads
 from kinetrace.errors import DtypeError, OutputError
@@ -21,10 +19,9 @@ from kinetrace.hevc.collect import VARIABLE_NAMES, collect
 from kinetrace.hevc.settings import DEFAULT_PRESET, EncoderSettings
 from kinetrace.results import CodingFeatures
 from kinetrace.video import DEFAULT_FPS, VideoLike, iter_timed_frames, probe, source_files
-from kinetrace.video.clip import TimedFrame, as_clip, too_few_frames
+from kinetrace.video.clip import TimedFrame, as_clip, frames_of, rate_of, too_few_frames
 from kinetrace.video.grid import block_count
 from kinetrace.video.length import within_limit
-from kinetrace.video.tensors import as_array
 
 Destination = str | os.PathLike[str] | BinaryIO
 
@@ -82,10 +79,7 @@ def _result_bytes(timed: TimedFrame) -> int:
 
 
 def _frame_rate(video: VideoLike, fps: float | None) -> float:
-    source = as_array(video)
-    if isinstance(source, np.ndarray):
-        return DEFAULT_FPS if fps is None else float(fps)
-    return probe(source, fps=fps).fps
+    return probe(as_clip(video), fps=fps).fps if frames_of(video) is None else rate_of(video, fps)
 
 
 @contextmanager
@@ -116,9 +110,8 @@ def _output(bitstream: Destination | None, video: VideoLike) -> Iterator[BinaryI
 
 
 def _refuse_overwriting(bitstream: str | os.PathLike[str], video: VideoLike) -> None:
-    source = as_array(video)
-    if isinstance(source, np.ndarray):
+    if frames_of(video) is not None:
         return
     with suppress(OSError):  # one of them does not exist
-        if any(map(Path(bitstream).samefile, source_files(as_clip(source).path))):
+        if any(map(Path(bitstream).samefile, source_files(as_clip(video).path))):
             raise OutputError(f"{os.fspath(bitstream)}: cannot be written: it is the video itself")

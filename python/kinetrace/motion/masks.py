@@ -15,7 +15,8 @@ from kinetrace.growth_inputs import (
 from kinetrace.motion.background import median_background
 from kinetrace.motion.buffers import empty_bytes
 from kinetrace.video import VideoLike, load_grey
-from kinetrace.video.tensors import Tensor, as_array
+from kinetrace.video.clip import frames_of
+from kinetrace.video.tensors import Tensor
 
 
 def foreground(
@@ -95,8 +96,8 @@ def _output(
     video: VideoLike, frames: NDArray[np.uint8], count: int, *, reuse: bool
 ) -> NDArray[np.uint8]:
     """Room for `count` masks. Frames that were decoded or converted for this call give theirs."""
-    video = as_array(video)
-    borrowed = isinstance(video, np.ndarray) and np.may_share_memory(video, frames)
+    source = frames_of(video)
+    borrowed = source is not None and np.may_share_memory(source, frames)
     if reuse and not borrowed and frames.flags.c_contiguous:
         return frames[:count]
     return empty_bytes((count, *frames.shape[1:]))

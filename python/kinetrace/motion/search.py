@@ -12,7 +12,7 @@ from kinetrace.errors import InputError
 from kinetrace.results import FrameMotion, MotionField
 from kinetrace.video import VideoLike, iter_timed_frames, load_grey
 from kinetrace.video.arrays import check_frame, in_color
-from kinetrace.video.clip import TimedFrame, too_few_frames
+from kinetrace.video.clip import TimedFrame, frames_of, too_few_frames
 from kinetrace.video.grid import block_count
 from kinetrace.video.length import within_limit
 from kinetrace.video.tensors import Tensor, as_array
@@ -63,8 +63,7 @@ def estimate_motion(video: VideoLike, *, fps: float | None = None, threads: int 
     frame but the first is valid.
     """
     threads, stream = check_threads(threads), MotionStream()
-    video = as_array(video)
-    if isinstance(video, np.ndarray) and video.ndim == 3:
+    if (source := frames_of(video)) is not None and source.ndim == 3:
         frames, times = load_grey(video, fps=fps)
         vectors = stream._push(frames, threads)
     else:

@@ -41,6 +41,9 @@ _BATCH = 1024  # videos whose features are held at once while predicting
 class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
     """Names the action in a video. It is a scikit-learn classifier whose samples are videos.
 
+    Every method that takes videos also takes `fps`, the rate of the arrays and folders of images
+    among them. It is 25 unless given. A `Clip` or an `ArrayClip` can carry a rate of its own.
+
     Args:
         method: `FEATURES[:CLASSIFIER]`, such as "hevc" or "growth:forest".
         settings: parameters for the features or the network, such as `{"qp": 27}`.
@@ -82,7 +85,11 @@ class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
         self.cluster = cluster
 
     def extract(
-        self, videos: Videos, *, progress: Callable[[], object] | None = None
+        self,
+        videos: Videos,
+        *,
+        fps: float | None = None,
+        progress: Callable[[], object] | None = None,
     ) -> list[Record | KinetraceError]:
         """Do each video's slow work, and give its record or its error.
 
@@ -90,7 +97,7 @@ class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
         """
         features = fitted_features(self) if hasattr(self, "features_") else new_features(self)
         results = []
-        for result in features.extract(videos):
+        for result in features.extract(as_batch(videos, fps)):
             results.append(result)
             if progress:
                 progress()
@@ -102,6 +109,7 @@ class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
         labels: Iterable[Any],
         groups: Iterable[Any] | None = None,
         *,
+        fps: float | None = None,
         progress: Callable[[str, int], Callable[[], object]] | None = None,
     ) -> Self:
         """Learn from videos and their labels.
@@ -111,7 +119,7 @@ class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
         epochs, and calls what that returns after each one.
         """
         method, features = Method.parse(self.method), new_features(self)
-        videos = as_batch(videos)
+        videos = as_batch(videos, fps)
         classes, numbers = encode("labels", labels, len(videos))
         if len(classes) < 2:
             found = f"every clip is {classes[0].item()!r}" if len(classes) else "there are no clips"
@@ -146,25 +154,25 @@ class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
         self.still_classes_ = classes[mostly_still(records, numbers, self._find_movement)].tolist()
         return self
 
-    def recognize(self, videos: Videos) -> list[Prediction]:
+    def recognize(self, videos: Videos, *, fps: float | None = None) -> list[Prediction]:
         """Name each video's action, or say that nothing moves or that it is like no class."""
         predictions: list[Prediction] = []
-        for records in self._batches(videos):
+        for records in self._batches(videos, fps):
             probabilities, familiarity = self._judge(records)
             moves = self._find_movement(records)
             verdict = partial(prediction_for, self.classes_, self.still_classes_)
             predictions += map(verdict, probabilities, familiarity.tolist(), moves)
         return predictions
 
-    def predict_proba(self, videos: Videos) -> NDArray[np.float64]:
+    def predict_proba(self, videos: Videos, *, fps: float | None = None) -> NDArray[np.float64]:
         """(videos, classes), in the order of `classes_`."""
-        scores = [self._judge(records)[0] for records in self._batches(videos)]
+        scores = [self._judge(records)[0] for records in self._batches(videos, fps)]
         return np.concatenate([np.empty((0, len(self.classes_))), *scores])
 
-    def predict(self, videos: Videos) -> NDArray[Any]:
+    def predict(self, videos: Videos, *, fps: float | None = None) -> NDArray[Any]:
         """The most probable classes. A clip in which nothing moves is "unknown", or among numbers
         -1, or if that is a class one less than the least."""
-        predictions = self.recognize(videos)
+        predictions = self.recognize(videos, fps=fps)
         labels = self.classes_[[prediction.probabilities.argmax() for prediction in predictions]]
         still = [prediction.cause == "still" for prediction in predictions]
         return np.where(still, no_class(self.classes_), labels) if any(still) else labels
@@ -213,8 +221,8 @@ class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
         """Open a saved model. No code in the file is run, and damage raises `ModelError`."""
         return load_model(cls, path)
 
-    def _batches(self, videos: Videos) -> Iterator[list[Record]]:
-        features, videos = fitted_features(self), as_batch(videos)
+    def _batches(self, videos: Videos, fps: float | None) -> Iterator[list[Record]]:
+        features, videos = fitted_features(self), as_batch(videos, fps)
         for start in range(0, len(videos), _BATCH):
             yield features.records(videos[start : start + _BATCH])
 

@@ -1,6 +1,6 @@
 """Videos as frames and times, from files and arrays. PyAV enters here and nowhere else."""
 
-from kinetrace.video.clip import DEFAULT_FPS, Clip, Color, VideoLike
+from kinetrace.video.clip import DEFAULT_FPS, ArrayClip, Clip, Color, VideoLike
 from kinetrace.video.container import VIDEO_SUFFIXES
 from kinetrace.video.content import content_digest, source_files
 from kinetrace.video.limits import MAX_FRAME_PIXELS, MAX_FRAME_SIDE, MAX_VIDEO_BYTES
@@ -21,6 +21,7 @@ __all__ = [
     "MAX_FRAME_SIDE",
     "MAX_VIDEO_BYTES",
     "VIDEO_SUFFIXES",
+    "ArrayClip",
     "Clip",
     "Color",
     "VideoInfo",

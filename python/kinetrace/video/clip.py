@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from operator import index
 from pathlib import Path
@@ -20,11 +20,15 @@ DEFAULT_FPS = 25.0
 
 @dataclass(frozen=True)
 class Clip:
-    """The frames of a file with `start <= time < end`, in seconds from its first frame."""
+    """The frames of a file with `start <= time < end`, in seconds from its first frame.
+
+    `fps` is the rate of a folder of images. A video file has its own times, and ignores it.
+    """
 
     path: Path
     start: float | None = None
     end: float | None = None
+    fps: float | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "path", Path(self.path))
@@ -33,6 +37,7 @@ class Clip:
                 raise InputError(f"{self.path}: {name} must be seconds, 0 or more, got {value!r}")
         if self.end is not None and self.end <= (self.start or 0):
             raise InputError(f"{self}: end must come after start")
+        checked_fps(self.fps)
 
     def __str__(self) -> str:
         if self.end is not None:
@@ -45,10 +50,47 @@ TimedFrame: TypeAlias = tuple[float, Pixels]
 Size: TypeAlias = tuple[int, int]
 Color: TypeAlias = Literal["gray", "rgb"]
 FileLike: TypeAlias = str | os.PathLike[str] | Clip
-VideoLike: TypeAlias = FileLike | Pixels | Tensor
 
 
-def as_clip(video: FileLike, start: float | None = None, end: float | None = None) -> Clip:
+@dataclass(frozen=True, eq=False)
+class ArrayClip:
+    """A uint8 array or tensor, (T, H, W) or (T, H, W, 3), at `fps` frames a second."""
+
+    frames: Pixels | Tensor = field(repr=False)
+    fps: float
+
+    def __post_init__(self) -> None:
+        if not isinstance(frames := as_array(self.frames), np.ndarray):
+            raise DtypeError(f"frames must be a uint8 array, got {type(frames).__name__}")
+        object.__setattr__(self, "frames", frames)
+        checked_fps(self.fps)
+
+
+VideoLike: TypeAlias = FileLike | Pixels | Tensor | ArrayClip
+
+
+def frames_of(video: VideoLike) -> Pixels | None:
+    """The frames of a video that is in memory. None for one on disk."""
+    frames = as_array(video.frames if isinstance(video, ArrayClip) else video)
+    return frames if isinstance(frames, np.ndarray) else None
+
+
+def rate_of(video: object, fps: float | None = None) -> float:
+    """The rate of an array or a folder of images: its own, or else `fps`, or else the default."""
+    given = checked_fps(fps)
+    return checked_fps(video.fps or given) if isinstance(video, Clip | ArrayClip) else given
+
+
+def with_rate(video: VideoLike, fps: float | None) -> VideoLike:
+    """The video in a form that carries `fps`, unless it has a rate of its own."""
+    if fps is None:
+        return video
+    if (frames := frames_of(video)) is not None:
+        return ArrayClip(frames, rate_of(video, fps))
+    return replace(as_clip(video), fps=rate_of(video, fps))
+
+
+def as_clip(video: VideoLike, start: float | None = None, end: float | None = None) -> Clip:
     if isinstance(video, str | os.PathLike):
         return Clip(Path(video), start, end)
     if not isinstance(video, Clip):
@@ -57,12 +99,12 @@ def as_clip(video: FileLike, start: float | None = None, end: float | None = Non
         return video
     if video.start is not None or video.end is not None:
         raise InputError(f"{video}: the clip has a time range, so start and end cannot be given")
-    return Clip(video.path, start, end)
+    return replace(video, start=start, end=end)
 
 
 def refusal(video: VideoLike, cause: str) -> KinetraceError:
     """The error for an unusable video. `cause` follows its name, as in "has no frames"."""
-    if isinstance(as_array(video), np.ndarray):
+    if frames_of(video) is not None:
         return InputError(f"the video {cause}")
     return VideoError(f"{video}: {cause}")
 

@@ -7,7 +7,7 @@ from itertools import chain
 import av
 
 from kinetrace.errors import InputError
-from kinetrace.video.clip import Clip, Color, Size, checked_fps
+from kinetrace.video.clip import Clip, Color, Size, rate_of
 from kinetrace.video.container import is_folder, open_video
 from kinetrace.video.images import ImageDecoder
 from kinetrace.video.length import has_more_frames
@@ -20,7 +20,7 @@ def open_decoder(clip: Clip, fps: float | None, threads: int = 1) -> "Decoder | 
     """`fps` is the rate of a folder of images. A file has its own."""
     if not isinstance(threads, int) or threads < 1:
         raise InputError(f"threads must be a whole number, 1 or more, got {threads!r}")
-    rate = checked_fps(fps)
+    rate = rate_of(clip, fps)
     return ImageDecoder(clip, rate) if is_folder(clip.path) else Decoder(clip, threads)
 
 

@@ -6,16 +6,14 @@ from contextlib import closing, suppress
 from typing import TypeVar
 
 import av
-import numpy as np
 from av.container import InputContainer
 
 from kinetrace.errors import KinetraceError
 from kinetrace.video import limits
-from kinetrace.video.clip import VideoLike, as_clip, checked_fps, refusal
+from kinetrace.video.clip import VideoLike, as_clip, frames_of, rate_of, refusal
 from kinetrace.video.clock import Clock
 from kinetrace.video.container import is_folder, open_video, stated_duration
 from kinetrace.video.images import list_frames
-from kinetrace.video.tensors import as_array
 
 Item = TypeVar("Item")
 
@@ -56,10 +54,10 @@ def too_long(video: VideoLike, most_bytes: int, frames: int, advice: str) -> Kin
 
 def has_more_frames(video: VideoLike, limit: int, gap: float = 0, fps: float | None = None) -> bool:
     """Counts, without decoding, the frames that are at least `gap` seconds apart."""
-    source, rate = as_array(video), checked_fps(fps)
-    if isinstance(source, np.ndarray):
-        return _more_than(limit, (n / rate for n in range(len(source))), 0, math.inf, gap)
-    clip = as_clip(source)
+    rate = rate_of(video, fps)
+    if (frames := frames_of(video)) is not None:
+        return _more_than(limit, (n / rate for n in range(len(frames))), 0, math.inf, gap)
+    clip = as_clip(video)
     start, end = float(clip.start or 0), float(clip.end or math.inf)
     if is_folder(clip.path):
         times = (place / rate for place, _ in list_frames(clip.path))

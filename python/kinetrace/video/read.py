@@ -22,12 +22,13 @@ from kinetrace.video.clip import (
     check_color,
     checked_fps,
     checked_size,
+    frames_of,
+    rate_of,
     too_few_frames,
 )
 from kinetrace.video.decode import open_decoder
 from kinetrace.video.length import too_long
 from kinetrace.video.scale import resize
-from kinetrace.video.tensors import as_array
 
 
 @dataclass(frozen=True)
@@ -96,10 +97,9 @@ def iter_timed_frames(
     A file has its own times, counted from its first frame even in a clip that starts later.
     Those of a folder of images or an array come from `fps`. An array's frames may be views of it.
     """
-    rate, size = checked_fps(fps), _checked(color, size)
-    source = as_array(video)
-    if not isinstance(source, np.ndarray):
-        return _stream_file(as_clip(source), color, rate, size, threads)
+    rate, size = rate_of(video, fps), _checked(color, size)
+    if (source := frames_of(video)) is None:
+        return _stream_file(as_clip(video), color, rate, size, threads)
     check_video(source)
     frames = (in_color(frame, color) for frame in source)
     return ((i / rate, resize(frame, size) if size else frame) for i, frame in enumerate(frames))
@@ -112,14 +112,13 @@ def load_grey(
 
     A grey array that has such rows is not copied.
     """
-    rate = checked_fps(fps)
-    source = as_array(video)
-    if isinstance(source, np.ndarray):
+    rate = rate_of(video, fps)
+    if (source := frames_of(video)) is not None:
         check_video(source)
         if len(source) < min_frames:
             raise too_few_frames(source, len(source), min_frames)
         return grey_video(source), np.arange(len(source), dtype=np.float64) / rate
-    clip, advice = as_clip(source), "use iter_growth, iter_frames or a time range"
+    clip, advice = as_clip(video), "use iter_growth, iter_frames or a time range"
     frames, times = _load(clip, "gray", rate, None, threads, advice)
     if len(frames) < min_frames:
         raise too_few_frames(clip, len(frames), min_frames)

@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
-
 from kinetrace._version import __version__
 from kinetrace.errors import KinetraceError
 from kinetrace.extraction.extractor import Extractor
 from kinetrace.extraction.keys import KeyMaker
 from kinetrace.extraction.tasks import Outcome, Task
-from kinetrace.video.clip import as_clip
+from kinetrace.video.clip import as_clip, frames_of
 
 _SAME_FILES = "workers need the same files at the same paths"
 
@@ -39,9 +37,9 @@ class Errand:
     def run(self) -> Outcome:
         task, where = self.task, f"the worker on {socket.gethostname()}"
         check_version(where, __version__, self.version)  # It may have joined since the start.
-        if isinstance(task.video, np.ndarray):
+        if frames_of(task.video) is not None:
             return task.run()
-        given = as_clip(task.video)  # type: ignore[arg-type]
+        given = as_clip(task.video)
         clip = replace(given, path=self.folder / given.path)
         key = _key_maker(task.extractor, self.batch)(clip)
         if key != task.key:

@@ -11,7 +11,7 @@ import numpy as np
 
 from kinetrace.checks import check_number
 from kinetrace.errors import DtypeError, VideoError
-from kinetrace.video.clip import Clip, FileLike, VideoLike, as_clip, checked_fps
+from kinetrace.video.clip import Clip, FileLike, VideoLike, as_clip, frames_of, rate_of
 from kinetrace.video.container import is_folder
 from kinetrace.video.footage.array import ArrayFootage
 from kinetrace.video.footage.base import Footage
@@ -22,7 +22,6 @@ from kinetrace.video.footage.pipe import PipeSource
 from kinetrace.video.footage.remote import open_url
 from kinetrace.video.footage.source import Source
 from kinetrace.video.footage.url import is_url, printable, redact
-from kinetrace.video.tensors import as_array
 
 FootageLike: TypeAlias = VideoLike | BinaryIO
 
@@ -44,13 +43,13 @@ def open_footage(
     seconds without it are a VideoError. `keep` allows excerpts. `notify` is given a line for each
     piece of news, on the thread that iterates.
     """
-    rate = checked_fps(fps)
+    rate = rate_of(source, fps)
     timeout = check_number("timeout", timeout, 0.01, 1800)
     if give_up is not None:
         give_up = check_number("give_up", give_up, 0.01, np.inf)
-    video = as_array(source)
-    if isinstance(video, np.ndarray):
-        return ArrayFootage(video, rate, keep)
+    if (frames := frames_of(cast(VideoLike, source))) is not None:
+        return ArrayFootage(frames, rate, keep)
+    video = cast(FileLike | BinaryIO, source)
     if _names_folder(video):
         return ImageFootage(as_clip(cast(FileLike, video)), rate, keep, notify)
     return CodedFootage(_open(video, timeout), timeout, give_up, keep, notify)
@@ -78,7 +77,7 @@ def _open(source: FileLike | BinaryIO, timeout: float) -> Source:
         # It may be a mistyped URL, password and all.
         typed = source if isinstance(source, str) else str(clip.path)
         raise VideoError(f"{redact(typed)}: no such file")
-    if clip == Clip(clip.path) and clip.path.is_fifo():
+    if (clip.start, clip.end) == (None, None) and clip.path.is_fifo():
         return _open_fifo(clip.path)
     return FileSource(clip)
 
