@@ -116,12 +116,14 @@ class Event:
     label: str
     """A class of the model, "unknown", or without a model "movement"."""
     score: float
-    """0 to 1: the model's probability for the label, or for the nearest one if it is "unknown".
+    """0 to 1: the model's probability for the label, or for `nearest` if it is "unknown".
     Without a model, the share of the event's time in which something moved."""
     peak: float
     """When the most moved."""
     wall_start: datetime | None = None
     """`start` on this computer's clock, with its time zone. None unless the source is live."""
+    nearest: str | None = None
+    """The class that `score` is of. None without a model, or if it could not judge the event."""
 
     @property
     def wall_end(self) -> datetime | None:

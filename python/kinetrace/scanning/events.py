@@ -37,15 +37,16 @@ class Namer:
         return short and second.start - first.end < _INSTANT
 
     def __call__(self, span: Span) -> Event:
-        label, score = UNKNOWN, 0.0
+        label, score, nearest = UNKNOWN, 0.0, None
         if self._classes is None:
             label, score = MOVEMENT, span.moving / span.seconds
         elif span.judged:
             score = float(span.probabilities.max()) / span.judged
+            nearest = str(self._classes[int(span.probabilities.argmax())])
             if self._nearest or span.odds >= span.judged:
-                label = str(self._classes[int(span.probabilities.argmax())])
+                label = nearest
         start, end, peak = (round(time, 6) for time in (span.start, span.end, span.peak[1]))
-        return Event(start, end, label, min(score, 1.0), peak, span.wall_start)
+        return Event(start, end, label, min(score, 1.0), peak, span.wall_start, nearest)
 
 
 def join_events(
