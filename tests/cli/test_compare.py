@@ -8,7 +8,7 @@ import pytest
 
 from kinetrace.cli.settings import parse_settings
 from kinetrace.errors import VideoError
-from kinetrace.evaluation import compare, peak_memory
+from kinetrace.evaluation import ClipResult, Comparison, Evaluation, FoldScore, compare, peak_memory
 from kinetrace.evaluation.isolation import in_new_process
 from kinetrace.evaluation.significance import paired_t_test
 from kinetrace.recognizer import Recognizer
@@ -24,6 +24,19 @@ def test_t_test_against_figures_worked_by_hand():
     assert paired_t_test(worse, better).p == pytest.approx(1 - p)
     assert "two folds" in paired_t_test([1], [0]).cause
     assert paired_t_test([0.3, 0.8], [0.2, 0.7]).p is None
+
+
+def test_ignoring_a_rare_class_does_not_win_a_comparison():
+    def tested(answers):
+        folds = [FoldScore(name, np.mean(np.equal(truth, list(answers))), 9, 9) for name in "12"]
+        pairs = list(zip(truth, answers, strict=True))
+        tests = [ClipResult(None, "", fold.name, *pair, 1.0) for fold in folds for pair in pairs]
+        return Evaluation("", "", ["a", "b"], folds, tests, [], [])
+
+    truth = list("aaaaaaaab")
+    finding, ignoring = tested("aaaaaabbb"), tested("aaaaaaaaa")
+    assert ignoring.accuracy > finding.accuracy
+    assert Comparison([finding, ignoring]).t_tests[0].difference == 0.5 - 0.875
 
 
 def test_methods_share_folds_and_clips_but_not_memory(clips):
@@ -57,7 +70,15 @@ def test_the_command_compares_and_gives_each_method_its_settings(run, clips, tmp
         "1",
     ]
     text = run("evaluate", clips, *options, "--predictions", tmp_path / "p.csv").stdout
-    for part in ("Train s", "Peak MiB", "Better than growth?", "one-tailed"):
+    for part in (
+        "Balanced accuracy",
+        "AUC",
+        "largest class",
+        "Train s",
+        "Peak MiB",
+        "Better than growth?",
+        "one-tailed",
+    ):
         assert part in text
     rows = csv.DictReader((tmp_path / "p.csv").read_text().splitlines())
     assert [row["method"] for row in rows] == ["growth"] * 6 + ["hevc"] * 6

@@ -1,10 +1,13 @@
 import csv
 import json
+import shutil
 
 import numpy as np
 import pytest
 
+from kinetrace.datasets import Dataset, load_dataset
 from kinetrace.evaluation import ClipResult, Evaluation, FoldScore, evaluate
+from kinetrace.evaluation.scores import class_aucs
 from kinetrace.recognizer import Recognizer
 
 
@@ -26,7 +29,10 @@ def test_text_states_the_split_and_every_table(run, clips):
 
 def test_scores_against_figures_worked_by_hand():
     outcomes = ["aa", "aa", "ab", "bb", "cb"]
-    predictions = [ClipResult(None, "", "", true, said, 1.0) for true, said in outcomes]
+    predictions = [
+        ClipResult(None, "", fold, true, said, 1.0)
+        for fold, (true, said) in zip("11112", outcomes, strict=True)
+    ]
     folds = [FoldScore("1", 0.75, 1, 4), FoldScore("2", 0.0, 4, 1)]
     result = Evaluation("growth", "", ["a", "b", "c"], folds, predictions, [], [])
     assert result.accuracy == 0.375
@@ -35,6 +41,62 @@ def test_scores_against_figures_worked_by_hand():
         [(s.precision, s.recall, s.f1, s.support) for s in result.per_class.values()],
         [(1, 2 / 3, 0.8, 3), (1 / 3, 1, 0.5, 1), (0, 0, 0, 1)],
     )
+    assert result.balanced_accuracy == pytest.approx(5 / 9)
+    assert result.fold_balanced_accuracies == pytest.approx([5 / 6, 0])
+    assert (result.largest_class, result.largest_class_accuracy) == ("a", 0.375)
+    assert result.never_found == ["c"]
+
+
+def test_auc_against_pairs_counted_by_hand():
+    probabilities = np.array([[6, 3, 1], [3, 5, 2], [4, 5, 1], [1, 8, 1]]) / 10
+    assert class_aucs("abc", list("aabb"), probabilities) == {"a": 3 / 4, "b": 3.5 / 4}
+    assert class_aucs("abc", list("aaaa"), probabilities) == {}
+
+
+def test_a_model_that_never_names_a_class_is_not_flattered(run, clips, monkeypatch):
+    for person in ("bob", "cy"):
+        for take in (2, 3):
+            shutil.copy(
+                clips / f"slide/{person}_slide.mp4", clips / f"slide/{person}_slide_{take}.mp4"
+            )
+
+    def always_slide(self, records):
+        return np.tile([0.25, 0.75], (len(records), 1))
+
+    monkeypatch.setattr(Recognizer, "predict_proba", always_slide)
+    options = clips, "--method", "growth", "--groups", "^([a-z]+)_", "--jobs", 1
+    *_, accuracy, baseline, auc, closing = run("evaluate", *options).stdout.splitlines()
+    assert accuracy.startswith("Accuracy: 66.7%")
+    assert "slide, has an accuracy of 66.7%" in baseline
+    assert auc.startswith("AUC: 0.500")
+    assert closing.startswith("Balanced accuracy: 50.0%")
+    assert closing.endswith("Never found: rise")
+    found = json.loads(run("evaluate", *options, "--json").stdout)
+    assert (found["balanced_accuracy"], found["auc"], found["never_found"]) == (0.5, 0.5, ["rise"])
+    assert found["largest_class_accuracy"] == pytest.approx(2 / 3)
+
+
+def test_auc_follows_the_classes_where_a_fold_lacks_one(clips):
+    dataset = load_dataset(clips)
+    only_ann = ["a" if c.path.stem == "ann_rise" else c.path.parent.name for c in dataset.clips]
+    dataset = Dataset(dataset.clips, only_ann, [c.path.stem.split("_")[0] for c in dataset.clips])
+    result = evaluate(dataset, Recognizer("growth", jobs=1))
+    assert result.class_aucs["slide"] == 1
+    assert result.class_aucs["a"] < 0.5
+
+
+def test_predictions_open_in_excel_and_as_a_dataset(run, clips, tmp_path, monkeypatch):
+    (clips / "rise").rename(clips / "Straße")
+    (clips / "slide").rename(clips / "=1+1")
+    monkeypatch.chdir(clips.parent)
+    table = tmp_path / "elsewhere" / "p.csv"
+    run("evaluate", clips.name, "--groups", "^([a-z]+)_", "--predictions", table, "--jobs", 1)
+    assert table.read_bytes().startswith(b"\xef\xbb\xbfpath,")
+    found = load_dataset(table)
+    paths = [clip.path for clip in found.clips]
+    assert sorted(paths) == sorted(clips.glob("*/*.mp4"))
+    assert found.labels == [path.parent.name for path in paths]
+    assert found.groups == [path.name.split("_")[0] for path in paths]
 
 
 def test_each_fold_is_fitted_on_the_other_people(clips, monkeypatch):

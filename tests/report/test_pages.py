@@ -94,6 +94,9 @@ def test_an_evaluation_shows_the_figures_of_its_json(opened, tmp_path):
 
     assert page.inner_text("h1") == "motion on set"
     assert page.inner_text("#accuracy .value") == f"{result['accuracy']:.1%}"
+    assert page.inner_text("#balanced .value") == f"{result['balanced_accuracy']:.1%}"
+    assert page.inner_text("#auc .value") == f"{result['auc']:.3f}"
+    assert page.inner_text("#baseline .value") == f"{result['largest_class_accuracy']:.1%}"
     assert page.inner_text("#protocol p") == result["protocol"]
     assert table(page, "#folds") == [
         [f["name"], str(f["train_clips"]), str(f["test_clips"]), f"{f['accuracy']:.1%}"]
@@ -153,8 +156,13 @@ def test_a_comparison_with_hostile_names(opened, ramp, tmp_path):
     ):
         assert [row[0] for row in table(page, part)] == SHOWN
     baseline, other = table(page, "#methods")
-    assert baseline[:2] == ["hevc", f"{each[0].accuracy:.1%}"]
-    assert other[4:6] == [f"{result.t_tests[0].p:.3g}", "yes"]
+    assert baseline[:4] == [
+        "hevc",
+        f"{each[0].balanced_accuracy:.1%}",
+        "\u2013",
+        f"{each[0].accuracy:.1%}",
+    ]
+    assert other[6:8] == [f"{result.t_tests[0].p:.3g}", "yes"]
     assert [row[4] for row in table(page, "#folds")] == [f"{f.accuracy:.1%}" for f in each[1].folds]
 
 

@@ -1,6 +1,8 @@
 """An evaluation as tables: on the terminal, and for a spreadsheet."""
 
+import codecs
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kinetrace.cli.terminal import say, say_table
@@ -39,6 +41,14 @@ def say_evaluation(result: "Evaluation") -> None:
         f"Accuracy: {result.accuracy:.1%} "
         f"(mean over folds, standard deviation {result.accuracy_std:.1%})"
     )
+    _say_baseline(result)
+    if result.auc is not None:
+        say(f"AUC: {result.auc:.3f} (each class against the rest; guessing scores 0.500)")
+    missed = f". Never found: {_never_found(result)}" if result.never_found else ""
+    say(
+        f"Balanced accuracy: {result.balanced_accuracy:.1%} "
+        f"(mean over classes; guessing scores {result.balanced_chance:.1%}){missed}"
+    )
 
 
 def say_comparison(comparison: "Comparison") -> None:
@@ -48,20 +58,35 @@ def say_comparison(comparison: "Comparison") -> None:
     first = each[0]
     say(f"Split: {first.protocol}")
     say_table(
-        ["Fold", "Train", "Test", *(result.method for result in each)],
+        ["Balanced accuracy in fold", "Train", "Test", *(result.method for result in each)],
         (
-            [fold.name, fold.train_clips, fold.test_clips]
-            + [f"{result.folds[index].accuracy:.1%}" for result in each]
-            for index, fold in enumerate(first.folds)
+            [fold.name, fold.train_clips, fold.test_clips, *(f"{score:.1%}" for score in scores)]
+            for fold, *scores in zip(
+                first.folds, *(result.fold_balanced_accuracies for result in each), strict=True
+            )
         ),
     )
     say_table(
-        ["Method", "Accuracy", "Deviation", "Extract s", "Train s", "Test s", "Peak MiB"],
+        ["Method", "Balanced accuracy", "AUC", "Accuracy", "Deviation"],
         (
             [
                 result.method,
+                f"{result.balanced_accuracy:.1%}",
+                "-" if result.auc is None else f"{result.auc:.3f}",
                 f"{result.accuracy:.1%}",
                 f"{result.accuracy_std:.1%}",
+            ]
+            for result in each
+        ),
+    )
+    say()
+    _say_baseline(first)
+    say(f"Guessing has a balanced accuracy of {first.balanced_chance:.1%} and an AUC of 0.500.")
+    say_table(
+        ["Method", "Extract s", "Train s", "Test s", "Peak MiB"],
+        (
+            [
+                result.method,
                 f"{result.extraction_seconds:.2f}",
                 f"{result.train_seconds:.2f}",
                 f"{result.test_seconds:.3f}",
@@ -81,9 +106,25 @@ def say_comparison(comparison: "Comparison") -> None:
         ),
     )
     say()
-    say("The t-test is one-tailed, and paired over the folds.")
+    say("The t-test is one-tailed, and paired over the folds' balanced accuracies.")
     if first.left_out:
         say(f"Clips left out for all methods as unreadable: {len(first.left_out)}")
+    for result in each:
+        if result.never_found:
+            say(f"Never found by {result.method}: {_never_found(result)}")
+
+
+def _say_baseline(result: "Evaluation") -> None:
+    say(
+        f"Always guessing the largest class, {result.largest_class}, "
+        f"has an accuracy of {result.largest_class_accuracy:.1%}."
+    )
+
+
+def _never_found(result: "Evaluation") -> str:
+    from kinetrace.datasets.text import some
+
+    return some(result.never_found)
 
 
 def _verdict(test: "TTest", level: float) -> list[str]:
@@ -93,14 +134,18 @@ def _verdict(test: "TTest", level: float) -> list[str]:
 
 
 def predictions_csv(results: Sequence["Evaluation"]) -> bytes:
-    """For each method, a row for each test of a clip, then one for each clip that was left out."""
-    header = ["path", "start", "end", "group", "fold", "label", "predicted", "score", "cause"]
+    """For each method, a row for each test of a clip, then one for each clip that was left out.
+
+    Paths are absolute, so that the table is a dataset wherever it is kept. Excel needs the byte
+    order mark to read it as UTF-8.
+    """
+    header = ["start", "end", "group", "fold", "label", "predicted", "score", "cause"]
     rows = (
-        [*(entry.get(column) for column in header), found["method"]]
+        [str(Path(entry["path"]).absolute()), *map(entry.get, header), found["method"]]
         for found in (result.to_dict() for result in results)
         for entry in found["predictions"] + found["left_out"]
     )
-    return csv_bytes([*header, "method"], rows)
+    return codecs.BOM_UTF8 + csv_bytes(["path", *header, "method"], rows)
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:

@@ -36,8 +36,11 @@ class Comparison:
 
     @property
     def t_tests(self) -> list[TTest]:
-        """For each method after the first, the test that it is more accurate than the first."""
-        baseline, *others = ([fold.accuracy for fold in e.folds] for e in self.evaluations)
+        """For each method after the first, the test that its balanced accuracy is the higher.
+
+        Plain accuracy would favour a method that never names a rare class.
+        """
+        baseline, *others = (e.fold_balanced_accuracies for e in self.evaluations)
         return [paired_t_test(accuracies, baseline) for accuracies in others]
 
     @property

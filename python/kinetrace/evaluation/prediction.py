@@ -1,10 +1,8 @@
 """Labels for many videos."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 from kinetrace.errors import KinetraceError
-from kinetrace.extraction import Record
 from kinetrace.recognizer import Recognizer
 from kinetrace.results import Prediction
 from kinetrace.video import VideoLike
@@ -24,9 +22,3 @@ def predict_each(
         predictions = iter(model.recognize(records))
         for result in results:
             yield result if isinstance(result, KinetraceError) else next(predictions)
-
-
-def predict_records(model: Recognizer, records: Sequence[Record]) -> list[tuple[Any, float]]:
-    """Each clip's most probable class and its probability. None is unknown."""
-    classes = model.classes_.tolist()
-    return [(classes[row.argmax()], float(row.max())) for row in model.predict_proba(records)]

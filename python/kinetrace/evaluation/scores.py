@@ -1,13 +1,14 @@
 """What an evaluation found."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from statistics import fmean, pstdev
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+from sklearn.metrics import confusion_matrix, precision_recall_fscore_support, roc_auc_score
 
 from kinetrace.evaluation.batch import LeftOut
 from kinetrace.video import Clip
@@ -62,6 +63,8 @@ class Evaluation:
     """The peak resident memory of the process, where it ran this method and nothing else."""
     importances: dict[str, float] = field(default_factory=dict)
     """`Recognizer.importances`, as the mean over folds, largest first."""
+    class_aucs: dict[str, float] = field(default_factory=dict)
+    """For each tested class, the area under its ROC curve against all the other classes."""
 
     @property
     def accuracy(self) -> float:
@@ -72,6 +75,42 @@ class Evaluation:
     def accuracy_std(self) -> float:
         """The standard deviation over folds."""
         return pstdev(fold.accuracy for fold in self.folds)
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean recall of the tested classes, in which a rare class counts as much as any."""
+        return _mean_recall(self.predictions)
+
+    @property
+    def balanced_chance(self) -> float:
+        """The balanced accuracy of guessing: one over the number of tested classes."""
+        return 1 / len({test.label for test in self.predictions})
+
+    @property
+    def fold_balanced_accuracies(self) -> list[float]:
+        """For each of `folds`, the mean recall of the classes that it tested."""
+        return [_mean_recall(tests) for tests in self._tests_by_fold()]
+
+    @property
+    def auc(self) -> float | None:
+        """The mean of `class_aucs`, or None if only one class was tested. Guessing scores 0.5."""
+        return fmean(self.class_aucs.values()) if self.class_aucs else None
+
+    @property
+    def largest_class(self) -> str:
+        """The class that was tested most often."""
+        return Counter(sorted(test.label for test in self.predictions)).most_common(1)[0][0]
+
+    @property
+    def largest_class_accuracy(self) -> float:
+        """The `accuracy` that answering `largest_class` for every clip would score."""
+        guess = self.largest_class
+        return fmean(fmean(t.label == guess for t in tests) for tests in self._tests_by_fold())
+
+    @property
+    def never_found(self) -> list[str]:
+        """The tested classes of which no clip was named rightly."""
+        return [name for name, s in self.per_class.items() if s.support and not s.recall]
 
     @property
     def train_seconds(self) -> float:
@@ -104,11 +143,20 @@ class Evaluation:
         return {
             "accuracy": self.accuracy,
             "accuracy_std": self.accuracy_std,
+            "balanced_accuracy": self.balanced_accuracy,
+            "auc": self.auc,
+            "largest_class": self.largest_class,
+            "largest_class_accuracy": self.largest_class_accuracy,
+            "never_found": self.never_found,
             "method": self.method,
             "protocol": self.protocol,
-            "folds": [asdict(fold) for fold in self.folds],
+            "folds": [
+                asdict(fold) | {"balanced_accuracy": balanced}
+                for fold, balanced in zip(self.folds, self.fold_balanced_accuracies, strict=True)
+            ],
             "classes": self.classes,
             "per_class": {name: asdict(score) for name, score in self.per_class.items()},
+            "class_aucs": self.class_aucs,
             "confusion": self.confusion.tolist(),
             "importances": self.importances,
             "predictions": _flatten(self.predictions),
@@ -122,6 +170,31 @@ class Evaluation:
 
     def _outcomes(self) -> tuple[list[str], list[str]]:
         return [p.label for p in self.predictions], [p.predicted for p in self.predictions]
+
+    def _tests_by_fold(self) -> list[list[ClipResult]]:
+        tests = defaultdict(list)
+        for test in self.predictions:
+            tests[test.fold].append(test)
+        return [tests[fold.name] for fold in self.folds]
+
+
+def class_aucs(
+    classes: Sequence[str], labels: Sequence[str], probabilities: NDArray[np.float64]
+) -> dict[str, float]:
+    """`probabilities` is (labels, classes). A class needs clips of its own and of another."""
+    truth = np.array(labels)
+    return {
+        name: float(roc_auc_score(own, column))
+        for name, column in zip(classes, probabilities.T, strict=True)
+        if (own := truth == name).any() and not own.all()
+    }
+
+
+def _mean_recall(tests: Iterable[ClipResult]) -> float:
+    hits = defaultdict(list)
+    for test in tests:
+        hits[test.label].append(test.predicted == test.label)
+    return fmean(map(fmean, hits.values()))
 
 
 def _flatten(entries: Sequence[ClipResult | LeftOut]) -> list[dict[str, Any]]:

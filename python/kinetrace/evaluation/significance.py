@@ -15,7 +15,7 @@ class TTest:
     """A one-tailed t-test, paired over folds, that a method beats the baseline."""
 
     difference: float
-    """The method's mean accuracy less the baseline's."""
+    """The method's score less the baseline's, as the mean over folds."""
     t: float | None = None
     p: float | None = None
     cause: str | None = None

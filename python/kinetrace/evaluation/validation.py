@@ -6,6 +6,8 @@ from collections import defaultdict
 from dataclasses import replace
 from statistics import fmean
 
+import numpy as np
+
 from kinetrace.datasets import Dataset, Fold
 from kinetrace.datasets.folds import FoldCount
 from kinetrace.datasets.text import some
@@ -19,8 +21,7 @@ from kinetrace.evaluation.batch import (
     no_progress,
 )
 from kinetrace.evaluation.planning import Plan, check_trainable, plan_folds
-from kinetrace.evaluation.prediction import predict_records
-from kinetrace.evaluation.scores import ClipResult, Evaluation, FoldScore
+from kinetrace.evaluation.scores import ClipResult, Evaluation, FoldScore, class_aucs
 from kinetrace.extraction import Record
 from kinetrace.methods import DEFAULT_METHOD
 from kinetrace.recognizer import Recognizer
@@ -67,7 +68,8 @@ def run_folds(
     """Trains and tests each fold on those of its clips that have a record."""
     dataset, labels, split = plan.dataset, plan.dataset.labels, plan.split
     notes = dataset.notes + split.notes
-    scores = []
+    classes = sorted({labels[index] for index in records})
+    scores, probabilities = [], []
     predictions: list[ClipResult] = []
     untaught: set[str] = set()
     shares: dict[str, float] = defaultdict(float)
@@ -84,11 +86,14 @@ def run_folds(
                 progress=progress,
             )
             trained = time.perf_counter()
-            guesses = predict_records(model, [records[i] for i in test])
+            rows = np.zeros((len(test), len(classes)))
+            taught = [classes.index(name) for name in model.classes_.tolist()]
+            rows[:, taught] = model.predict_proba([records[i] for i in test])
             seconds = trained - start, time.perf_counter() - trained
             for name, share in model.importances().items():
                 shares[name] += share
             del model  # or the next fold's would be trained beside it
+            guesses = [(classes[row.argmax()], float(row.max())) for row in rows]
             results = [
                 ClipResult(dataset.clips[i], plan.groups[i], fold.name, labels[i], *guess)
                 for i, guess in zip(test, guesses, strict=True)
@@ -96,6 +101,7 @@ def run_folds(
             accuracy = fmean(result.predicted == result.label for result in results)
             scores.append(FoldScore(fold.name, accuracy, len(train), len(test), *seconds))
             predictions += results
+            probabilities.append(rows)
             untaught |= {labels[i] for i in test} - {labels[i] for i in train}
         else:
             notes.append(f"Fold {fold.name} was skipped: none of its test clips could be read.")
@@ -107,7 +113,6 @@ def run_folds(
             f"A fold tested {some(sorted(untaught))} with no such clip to train on, "
             "which counts as wrong."
         )
-    classes = sorted({labels[index] for index in records})
     ranked = sorted(shares, key=shares.__getitem__, reverse=True)
     return Evaluation(
         recognizer.method,
@@ -118,4 +123,5 @@ def run_folds(
         left_out,
         notes,
         importances={name: shares[name] / len(scores) for name in ranked},
+        class_aucs=class_aucs(classes, [p.label for p in predictions], np.vstack(probabilities)),
     )

@@ -68,6 +68,7 @@ def _method(
     return {
         "result": result,
         "per_class": result.per_class,
+        "balanced_folds": result.fold_balanced_accuracies,
         "confusion": result.confusion.tolist(),
         "wrong": len(wrong),
         "pairs": Counter((test.label, test.predicted) for test in wrong).most_common(_PAIRS),
