@@ -1,33 +1,274 @@
-"""Opens a dataset of either layout."""
+"""Opens a dataset of either layout, and turns the rows of a table into clips."""
 
+import math
 import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from kinetrace.datasets.dataset import Dataset
+from scipy.cluster.hierarchy import DisjointSet
+
+from kinetrace.datasets.columns import (
+    PARTS,
+    TIME_ROLES,
+    Columns,
+    Roles,
+    find_split,
+    parse_columns,
+    refuse_unread_times,
+    unit_of,
+)
+from kinetrace.datasets.dataset import Dataset, Part
 from kinetrace.datasets.folders import is_video_name, read_class_folders
-from kinetrace.datasets.table import read_table
-from kinetrace.errors import DatasetError
+from kinetrace.datasets.formats import apply_format
+from kinetrace.datasets.table import Row, Table, read_table
+from kinetrace.datasets.text import loose, may_be_url, some, unify, without_password
+from kinetrace.datasets.times import Times
+from kinetrace.errors import DatasetError, VideoError
+from kinetrace.video import DEFAULT_FPS, Clip, iter_frames, probe
+from kinetrace.video.clip import checked_fps
 
 _EXPECTED = "a dataset is a folder with one subfolder a class, or a CSV of path,label"
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(REF|VALUE|DIV/0|NUM|NULL)!)")
+_CUT_NAME = re.compile(r"_(\d{6})_(\d{6})$")  # as Kinetics has it: ID_000012_000022
+# A wrong unit shows in the latest times, so a large table does not need every video opened.
+_MOST_PROBED = 300
 
 
-def load_dataset(path: str | os.PathLike[str]) -> Dataset:
-    """Reads a folder with one subfolder a class, or a CSV of `path,label`.
+def load_dataset(
+    path: str | os.PathLike[str], *, columns: Columns | None = None, fps: float | None = None
+) -> Dataset:
+    """Reads a folder with one subfolder a class, or a table of paths and labels.
 
-    No video is opened: one that is missing or damaged is reported when its turn comes.
+    A video is opened only to check a table's times against its length. One that is missing or
+    damaged is reported when its turn comes. The dataset's `notes` name every unused column.
+
+    Args:
+        path: the folder, a CSV file, a list of `path label` lines, or a table of BORIS, ELAN or
+            Kinetics.
+        columns: the heading of each role whose column is not found by itself, such as
+            `{"start": "Anfang", "unused": ["a", "b"]}` or `"start=Anfang,unused=a,unused=b"`.
+            The roles are path, label, group, start, end, duration, split, fps and unused.
+        fps: the frame rate of every folder of images that has none in an `fps` column.
     """
-    path = Path(path)
+    typed, path, chosen = os.fspath(path), Path(path), parse_columns(columns)
+    fps = None if fps is None else checked_fps(fps)
+    if not os.path.exists(path):  # noqa: PTH110
+        cause = "a URL is not read; download it" if may_be_url(typed) else "no such file or folder"
+        raise DatasetError(f"{without_password(typed)}: {cause}")
     if path.is_dir():
+        if chosen:
+            raise DatasetError(f"{path}: is a folder, and only a table has columns")
         dataset = read_class_folders(path)
-    elif not path.exists():
-        raise DatasetError(f"{path}: no such file or folder")
+        clips = [replace(clip, fps=fps) if clip.path.is_dir() else clip for clip in dataset.clips]
+        dataset = replace(dataset, clips=clips)
     elif is_video_name(path.name) or not path.is_file():
         raise DatasetError(f"{path}: not a dataset; {_EXPECTED}")
     elif path.suffix.lower() in _WORKBOOKS:
         raise DatasetError(f"{path}: a workbook is not read; save the sheet as CSV, in UTF-8")
     else:
-        dataset = read_table(path)
+        dataset = _from_table(path, chosen, fps)
     if not dataset.clips:
         raise DatasetError(f"{path}: holds no videos; {_EXPECTED}")
     return dataset
+
+
+def _from_table(path: Path, chosen: Roles, fps: float | None) -> Dataset:
+    table = read_table(path, chosen)
+    apply_format(table, chosen)
+    with table.at(len(table.title) + 1):
+        _settle_roles(table)
+    times = Times(
+        (table.cell(row, role) for row in table.rows for role in TIME_ROLES),
+        thousandths=table.thousandths,
+        decimal_commas=table.delimiter != ",",
+    )
+    entries: dict[Clip, Row] = {}
+    repeats = []
+    for row in table.rows:
+        with table.at(row.line):
+            clip = _clip(table, row, times, fps)
+            if (earlier := entries.setdefault(clip, row)) is not row:
+                _check_repeat(table, clip, row, earlier)
+                repeats.append(f"line {row.line}")
+    table.rows = list(entries.values())
+    groups, parts = _groups(table, list(entries)), _parts(table)
+    _check_lengths(table, entries)
+    if repeats:
+        table.notes.append(f"Rows that repeat an earlier one count once: {some(repeats)}.")
+    unused = [*table.spare(), *(set(table.roles["fps"]) - table.known)]
+    if unused:
+        names = ", ".join(map(without_password, unused))
+        table.notes.append(f"Columns that are not used: {names}.")
+    labels = _unified([table.cell(row, "label") for row in table.rows])
+    return Dataset(list(entries), labels, groups, table.notes, parts)
+
+
+def _settle_roles(table: Table) -> None:
+    """Checks that no column is lacking, and that none which would change the clips is left out."""
+    roles = table.roles
+    has_videos = roles["path"] or all(row.video for row in table.rows)
+    for role, found in (("path", has_videos), ("label", roles["label"])):
+        if not found:
+            raise ValueError(
+                f"no header names the column {role}; choose it with --columns {role}=HEADING "
+                f"from {', '.join(table.headings)}"
+            )
+    for role, headings in roles.items():
+        if len(headings) > 1 and role not in ("group", "unused"):
+            raise ValueError(f"only one column can be the {role}, not {' and '.join(headings)}")
+    if not roles["split"]:
+        roles["split"] = find_split(table.spare())
+        table.notes += [f"The column {heading} is used as the split." for heading in roles["split"]]
+    times = {heading: table.column(heading) for role in TIME_ROLES for heading in roles[role]}
+    refuse_unread_times(table.spare(), times, [table.cell(row, "path") for row in table.rows])
+
+
+def _clip(table: Table, row: Row, times: Times, fps: float | None) -> Clip:
+    if not row.video and not table.cell(row, "path"):
+        raise ValueError("no path")
+    for role, headings in table.roles.items():
+        for cell in (row.cells[heading] for heading in headings if role != "unused"):
+            if "\n" in cell:
+                raise ValueError(f"the {role} runs over several lines; is a quote left open?")
+            if role in ("label", "group") and _SPREADSHEET_ERROR.fullmatch(cell):
+                raise ValueError(f"the {role} is a spreadsheet's error, {cell}")
+    video = row.video or table.finder.find(table.cell(row, "path"))
+    if not table.cell(row, "label"):
+        raise ValueError("no label")
+    is_folder = os.path.isdir(video)  # noqa: PTH112
+    fps = (_stated_fps(table, row) or fps) if is_folder else None
+
+    def rate() -> float:
+        # A video's header gives only a nominal rate, by which a frame's number may be far off.
+        if found := (fps or DEFAULT_FPS) if is_folder else _stated_fps(table, row):
+            return found
+        headings = " and ".join(heading for role in TIME_ROLES for heading in table.roles[role])
+        raise ValueError(f"the times in {headings} count frames; add a column fps, or give seconds")
+
+    start, end, duration = (
+        times.seconds(table.cell(row, role), role, unit_of("".join(table.roles[role])), rate)
+        for role in TIME_ROLES
+    )
+    if duration is not None and end is None:
+        end = round((start or 0) + duration, 9)
+    elif duration is not None and end is not None:
+        start = round(max(end - duration, 0), 9)
+    if end is not None and end <= (start or 0):
+        raise ValueError(f"the end ({end:.10g}) is not after the start ({start or 0:.10g})")
+    if row.zero:
+        start, end = (time and round(max(time - row.zero, 0), 9) for time in (start, end))
+    if (cut := _CUT_NAME.search(video.stem)) and (start, end) == tuple(map(int, cut.groups())):
+        start = end = None
+    return Clip(video, start, end, fps=fps)
+
+
+def _stated_fps(table: Table, row: Row) -> float | None:
+    table.known.update(table.roles["fps"])
+    if not (cell := table.cell(row, "fps")):
+        return None
+    with suppress(ValueError, ZeroDivisionError):
+        frames, _, seconds = loose(cell).removesuffix("fps").replace(",", ".").partition("/")
+        return checked_fps(float(frames) / float(seconds or 1))
+    raise ValueError(f"the fps '{cell}' is not a positive number")
+
+
+def _check_repeat(table: Table, clip: Clip, row: Row, earlier: Row) -> None:
+    for role in ("label", "group", "split"):
+        for heading in table.roles[role]:
+            here, there = row.cells[heading], earlier.cells[heading]
+            if loose(here) != loose(there):
+                raise ValueError(
+                    f"{clip} has the {role} '{here}' here and '{there}' on line {earlier.line}"
+                )
+
+
+def _unified(names: list[str]) -> list[str]:
+    """Spreadsheets also write one number as 7, 07 and 7.0."""
+    spelling: dict[str, str] = {}
+    return [
+        spelling.setdefault(re.sub(r"^0*(\d+)(\.0+)?$", r"\1", name), name) for name in unify(names)
+    ]
+
+
+def _groups(table: Table, clips: list[Clip]) -> list[str] | None:
+    """Rows that share a value in any of the group columns are one group.
+
+    So are rows that are mostly the same footage, as when two people are labelled at once.
+    """
+    columns = {h: _unified(table.column(h)) for h in table.roles["group"] if any(table.column(h))}
+    if not columns:
+        return None
+    joined, firsts = DisjointSet(), []
+    for index, row in enumerate(table.rows):
+        names = [
+            f"{heading.strip()} {cells[index]}" if len(columns) > 1 else cells[index]
+            for heading, cells in columns.items()
+            if cells[index]
+        ]
+        with table.at(row.line):
+            if not names:
+                raise ValueError("no group, though other rows have one")
+        firsts.append(names[0])
+        for name in names:
+            joined.add(name)
+            joined.merge(names[0], name)
+    for first, second in _overlaps(clips):
+        joined.merge(firsts[first], firsts[second])
+    whole = {name: "+".join(sorted(joined.subset(name))) for name in {joined[n] for n in firsts}}
+    return [whole[joined[name]] for name in firsts]
+
+
+def _overlaps(clips: list[Clip]) -> Iterator[tuple[int, int]]:
+    """The indices of clips that share at least half of the shorter one's time."""
+    spans = [(clip.start or 0, clip.end or math.inf) for clip in clips]
+    furthest: dict[Path, int] = {}
+    for index in sorted(range(len(clips)), key=spans.__getitem__):
+        other = furthest.setdefault(clips[index].path, index)
+        (start, end), (other_start, other_end) = spans[index], spans[other]
+        if min(end, other_end) - start >= min(end - start, other_end - other_start) / 2:
+            yield index, other
+        if end > other_end:
+            furthest[clips[index].path] = index
+
+
+def _parts(table: Table) -> list[Part] | None:
+    cells = [table.cell(row, "split") for row in table.rows]
+    if not any(cells):
+        return None
+    for row, cell in zip(table.rows, cells, strict=True):
+        with table.at(row.line):
+            if loose(cell).rstrip(".") not in PARTS:
+                raise ValueError(
+                    f"the split '{cell}' is not train, validation or test; "
+                    f"correct it, or pass --columns 'unused={table.roles['split'][0]}'"
+                )
+    return [PARTS[loose(cell).rstrip(".")] for cell in cells]
+
+
+def _check_lengths(table: Table, entries: dict[Clip, Row]) -> None:
+    """Refuses a time far past the end of its video. A little past it comes of rounding."""
+    latest: dict[Path, Clip] = {}
+    for clip in sorted(entries, key=lambda clip: -(clip.end or clip.start or 0)):
+        if (clip.end or clip.start) and len(latest) < _MOST_PROBED:
+            latest.setdefault(clip.path, clip)
+    for clip in latest.values():
+        try:
+            length = probe(replace(clip, start=None, end=None)).duration
+        except VideoError:
+            continue  # reported when the clip is decoded
+        role, time = ("end", clip.end) if clip.end else ("start", clip.start or 0)
+        if not length or time <= (limit := length + max(2, length / 10)):
+            continue
+        with suppress(VideoError):  # A header may understate the length.
+            next(iter_frames(replace(clip, start=limit, end=None)))
+            continue
+        with table.at(entries[clip].line):
+            raise ValueError(
+                f"the {role}, {time:.10g} s, is far past the end of {clip.path}, which lasts "
+                f"{length:.1f} s; if the times are frame numbers, call their columns start_frame "
+                "and end_frame, and add a column fps"
+            )

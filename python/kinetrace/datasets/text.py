@@ -1,17 +1,21 @@
 """Names and lists as people type them."""
 
 import re
+import string
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from kinetrace.errors import DatasetError
+from kinetrace.video.footage import redact
 
 _GUARD = re.compile(r"^'(?='*\s*[=+\-@])")
 # They come along when text is copied from a page or a dialog, or files are joined.
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\ufeff]")
 _ESCAPE = re.compile(r"\\([nrt]|x[01789][0-9a-f]|u202[89]|udc[89a-f][0-9a-f])")
+# Also a URL whose // was folded by Path, or that has a password and no scheme.
+_URL = re.compile(r"\w\w:/|^[^\s/\\:]{2,}:.*@", re.IGNORECASE)
 
 
 def read_lines(path: Path) -> list[str]:
@@ -25,6 +29,19 @@ def read_lines(path: Path) -> list[str]:
     if "\0" in text:
         raise DatasetError(f"{path}: not UTF-8 text; save it as UTF-8")
     return text.split("\n")
+
+
+def may_be_url(text: str) -> bool:
+    return bool(_URL.search(text))
+
+
+def without_password(text: str) -> str:
+    """A path or a cell as a message may show it."""
+    found = _URL.search(text)
+    if not found:
+        return text
+    start = len(text[: found.start()].rstrip(string.ascii_letters))
+    return text[:start] + redact(text[start:])
 
 
 def unguard(cell: str) -> str:
