@@ -233,6 +233,12 @@ def test_the_products_own_tables_load_without_notes(load, text):
     assert (dataset.labels[0], dataset.notes, dataset.parts) == ("x", [], None)
 
 
+def test_clips_that_an_evaluation_left_out_are_skipped(load):
+    dataset = load(table("group,predicted,score,cause", ["ann,y,0.5,", ",,,damaged"]))
+    assert dataset.groups == ["ann"]
+    assert dataset.notes == ["Skipped 1 row whose clip the evaluation left out: line 3."]
+
+
 URL = "rtsp://ann:hunter2@cam.invalid/a.mp4"
 
 

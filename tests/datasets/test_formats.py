@@ -111,6 +111,7 @@ Begin Time - msec|Begin Time - ss.msec|End Time - msec|End Time - ss.msec|Durati
     [
         ("table.txt", MEDIA + ELAN),
         ("day 1.txt", ELAN),
+        ("day 1.txt", ELAN.replace(".", ",")),
         ("table.txt", ELAN.replace("\n", "|day 1.eaf|/home/ann/day 1.eaf\n")),
         ("day 1.txt", "moves|07|6000|8300|2300|walk\nmoves|07|10000|13125|3125|stand\n"),
         ("day 1.txt", "walk||6.0|8.3|\nstand||10.0|13.125|\n"),
@@ -208,7 +209,7 @@ def test_kinetics(make_files):
         write_video(root / f"{name}.mp4", np.zeros((seconds, 16, 16), np.uint8), fps=1)
     (root / "annotations/k.csv").write_text(
         "label,youtube_id,time_start,time_end,split,is_cc\n"
-        '"air drumming",-aaaaaaaaaa,12,22,train,0\nyoga,bbbbbbbbbbb,0,10,test,0\n'
+        '"air drumming",-aaaaaaaaaa,12,22,train,0\nyoga,bbbbbbbbbbb,0,1.0E+01,test,0\n'
         "yoga,ccccccccccc,5,15,val,0\nyoga,ddddddddddd,5,15,train,1\nyoga,gone,1,11,train,0\n"
     )
     dataset = load_dataset(root / "annotations/k.csv")

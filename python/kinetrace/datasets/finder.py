@@ -1,6 +1,7 @@
 """Paths as people type them in a table, and as other programs write them."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -29,7 +30,7 @@ class Finder:
         for name in (typed, unescape(typed)):
             if os.path.lexists(self._base / name):
                 return self._base / name
-        if typed.startswith("file:"):
+        if re.match("file:(?!//[^/]*@)", typed):
             typed = "/" + unquote(typed.removeprefix("file:")).lstrip("/")
         elif may_be_url(typed):
             raise ValueError("the path is a URL; save the video as a file, and list that")

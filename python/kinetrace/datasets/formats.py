@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from kinetrace.datasets.columns import Roles, find_roles, key, named
 from kinetrace.datasets.folders import is_video_name
 from kinetrace.datasets.table import ELAN_TIME, Row, Table
-from kinetrace.datasets.text import loose, some
+from kinetrace.datasets.text import loose, some, unify
 from kinetrace.datasets.times import rough_seconds
 from kinetrace.errors import VideoError
 from kinetrace.results import UNKNOWN
@@ -30,8 +30,8 @@ def apply_format(table: Table, chosen: Roles) -> None:
     if not table.has_header:
         with table.at(table.rows[0].line):
             _name_columns(table, chosen)
-    if table.heading("predicted"):
-        table.known.update(map(table.heading, _PREDICTION_COLUMNS))
+    if table.heading("predicted") and table.heading("score"):
+        _predictions(table)
     elif all(map(table.heading, ("start", "end", "score"))):
         _scan(table)
     elif table.heading("youtubeid") and not table.roles["path"]:
@@ -84,6 +84,17 @@ def _scan(table: Table) -> None:
     )
 
 
+def _predictions(table: Table) -> None:
+    """A clip that `evaluate` could not read has a cause and no group."""
+    table.known.update(map(table.heading, _PREDICTION_COLUMNS))
+    cause, predicted = table.heading("cause"), table.heading("predicted")
+    table.keep(
+        [row for row in table.rows if row.cells[predicted] or not row.cells.get(cause)],
+        "whose clip the evaluation left out",
+        "the evaluation left out all of its clips",
+    )
+
+
 def _kinetics(table: Table) -> None:
     """The table names YouTube videos, of which most people have only some, and those cut."""
     source = table.heading("youtubeid")
@@ -93,10 +104,12 @@ def _kinetics(table: Table) -> None:
     times = table.roles["start"] + table.roles["end"]
     for row in table.rows:
         name = row.cells[source]
-        start, end = (rough_seconds(table.cell(row, role)) or 0 for role in ("start", "end"))
+        start, end = (rough_seconds(table.cell(row, role) or "0") for role in ("start", "end"))
         folders = [table.cell(row, role) for role in ("label", "split")]
-        stems = f"{name}_{start:06.0f}_{end:06.0f}", f"{name}_{start:g}_{end:g}", name
         with table.at(row.line):
+            if start is None or end is None:
+                raise ValueError("the start or the end is not a number of seconds")
+            stems = f"{name}_{start:06.0f}_{end:06.0f}", f"{name}_{start:g}_{end:g}", name
             found = (table.finder.video_named(stem, folders) for stem in stems)
             row.video = next(filter(None, found), None)
         if row.video and (loose(row.video.stem) != loose(name) or _is_cut(row.video, end - start)):
@@ -145,10 +158,11 @@ def _pair_events(table: Table, time: str, kind: str) -> None:
     """Joins each START row and its STOP row into one."""
     same = [table.heading("observationid"), *table.roles["label"], table.heading("subject")]
     same += [heading for heading in table.headings if key(heading).startswith("modifier")]
-    started: dict[tuple[str | None, ...], Row] = {}
+    started: dict[tuple[str, ...], Row] = {}
     rows = []
     for row in table.rows:
-        state, status = tuple(map(row.cells.get, same)), loose(row.cells[kind])
+        state = tuple(loose(row.cells.get(heading, "")) for heading in same)
+        status = loose(row.cells[kind])
         with table.at(row.line):
             if status == "stop":
                 if state not in started:
@@ -242,13 +256,13 @@ def _name_elan_columns(table: Table) -> bool:
     if begin > 2 or value >= len(columns):
         return False
     blank = [""] * len(table.rows)
-    tiers, people = [*columns[:begin], blank, blank][:2]
+    tiers, people = [*map(unify, columns[:begin]), blank, blank][:2]
     values = columns[value] if any(columns[value]) else tiers  # a tier for each class
     tiers_of = defaultdict(set)
     for tier, person in zip(tiers, people, strict=True):
         tiers_of[person].add(tier)
-    if values is tiers or (len(tiers_of) > 1 and all(len(had) == 1 for had in tiers_of.values())):
-        tiers = blank
+    if values is tiers or (all(people) and 1 < len(tiers_of) == sum(map(len, tiers_of.values()))):
+        tiers = blank  # The tiers are classes or people, so all of them hold labels.
     tiers = [tier or "Annotation" for tier in tiers]
     renamed = {f"Begin Time - {form}": columns[begin], f"End Time - {form}": columns[end]}
     renamed["Participant"] = people

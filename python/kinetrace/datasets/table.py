@@ -156,7 +156,7 @@ def _find_start(table: Table, lines: list[str], chosen: Roles) -> tuple[int, str
         for delimiter, cells in readings.items():
             if _is_header(cells, chosen):
                 return index, delimiter, True
-        for delimiter, cells in readings.items():
+        for delimiter, cells in sorted(readings.items(), key=lambda reading: -len(reading[1])):
             if _is_row(table, cells):
                 at, before = above.get(delimiter, (0, []))
                 # A header in unknown words. Above a path and a label, it is as good as a title.

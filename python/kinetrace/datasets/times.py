@@ -26,7 +26,7 @@ def rough_seconds(cell: str) -> float | None:
     """A number that orders a cell among others of its form, if it could be a time of any form."""
     if not _ROUGH.fullmatch(cell):
         return None
-    parts = re.findall(r"\d+(?:\.\d+)?", cell.replace(",", "."))
+    parts = re.findall(r"\d+(?:\.\d+)?(?:[eE][+-]\d+)?", cell.replace(",", "."))
     return sum(float(part) * 60.0**place for place, part in enumerate(reversed(parts)))
 
 
