@@ -1,8 +1,35 @@
-"""The errors that are the input's fault. Each message is one line that names the cause."""
+"""The errors that are the input's fault, and keeping a URL's password out of them.
+
+Each message is one line that names the cause. A name that should be a file's passes through
+`input_path` where it enters, so that no message, repr or chained error can repeat a password.
+"""
+
+import os
+import re
+from pathlib import Path
+
+# Also with a slip in its punctuation, where the name is sure not to be that of a user.
+_TYPED_SCHEME = re.compile(r"\W*(?:[a-z][a-z0-9+.-]*://|(?:rt[sm]p|http)s?[:;]?[/\\]+)", re.I)
+_SECRET = re.compile(
+    r"(?:pass|pwd|psw|pw|token|secret|key|auth|sig|credential)[a-z]*(?:=|%3d)|/pass(?:word|wd)?[:/]",
+    re.IGNORECASE,
+)
+_HIDDEN = "***"
+# A scheme, also after Path() has folded its // or put a folder before it, or a login and a host.
+_URL_AS_NAME = re.compile(
+    r"(?:^|\W)(?:[a-z][a-z0-9+.-]+:/|(?:rt[sm]p|http)s?[:;]?[/\\].*[@=])"
+    r"|^[\w.-]+:.+@(?:[\w.-]+(?:/|:\d)|\d+(?:\.\d+){3}\Z)",
+    re.IGNORECASE | re.DOTALL,
+)
+_URL_IN_TEXT = re.compile(r"\b[a-z][a-z0-9+.-]{1,30}:/\S*[^\s:;,'\")]", re.IGNORECASE)
 
 
 class KinetraceError(Exception):
     """The base of every error that is the input's fault."""
+
+    def __init__(self, *args: object) -> None:
+        # A URL may be given for any argument, and many messages quote what they refuse.
+        super().__init__(*(_redact_within(arg) if isinstance(arg, str) else arg for arg in args))
 
 
 class InputError(KinetraceError, ValueError):
@@ -35,3 +62,39 @@ class MissingExtraError(KinetraceError, ImportError):
 
 class DamagedVideoWarning(UserWarning):
     """Only the good frames of a damaged file were read. The result's `losses` say more."""
+
+
+def redact(url: str) -> str:
+    """The URL without its user, password and query, however it is read and even if mistyped."""
+    scheme = _TYPED_SCHEME.match(url)
+    head, rest = (scheme[0], url[scheme.end() :]) if scheme else ("", url)
+    user = rest.rpartition("@")[0]
+    if ":" not in user:
+        # A token may stand alone, but an @ in a path or a file's name hides nothing.
+        user = re.split("[/?#]", rest)[0].rpartition("@")[0] if scheme else ""
+    # A secret runs to the end, as it may hold any of the characters that would end it.
+    cuts = [found.end() for found in _SECRET.finditer(rest)]
+    for mark in re.finditer(r"[?#](?=([\w.%-]{1,64}[=&])?)", rest):
+        if mark[1] or (scheme and mark.start() > len(user)):
+            cuts.append(mark.end())
+    cut = min(cuts, default=len(rest))
+    shown = rest[len(user) : cut]
+    tail = _HIDDEN if cuts and shown else ""
+    shown = head + (_HIDDEN if user else "") + shown + tail
+    return "".join(letter if letter.isprintable() else "?" for letter in shown)
+
+
+def is_misplaced_url(name: str | os.PathLike[str]) -> bool:
+    """Whether the name of a file is a URL instead. No name in a folder that exists is one."""
+    text = os.fsdecode(name)
+    folder = text.rpartition("/")[0]
+    return bool(_URL_AS_NAME.search(text)) and not any(map(os.path.lexists, (text, folder)))
+
+
+def input_path(name: str | os.PathLike[str]) -> Path:
+    """The name of a file to read. A URL is no file, and loses its secrets here."""
+    return Path(redact(os.fsdecode(name)) if is_misplaced_url(name) else name)
+
+
+def _redact_within(text: str) -> str:
+    return _URL_IN_TEXT.sub(lambda url: redact(url[0]), text)

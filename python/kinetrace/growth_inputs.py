@@ -12,12 +12,13 @@ from kinetrace.errors import DtypeError, InputError
 from kinetrace.video import VideoLike, iter_frames, limits
 from kinetrace.video.arrays import check_video, in_color
 from kinetrace.video.clip import as_clip, frames_of
-from kinetrace.video.length import within_limit
+from kinetrace.video.length import check_length, within_limit
 from kinetrace.video.tensors import Tensor, as_array
 
 DEFAULT_SAMPLES = 25
 DEFAULT_THRESHOLD = 30.0
 DEFAULT_ALPHA = 0.001
+_KEYS_AT_ONCE = 1 << 16
 
 
 def check_subtraction(threshold: float, alpha: float) -> tuple[float, float]:
@@ -42,6 +43,7 @@ def checked_masks(masks: NDArray[np.bool_] | Tensor) -> NDArray[np.bool_]:
         raise InputError(f"masks must have the shape (T, H, W), not {masks.shape}")
     if len(masks) < 2:
         raise InputError(f"growth needs at least 2 masks, not {len(masks)}")
+    check_length(masks.view(np.uint8), masks[0].size, "use iter_growth, or fewer masks at a time")
     return masks
 
 
@@ -75,18 +77,30 @@ def sample_frames(video: VideoLike, samples: int, seed: int) -> list[NDArray[np.
     winners so far, and gives the same frames as its array.
     """
     random = np.random.default_rng(seed)
+    advice = "take fewer samples, or samples=None, which streams every frame"
     if (source := frames_of(video)) is not None:
         check_video(source)
-        chosen = np.argsort(random.random(len(source)), kind="stable")[:samples]
-        return list(_as_grey(source, chosen.tolist()))
+        check_length(source[:samples], source.shape[1] * source.shape[2], advice)
+        return list(_as_grey(source, _lowest_keys(random, len(source), samples)))
     frames = grey_frames(video)
     first = next(frames)
     frames = itertools.chain([first], frames)
     if samples * first.size > limits.MAX_VIDEO_BYTES:
-        advice = "take fewer samples, or samples=None, which streams every frame"
         frames = within_limit(video, frames, lambda frame: frame.size, advice)
     keyed = zip(iter(random.random, None), itertools.count(), frames)
     return [frame for _, _, frame in heapq.nsmallest(samples, keyed)]
+
+
+def _lowest_keys(random: np.random.Generator, count: int, samples: int) -> list[int]:
+    """Which of `count` random keys are the lowest, in memory that does not grow with `count`."""
+    keys, places = np.empty(0), np.empty(0, np.intp)
+    for start in range(0, count, _KEYS_AT_ONCE):
+        drawn = random.random(min(_KEYS_AT_ONCE, count - start))
+        low = np.flatnonzero(drawn < (keys[-1] if len(keys) == samples else 1))
+        keys, places = np.append(keys, drawn[low]), np.append(places, start + low)
+        best = np.argsort(keys, kind="stable")[:samples]
+        keys, places = keys[best], places[best]
+    return [int(place) for place in places]
 
 
 def _as_grey(video: NDArray[np.uint8], indices: Iterable[int]) -> Iterator[NDArray[np.uint8]]:

@@ -80,7 +80,7 @@ def test_a_model_in_the_wrong_place(run, model, clips):
 def test_a_model_never_replaces_a_table(run, clips, tmp_path, opened):
     table = tmp_path / "events.csv"
     table.write_text("path,label\n")
-    assert "is a table" in run("train", clips, "-o", table, status=1).stderr
+    assert "is not a model" in run("train", clips, "-o", table, status=1).stderr
     assert table.read_text() == "path,label\n"
     assert opened == []
 
@@ -103,15 +103,19 @@ def test_an_input_is_never_overwritten(run, clips, opened):
         (KeyboardInterrupt(), 130, "interrupted"),
     ],
 )
-def test_a_failed_save_keeps_the_old_model(run, clips, tmp_path, monkeypatch, fault, status, cause):
+def test_a_failed_save_keeps_the_old_model(
+    run, clips, model, tmp_path, monkeypatch, fault, status, cause
+):
     def fail(descriptor):
         raise fault
 
-    (tmp_path / "m").write_text("old")
+    (tmp_path / "m").write_bytes(model.read_bytes())
     monkeypatch.setattr(os, "fsync", fail)
-    [line] = run("train", clips, "-o", tmp_path / "m", status=status).output.splitlines()
+    [line] = run(
+        "train", clips, "-o", tmp_path / "m", "--seed", 1, status=status
+    ).output.splitlines()
     assert cause in line
-    assert (tmp_path / "m").read_text() == "old"
+    assert (tmp_path / "m").read_bytes() == model.read_bytes()
     assert {path.name for path in tmp_path.iterdir()} == {"clips", "m"}
 
 

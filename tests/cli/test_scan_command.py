@@ -66,7 +66,7 @@ def test_movement_is_found_labelled_and_learned(run, video, tmp_path, monkeypatc
     events = list(map(json.loads, result.stdout.splitlines()))
     np.testing.assert_allclose([(e["start"], e["end"]) for e in events], SPANS, atol=0.3)
     assert result.stderr == "Scanned 10.6 s: 4 events.\n"
-    assert run("scan", video.name, "--format", "csv").stdout == table.read_text()
+    assert run("scan", video.name, "--format", "csv").stdout == table.read_text("utf-8-sig")
 
     monkeypatch.chdir(tmp_path)
     labelled = table.read_text()
@@ -79,7 +79,7 @@ def test_movement_is_found_labelled_and_learned(run, video, tmp_path, monkeypatc
     assert "3 clips in 2 classes" in trained.stdout
     assert "Skipped 1 row" in trained.stderr
     run("scan", "m.ktm", video, "--nearest", "-o", "e.vtt", "--seed", 3, "--no-cache", "-j", 1)
-    assert Path("e.vtt").read_text().split("\n")[3::3] == ["slide", "rise"] * 2
+    assert Path("e.vtt").read_text().split("\n")[4::4] == ["slide", "rise"] * 2
 
 
 def test_sorted_clips_train_and_evaluate(run, video, tmp_path):
@@ -154,7 +154,7 @@ def test_slips_on_the_command_line(run, model, video, tmp_path):
         ([video, "--format", "xml"], 1, "table, json, csv, vtt"),
         ([video, "--format", "csv", "--json"], 1, "give one"),
         ([video, "-o", video], 1, "is an input"),
-        ([model, video, "--report", model], 1, "is an input"),
+        ([model, video, "--report", model], 1, "is a model"),
         ([video, "--clips", video], 1, "not a folder"),
         ([video, "-o", tmp_path / "x", "--report", tmp_path / "x"], 1, "two outputs"),
     ]:
@@ -194,7 +194,7 @@ def test_a_signal_saves_the_open_event(unfinished, tmp_path, number):
         process.send_signal(number)
         assert process.wait() == 128 + number
         assert process.stderr.read().endswith(b": 2 events.\n")
-    rows = list(csv.DictReader((tmp_path / "e.csv").read_text().splitlines()))
+    rows = list(csv.DictReader((tmp_path / "e.csv").read_text("utf-8-sig").splitlines()))
     assert [row["path"] for row in rows] == sorted(map(str, tmp_path.glob("c/movement/*")))
     assert float(rows[1]["source_start"]) == pytest.approx(SPANS[1][0], abs=0.3)
     assert (tmp_path / "r.html").read_text().count("data:image/jpeg") == 2

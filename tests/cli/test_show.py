@@ -51,7 +51,7 @@ def test_a_sheet_with_chosen_panels_rows_and_settings(run, video, tmp_path):
         (["out"], "must end in .mp4"),
         (["in.mp4"], "is an input"),
         (["link.png"], "is an input"),
-        (["other.mp4"], "is a video"),
+        (["other.mp4"], "is a video, which"),
         (["out.mp4", "--rows", "3"], "a video has no rows"),
         (["out.png", "--rows", "1000"], "rows must be from 1 to 24"),
         (["out.mp4", "--panels", "flow"], "no panel 'flow'"),
@@ -62,7 +62,7 @@ def test_a_sheet_with_chosen_panels_rows_and_settings(run, video, tmp_path):
 def test_refused_before_any_work(run, video, opened, monkeypatch, arguments, message):
     monkeypatch.chdir(video.parent)
     video.with_name("link.png").symlink_to(video)
-    video.with_name("other.mp4").write_bytes(b"footage")
+    video.with_name("other.mp4").write_bytes(video.read_bytes())
     before = {path: path.read_bytes() for path in video.parent.iterdir()}
     assert message in run("show", video, "-o", *arguments, status=1).stderr
     assert not opened

@@ -151,5 +151,5 @@ def test_bad_arguments(tmp_path):
         with pytest.raises(kt.InputError, match="only one frame"):
             draw(video[:1])
     path = write_clip(tmp_path / "a.mp4")
-    with pytest.raises(kt.OutputError, match="the video itself"):
+    with pytest.raises(kt.OutputError, match="is an input"):
         save_panels(kt.Clip(path, 0.1), path)

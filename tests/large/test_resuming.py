@@ -39,13 +39,18 @@ def expected(command, run, contents, tmp_path):
     whole = contents((tmp_path / "out").rename(tmp_path / "whole"))
     (tmp_path / "out").mkdir()
     if command[0] != "extract":
-        (tmp_path / "out/result").write_bytes(b"old")
+        (tmp_path / "out/result").write_bytes(older(*whole.values()))
     return whole
+
+
+def older(result):
+    """Another output of the same kind, as no other file would be replaced."""
+    return b"".join(result.splitlines(keepends=True)[:6])
 
 
 def assert_whole(found, expected):
     for name, content in found.items():
-        assert name.suffix == ".partial" or content in (b"old", expected[name])
+        assert name.suffix == ".partial" or content in (older(expected[name]), expected[name])
 
 
 def is_alive(process):

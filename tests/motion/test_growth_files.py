@@ -72,8 +72,9 @@ def test_peak_memory_as_a_share_of_the_grey_video(path, name, options, share):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_ctrl_c_ends_a_long_call(threads):
+def test_ctrl_c_ends_a_long_call(threads, monkeypatch):
     """The call would take minutes, and the timer's thread can only run if the GIL is free."""
+    monkeypatch.setattr("kinetrace.video.limits.MAX_VIDEO_BYTES", 10**12)
     frame = np.zeros((1000, 1000), np.uint8)
     video = np.broadcast_to(frame, (10**6, *frame.shape))
     threading.Timer(0.2, _thread.interrupt_main).start()

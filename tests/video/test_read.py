@@ -142,13 +142,14 @@ def test_written_video_decodes_to_its_frames(tmp_path, size):
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     path = tmp_path / "a.mp4"
-    path.write_bytes(b"old")
+    write_video(path, RGB, fps=25)
+    old = path.read_bytes()
     for frames in ([], [*moving_pattern(60), RGB[0]], [RGB[0] / 255]):
         with pytest.raises(InputError):
             write_video(path, frames, fps=25)
     with pytest.raises(OutputError, match="cannot be written"):
         write_video(path / "b.mp4", RGB, fps=25)
-    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [old]
 
 
 def test_import_is_light():

@@ -49,10 +49,11 @@ def test_one_frame_equal_times_and_an_odd_size(tmp_path):
 )
 def test_bad_times_leave_the_old_file(tmp_path, times, message):
     path = tmp_path / "a.mp4"
-    path.write_bytes(b"old")
+    write_video(path, FRAMES, fps=25)
+    old = path.read_bytes()
     with pytest.raises(InputError, match=message):
         write_timed_video(path, zip(times, FRAMES, strict=False))
-    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [old]
 
 
 def test_the_same_frames_give_the_same_bytes(tmp_path):

@@ -9,11 +9,9 @@ from typing import Annotated
 from typer import Option
 
 from kinetrace.cli import options
-from kinetrace.cli.paths import check_output
 from kinetrace.cli.tables import say_evaluation
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, warn
-from kinetrace.errors import InputError
-from kinetrace.files import ScratchFolder, check_writable
+from kinetrace.files import Kind, ScratchFolder, check_apart, check_output
 from kinetrace.report import write_report
 
 
@@ -32,13 +30,12 @@ def demo(
 
     recognizer = options.new_recognizer(method, jobs, seed, cache=False)
     if report:
-        check_output(report, [])
+        check_output(report, Kind.REPORT)
     if out:
         kept_clips, model_file, kept_report = _free_names(out)
-        if report and report.resolve() in (model_file.resolve(), kept_clips.resolve()):
-            raise InputError(f"{report}: is where the clips or the model go; choose another report")
         report = report or kept_report
-        check_writable(model_file)
+        check_output(model_file, Kind.MODEL)
+        check_apart(report, model_file, kept_clips)
         out.mkdir(parents=True, exist_ok=True)
     with ScratchFolder(out) as scratch:
         clips = Path(scratch, "clips")

@@ -1,7 +1,6 @@
 """`kinetrace evaluate`."""
 
 import json
-import os
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -10,19 +9,21 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from kinetrace.cli import options
-from kinetrace.cli.paths import check_output
 from kinetrace.cli.settings import comma_list, parse_settings, share_settings
 from kinetrace.cli.tables import predictions_csv, say_comparison, say_evaluation
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, say_notes, warn
 from kinetrace.errors import InputError
-from kinetrace.files import atomic_write
+from kinetrace.files import Kind, check_apart, check_output, write_output
 from kinetrace.report import write_report
+from kinetrace.report.text import BOM, CheckedRows
 
 
 def evaluate(
     source: options.DatasetPath,
     methods: options.Methods = None,
     groups: options.Groups = None,
+    columns: options.Columns = None,
+    fps: options.Fps = None,
     folds: Annotated[
         str | None,
         Option(
@@ -59,7 +60,6 @@ def evaluate(
     It trains a model for each fold, and saves none. Repeat --method to compare methods.
     """
     from kinetrace import evaluation
-    from kinetrace.datasets import load_dataset
     from kinetrace.methods import DEFAULT_METHOD
 
     settings = parse_settings(assignments or (), recipe=recipe, encoder=encoder)
@@ -68,12 +68,11 @@ def evaluate(
         options.new_recognizer(name, jobs, seed, not no_cache, own, device)
         for name, own in zip(names, share_settings(settings, names), strict=True)
     ]
-    dataset = load_dataset(source)
-    for output in filter(None, (predictions, report)):
-        split_files = splits.glob("*.[tT][xX][tT]") if splits else ()
-        check_output(output, [source, *split_files, *(clip.path for clip in dataset.clips)])
-    if predictions and report and os.path.realpath(predictions) == os.path.realpath(report):
-        raise InputError("--predictions and --report name the same file")
+    dataset = options.open_dataset(source, columns, fps)
+    for output, kind in ((predictions, Kind.PREDICTIONS), (report, Kind.REPORT)):
+        if output:
+            check_output(output, kind, [source, *(clip.path for clip in dataset.clips)])
+    check_apart(predictions, report)
     split: dict[str, Any] = {
         "groups": groups,
         "folds": _fold_count(folds),
@@ -98,7 +97,7 @@ def evaluate(
         if report:
             later.callback(write_report, report, result, title=source.resolve().name)
         if predictions:
-            later.callback(_write, predictions, predictions_csv(each))
+            later.callback(_write_predictions, predictions, predictions_csv(each))
         if as_json:
             say(json.dumps(result.to_dict()))
         elif isinstance(result, evaluation.Comparison):
@@ -108,9 +107,10 @@ def evaluate(
     finish_batch(len(each[0].left_out), len(dataset))
 
 
-def _write(path: Path, content: bytes) -> None:
-    with atomic_write(path) as file:
-        file.write(content)
+def _write_predictions(path: Path, table: bytes) -> None:
+    lines = map(CheckedRows(), table.decode("utf-8-sig").splitlines())
+    with write_output(path, Kind.PREDICTIONS) as file:
+        file.write((BOM + "".join(f"{line}\r\n" for line in lines)).encode())
 
 
 def _fold_count(text: str | None) -> int | Literal["each"] | None:

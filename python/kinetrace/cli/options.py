@@ -8,9 +8,16 @@ from typer import Argument, Option
 
 from kinetrace.cli.paths import check_not_a_model
 from kinetrace.errors import InputError
+from kinetrace.video.clip import checked_fps
 
 if TYPE_CHECKING:
+    from kinetrace.datasets import Dataset
     from kinetrace.recognizer import Recognizer
+
+
+def _check_fps(fps: float | None) -> float | None:
+    return None if fps is None else checked_fps(fps)
+
 
 DatasetPath = Annotated[
     Path,
@@ -38,6 +45,15 @@ Methods = Annotated[
         metavar="M",
         help="FEATURES[:CLASSIFIER]. `kinetrace info` lists them and names the default. "
         "Repeat it, or use commas, to compare methods with the first.",
+    ),
+]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--columns",
+        metavar="ROLE=HEADING,...",
+        help="Which column of a table holds what, as in start=Onset,group=Subject. The roles are "
+        "path, label, group, start, end, duration, split, fps and unused.",
     ),
 ]
 Groups = Annotated[
@@ -70,6 +86,15 @@ Device = Annotated[
 Report = Annotated[
     Path | None, Option("--report", metavar="FILE.html", help="Write a page of the results here.")
 ]
+Fps = Annotated[
+    float | None,
+    Option(
+        "--fps",
+        metavar="RATE",
+        callback=_check_fps,
+        help="Frames a second of a folder of images. Default: 25. A video file has its own.",
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", min=1, metavar="N", help="Cores to use. Default: all.")
@@ -84,6 +109,12 @@ Cluster = Annotated[
         "--cluster", metavar="ADDRESS", help="Read the videos on this Dask scheduler's workers."
     ),
 ]
+
+
+def open_dataset(source: Path, columns: list[str] | None, fps: float | None) -> "Dataset":
+    from kinetrace.datasets import load_dataset
+
+    return load_dataset(source, columns=",".join(columns) if columns else None, fps=fps)
 
 
 def checked_cluster(address: str | None) -> str | None:

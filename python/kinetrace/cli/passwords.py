@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import PurePath
 
-from kinetrace.video.footage import redact
+from kinetrace.errors import redact
 
 _MAY_HOLD_ONE = re.compile(r"(?:--[\w-]+=)?(.*(?:://|:.*@).*)", re.DOTALL)
 

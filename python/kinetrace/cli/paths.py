@@ -1,4 +1,4 @@
-"""The files that a command reads and writes."""
+"""The files that a command reads."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -7,10 +7,9 @@ from typing import NamedTuple
 from typer import BadParameter
 
 from kinetrace.cli.terminal import say_notes
-from kinetrace.errors import OutputError, VideoError
-from kinetrace.files import check_writable
+from kinetrace.errors import VideoError, input_path, is_misplaced_url, redact
 from kinetrace.video import VIDEO_SUFFIXES, source_files
-from kinetrace.video.footage import is_url, redact
+from kinetrace.video.footage import is_url
 
 
 class VideoFile(NamedTuple):
@@ -28,7 +27,7 @@ def list_videos(arguments: Iterable[str]) -> list[VideoFile]:
     for argument in arguments:
         if not argument:
             raise VideoError("an empty name was given for a video")
-        if is_url(argument):
+        if is_misplaced_url(argument):
             raise VideoError(f"{redact(argument)}: is not a file; only scan reads a URL")
         place = Path(argument)
         if place.is_dir():
@@ -82,7 +81,7 @@ def check_not_a_model(dataset: Path) -> Path:
 
 def _is_model(argument: str) -> bool:
     """A pipe is not looked into, as that would take its first bytes."""
-    if not Path(argument).is_file():
+    if not input_path(argument).is_file():
         return argument.lower().endswith(".ktm")
     with Path(argument).open("rb") as file:
         return file.read(4) == b"PK\x03\x04"
@@ -94,20 +93,3 @@ def _is_source(argument: str) -> bool:
     if Path(argument).is_dir():
         return bool(source_files(Path(argument)))
     return Path(argument).suffix.lower() in VIDEO_SUFFIXES and not _is_model(argument)
-
-
-def check_output(output: Path, inputs: Iterable[Path]) -> None:
-    """Refuses, before any work, an output that cannot be written or would replace source data."""
-    check_writable(output)
-    if output.exists():
-        if any(output.samefile(file) for path in inputs for file in source_files(path)):
-            raise OutputError(f"{output}: is an input of this command; choose another output")
-        if Path(output.name.strip()).suffix.lower() in VIDEO_SUFFIXES:
-            raise OutputError(f"{output}: is a video; choose another output")
-
-
-def check_model_output(output: Path, inputs: Iterable[Path]) -> None:
-    """As `check_output`. Nor does a model replace a table, which may hold someone's labels."""
-    check_output(output, inputs)
-    if output.suffix.lower() in (".csv", ".tsv") and output.exists() and not _is_model(str(output)):
-        raise OutputError(f"{output}: is a table, and -o names the model to write; choose another")

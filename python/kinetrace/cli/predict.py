@@ -10,6 +10,7 @@ from kinetrace.cli import options
 from kinetrace.cli.paths import check_model_first, list_videos
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, warn
 from kinetrace.errors import KinetraceError
+from kinetrace.video import Clip
 
 if TYPE_CHECKING:
     from kinetrace.results import Prediction
@@ -23,6 +24,7 @@ def predict(
     nearest: Annotated[
         bool, Option("--nearest", help="Always name the most probable class, never unknown.")
     ] = False,
+    fps: options.Fps = None,
     as_json: options.Json = False,
     encoder: options.Encoder = None,
     device: options.Device = "auto",
@@ -42,7 +44,8 @@ def predict(
     model.set_params(cluster=options.checked_cluster(cluster))
     failed = 0
     with progress_bars() as progress:
-        results = predict_each(model, paths, progress=progress("Reading videos", len(paths)))
+        clips = [Clip(Path(path), fps=fps) for path in paths]
+        results = predict_each(model, clips, progress=progress("Reading videos", len(paths)))
         for path, result in zip(paths, results, strict=True):
             if isinstance(result, KinetraceError):
                 failed += 1
@@ -52,7 +55,8 @@ def predict(
             if as_json:
                 say(json.dumps({"path": path, **answer}))
             else:
-                say(path, answer["label"], f"{answer['score']:.3f}")
+                # The score of an unknown clip is that of a class which this line does not show.
+                say(path, answer["label"], f"{0 if 'cause' in answer else answer['score']:.3f}")
     finish_batch(failed, len(paths))
 
 

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from kinetrace.cli import options
-from kinetrace.cli.paths import check_output, model_before
+from kinetrace.cli.paths import model_before
 from kinetrace.cli.stopping import stopped_by_signals
 from kinetrace.cli.terminal import PARTLY_FAILED, say_notes, seconds_bar, warn
 from kinetrace.errors import InputError
@@ -49,6 +49,7 @@ def scan(
         Path | None, Option(metavar="DIR", help="Save each event as a video in DIR/LABEL.")
     ] = None,
     report: options.Report = None,
+    fps: options.Fps = None,
     ignore: Annotated[
         list[str] | None,
         Option(
@@ -93,8 +94,6 @@ def scan(
     model_file = model_before(source, models or [])
     if model_file is None and (window is not None or nearest or encoder is not None):
         raise InputError("--window, --nearest and --encoder need a model")
-    for file in filter(None, (output, report)):
-        check_output(file, filter(None, (model_file, Path(source))))
     file_format, screen_format = _formats(output, format, as_json)
     outputs = ScanOutputs(
         source,
@@ -122,6 +121,7 @@ def scan(
         events: Scan = scanning.scan(
             model,
             source,
+            fps=fps,
             ignore=ignore or (),
             nearest=nearest,
             keep=outputs.needs_frames,

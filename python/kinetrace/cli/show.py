@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from kinetrace.cli import options
-from kinetrace.cli.paths import check_output
 from kinetrace.cli.settings import comma_list, parse_settings, parse_time
 from kinetrace.cli.terminal import progress_bars, say
 from kinetrace.video import Clip
@@ -37,6 +36,7 @@ def show(
     rows: Annotated[
         int | None, Option(metavar="N", help="Moments on a contact sheet. Default: 6.")
     ] = None,
+    fps: options.Fps = None,
     settings: options.Settings = None,
     jobs: options.Jobs = None,
 ) -> None:
@@ -48,8 +48,7 @@ def show(
 
     from kinetrace import drawing
 
-    clip = Clip(video, start, end)
-    check_output(output, [video])
+    clip = Clip(video, start, end, fps=fps)
     with progress_bars() as progress:
         drawing.save_panels(
             clip,

@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Option
 
 from kinetrace.cli import options
-from kinetrace.cli.paths import check_model_output
 from kinetrace.cli.settings import parse_settings
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, say_notes, warn
+from kinetrace.files import Kind, check_output
 
 
 def train(
@@ -18,6 +18,8 @@ def train(
     ],
     method: options.Method = None,
     groups: options.Groups = None,
+    columns: options.Columns = None,
+    fps: options.Fps = None,
     assignments: options.Settings = None,
     recipe: options.Recipe = None,
     encoder: options.Encoder = None,
@@ -32,13 +34,12 @@ def train(
     Clips that cannot be read are named, the model is trained on the rest, and the exit status is 3.
     """
     from kinetrace import evaluation
-    from kinetrace.datasets import load_dataset
     from kinetrace.datasets.text import some
 
     settings = parse_settings(assignments or (), recipe=recipe, encoder=encoder)
     recognizer = options.new_recognizer(method, jobs, seed, not no_cache, settings, device)
-    dataset = load_dataset(source)
-    check_model_output(output, [source, *(clip.path for clip in dataset.clips)])
+    dataset = options.open_dataset(source, columns, fps)
+    check_output(output, Kind.MODEL, [source, *(clip.path for clip in dataset.clips)])
     recognizer.set_params(cluster=options.checked_cluster(cluster))
     with progress_bars() as progress:
         training = evaluation.train(dataset, recognizer, groups=groups, progress=progress)

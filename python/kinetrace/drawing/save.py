@@ -2,18 +2,19 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from PIL.PngImagePlugin import PngInfo
 
 from kinetrace.drawing.panels import PANELS
 from kinetrace.drawing.progress import Progress, follow
 from kinetrace.drawing.show import DEFAULT_ROWS, contact_sheet, iter_panels
 from kinetrace.errors import InputError, OutputError
-from kinetrace.files import atomic_write, check_writable
-from kinetrace.video import VideoLike, source_files, write_timed_video
-from kinetrace.video.clip import TimedFrame, as_clip, frames_of
+from kinetrace.files import PANELS_MARK, Kind, check_output, write_output
+from kinetrace.video import VideoLike
+from kinetrace.video.clip import TimedFrame, paths_of
+from kinetrace.video.write import write_timed
 
 
 def save_panels(
@@ -28,17 +29,12 @@ def save_panels(
     progress: Progress | None = None,
 ) -> None:
     """Writes `contact_sheet` to a .png, or `iter_panels` to an .mp4, whole or not at all."""
+    check_output(path, Kind.PANELS, paths_of(video))
     kind = Path(path).suffix.lower()
     if kind not in (".mp4", ".png"):
         raise OutputError(f"{os.fspath(path)}: must end in .mp4 for a video or .png for a sheet")
     if kind == ".mp4" and rows is not None:
         raise InputError(f"{os.fspath(path)}: a video has no rows; they are for a .png")
-    check_writable(path)
-    with suppress(OSError):  # one of them does not exist
-        if frames_of(video) is None and any(
-            map(Path(path).samefile, source_files(as_clip(video).path))
-        ):
-            raise OutputError(f"{os.fspath(path)}: cannot be written: it is the video itself")
 
     if kind == ".png":
         sheet = contact_sheet(
@@ -50,8 +46,10 @@ def save_panels(
             threads=threads,
             progress=progress,
         )
-        with atomic_write(path) as file:
-            sheet.save(file, "PNG")
+        metadata = PngInfo()
+        metadata.add_text("Comment", PANELS_MARK)
+        with write_output(path, Kind.PANELS) as file:
+            sheet.save(file, "PNG", pnginfo=metadata)
         return
 
     pages = iter_panels(video, panels=panels, settings=settings, fps=fps, threads=threads)
@@ -62,4 +60,4 @@ def save_panels(
             reached(time)
             yield time, np.asarray(page)
 
-    write_timed_video(path, frames())
+    write_timed(path, frames(), Kind.PANELS)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from kinetrace.checks import check_number
-from kinetrace.errors import DatasetError, ModelError
+from kinetrace.errors import DatasetError, ModelError, is_misplaced_url, redact
 from kinetrace.features import SequenceFeatures
 from kinetrace.methods import Method
 from kinetrace.recognizer.labels import encode
@@ -20,6 +20,8 @@ Model = TypeVar("Model", bound="Recognizer")
 
 
 def load_model(cls: type[Model], path: str | os.PathLike[str]) -> Model:
+    if is_misplaced_url(path):
+        raise ModelError(f"{redact(os.fspath(path))}: a model is opened from a file, not a URL")
     try:
         return _restore(cls, *read_model(path))
     except ModelError as error:

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from kinetrace.files import ScratchFolder
+from kinetrace.files import ScratchFolder, check_writable
 from kinetrace.report.text import clock
 from kinetrace.results import Event
 from kinetrace.video.write import write_timed_video
@@ -31,6 +31,7 @@ class ClipFolder:
 
     def __init__(self, folder: str | os.PathLike[str], scan: "Scan") -> None:
         self._folder, self._scan = Path(folder), scan
+        check_writable(self._folder / "clip.mp4")
         host = _HOST.match(scan.footage.name)
         name = host[1] if host else PurePosixPath(scan.footage.name).stem
         self._source = _short(re.sub(r"[^\w-]+", "_", name).strip("_-") or "video")

@@ -1,14 +1,19 @@
 """Events as lines of text: a table, JSON Lines, CSV or WebVTT."""
 
+import codecs
 import html
 import json
+import os
+import stat
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, TextIO, get_args
 
-from kinetrace.errors import InputError
-from kinetrace.report.text import clock, csv_line, printable
-from kinetrace.results import Event
+from kinetrace.errors import InputError, is_misplaced_url, redact
+from kinetrace.files import checksum
+from kinetrace.report.text import BOM, CheckedRows, clock, csv_line, printable
+from kinetrace.results import UNKNOWN, Event
 
 Format = Literal["table", "json", "csv", "vtt"]
 FORMATS: tuple[Format, ...] = get_args(Format)
@@ -37,6 +42,8 @@ def check_format(format: str) -> None:
 class EventWriter:
     """Writes a heading at once, then each event whole and flushed.
 
+    A CSV that begins a UTF-8 file on the disk gets a byte order mark, which Excel needs.
+
     Args:
         source: the CSV's path column. It should be absolute, as `train` starts at the CSV.
         live: whether the events have wall-clock times.
@@ -56,12 +63,17 @@ class EventWriter:
     ) -> None:
         check_format(format)
         self._file, self._format, self._source = file, format, source
+        if is_misplaced_url(source):
+            self._source = redact(str(source))
         self._live, self._labelled, self._by_clip = live, labelled, by_clip
         if format == "table":
             self._put(self._columns("Wall clock", "Start", "End", "Score", "Label"))
         elif format == "csv":
-            self._put(csv_line(CSV_COLUMNS + WALL_COLUMNS * live + SOURCE_COLUMNS * by_clip))
+            columns = CSV_COLUMNS + WALL_COLUMNS * live + SOURCE_COLUMNS * by_clip
+            self._checked = CheckedRows()
+            self._put(BOM * _needs_bom(file) + self._row(columns, "nearest"))
         elif format == "vtt":
+            self._cue_id = ""
             self._put("WEBVTT\n")
 
     def write(self, event: Event, clip: Path | None = None) -> None:
@@ -69,18 +81,23 @@ class EventWriter:
         if self._format == "table":
             wall = f"{event.wall_start:%Y-%m-%d %H:%M:%S}" if event.wall_start else ""
             times = clock(event.start), clock(event.end)
-            self._put(self._columns(wall, *times, f"{event.score:.3f}", printable(event.label)))
+            self._put(self._columns(wall, *times, f"{event.score:.3f}", _caption(event)))
         elif self._format == "json":
             self._put(json.dumps(_fields(event, clip)))
         elif self._format == "csv":
-            self._put(csv_line(self._cells(event, clip)))
+            self._put(self._row(self._cells(event, clip), nearest_of(event)))
         else:
             start, end = (clock(time, 3).zfill(12) for time in (event.start, event.end))
-            self._put(f"{start} --> {end}\n{html.escape(printable(event.label), quote=False)}\n")
+            cue = f"{start} --> {end}\n{html.escape(_caption(event), quote=False)}"
+            self._cue_id = checksum(cue, self._cue_id)
+            self._put(f"{self._cue_id}\n{cue}\n")
 
     def _put(self, line: str) -> None:
         self._file.write(f"{line}\n")
         self._file.flush()
+
+    def _row(self, cells: Iterable[str], nearest: str | None) -> str:
+        return self._checked(csv_line([*cells, nearest])) if self._labelled else csv_line(cells)
 
     def _columns(self, wall: str, start: str, end: str, score: str, label: str) -> str:
         return f"{wall:<21}" * self._live + f"{start:>10}  {end:>10}  {score}  {label}"
@@ -95,6 +112,26 @@ class EventWriter:
         return [*place, label, f"{event.score:.3f}", *walls * self._live, *times * self._by_clip]
 
 
+def nearest_of(event: Event) -> str | None:
+    """The class that the score is of, where the label does not say it."""
+    return event.nearest if event.label == UNKNOWN and event.nearest != UNKNOWN else None
+
+
+def _caption(event: Event) -> str:
+    nearest = nearest_of(event)
+    return printable(f"{event.label} (nearest: {nearest})" if nearest else event.label)
+
+
+def _needs_bom(file: TextIO) -> bool:
+    """Not on a terminal or in a pipe, after earlier text, or where the encoding adds its own."""
+    try:
+        status = os.fstat(file.fileno())
+    except (AttributeError, OSError):  # It is in memory.
+        return False
+    file_is_new = stat.S_ISREG(status.st_mode) and file.tell() == status.st_size == 0
+    return file_is_new and codecs.lookup(file.encoding).name == "utf-8"
+
+
 def _fields(event: Event, clip: Path | None) -> dict[str, object]:
     fields: dict[str, object] = {
         "start": round(event.start, 3),
@@ -102,6 +139,8 @@ def _fields(event: Event, clip: Path | None) -> dict[str, object]:
         "label": event.label,
         "score": event.score,
     }
+    if nearest := nearest_of(event):
+        fields["nearest"] = nearest
     if event.wall_start:
         fields |= {"wall_start": _iso(event.wall_start), "wall_end": _iso(event.wall_end)}
     if clip:

@@ -1,14 +1,14 @@
 """Everything that a scan leaves behind, written as it goes."""
 
+import io
 import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from kinetrace.errors import KinetraceError, OutputError
-from kinetrace.files import check_writable
+from kinetrace.errors import KinetraceError, OutputError, input_path
+from kinetrace.files import Kind, check_apart, check_output, check_writable
 from kinetrace.report.clips import ClipFolder
-from kinetrace.report.event_file import check_unlabelled, open_event_file
 from kinetrace.report.events import EventWriter, Format, check_format, format_of
 from kinetrace.report.scan import ScanReport
 from kinetrace.results import Event
@@ -25,7 +25,7 @@ class ScanOutputs:
 
     Args:
         source: what is given to `scan`.
-        output: the file of events. It is replaced, unless it is a CSV that holds labels.
+        output: the file of events. It replaces only a scan's events that nobody has edited.
         format: its format. By default it is told from the extension, or is a table.
         clips: the folder in which each event is saved as a video.
         report: the HTML page.
@@ -96,7 +96,7 @@ class ScanOutputs:
         if not self._waiting:
             return
         (scan, files, screen, screen_format), self._waiting = self._waiting, None
-        file = self._output and files.enter_context(open_event_file(self._output))
+        file = self._output and files.enter_context(_open_event_file(self._output))
         for target, format in ((file, self._format), (screen, screen_format)):
             if target:
                 writer = EventWriter(
@@ -119,23 +119,32 @@ class ScanOutputs:
                 writer.write(event, clip)
 
     def _check(self) -> None:
-        places = [place for place in (self._output, self._report, self._clips) if place]
-        real = [os.path.realpath(place) for place in places]
-        for place, path in zip(places, real, strict=True):
-            if real.count(path) > 1:
-                raise OutputError(f"{place}: is given for two outputs; choose another for one")
         if self._clips:
-            if self._clips.exists() and not self._clips.is_dir():
+            if os.path.lexists(self._clips) and not self._clips.is_dir():
                 raise OutputError(f"{self._clips}: cannot hold clips: it is not a folder")
             check_writable(self._clips / "clip.mp4")
-        for file in filter(None, (self._output, self._report)):
-            check_writable(file)
-            if not file.exists():
-                continue
-            if self.source_file and file.samefile(self.source_file):
-                raise OutputError(f"{file}: is the video to scan; choose another output")
-            if format_of(file) == "csv" or (file is self._output and self._format == "csv"):
-                check_unlabelled(file)
+        for file, kind in ((self._output, Kind.EVENTS), (self._report, Kind.REPORT)):
+            if file:
+                check_output(file, kind, filter(None, [self.source_file]))
+        check_apart(self._output, self._report, self._clips and self._clips / "clip.mp4")
+
+
+class _DurableFile(io.TextIOWrapper):
+    """Flushing waits for the disk, so that a power cut loses no finished event either."""
+
+    def flush(self) -> None:
+        try:
+            super().flush()
+            os.fsync(self.fileno())
+        except OSError as error:
+            error.filename = self.name
+            raise
+
+
+def _open_event_file(path: Path) -> TextIO:
+    check_output(path, Kind.EVENTS)  # again, as a camera may have kept the scan waiting for hours
+    path.resolve().parent.mkdir(parents=True, exist_ok=True)
+    return _DurableFile(path.open("wb"), encoding="utf-8")
 
 
 def _as_file(source: object) -> Path | None:
@@ -143,7 +152,7 @@ def _as_file(source: object) -> Path | None:
         source = source.path
     if not isinstance(source, str | os.PathLike) or source == "-":
         return None
-    path = Path(source)
+    path = input_path(source)
     if path.is_dir():
         return path.resolve()
     return path.parent.resolve() / path.name if path.is_file() else None

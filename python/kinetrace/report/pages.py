@@ -3,7 +3,7 @@
 import os
 
 from kinetrace._version import __version__
-from kinetrace.files import atomic_write
+from kinetrace.files import Kind, write_output
 from kinetrace.report.text import clock, counted, duration, printable
 
 
@@ -25,7 +25,7 @@ def write_page(path: str | os.PathLike[str], template: str, **values: object) ->
         "percent": "{:.1%}".format,
     }
     pieces = environment.get_template(template).generate(version=__version__, **values)
-    with atomic_write(path) as file:
+    with write_output(path, Kind.REPORT) as file:
         file.writelines(piece.encode() for piece in pieces)
 
 

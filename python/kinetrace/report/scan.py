@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from itertools import chain, groupby
 from typing import TYPE_CHECKING
 
+from kinetrace.report.events import nearest_of
 from kinetrace.report.pages import write_page
 from kinetrace.report.text import clock
 from kinetrace.report.thumbnails import Thumbnail, thumbnail_size
@@ -83,6 +84,7 @@ class ScanReport:
             sections=self._sections(cards, span),
             name_time=self._name_time,
             place=self._place,
+            nearest_of=nearest_of,
         )
 
     def _place(self, event: Event) -> float:

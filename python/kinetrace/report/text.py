@@ -5,6 +5,11 @@ import io
 import re
 from collections.abc import Iterable
 
+from kinetrace.files import checksum
+
+BOM = "\ufeff"
+"""Excel reads a CSV as UTF-8 only if it starts with this."""
+
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 
@@ -19,6 +24,20 @@ def csv_line(cells: Iterable[object]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow(_as_text(cell) if isinstance(cell, str) else cell for cell in cells)
     return line.getvalue().removesuffix("\r\n")
+
+
+class CheckedRows:
+    """Ends the lines of a CSV, from its heading on, with a column that shows any later edit."""
+
+    def __init__(self) -> None:
+        self._previous = ""
+
+    def __call__(self, line: str) -> str:
+        if not self._previous:
+            self._previous = checksum(line := f"{line},checksum")
+            return line
+        self._previous = checksum(line, self._previous)
+        return f"{line},{self._previous}"
 
 
 def clock(seconds: float, decimals: int = 1) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from kinetrace._version import __version__
 from kinetrace.errors import ModelError
-from kinetrace.files import atomic_write
+from kinetrace.files import Kind, write_output
 from kinetrace.storage.archive import (
     ArchiveError,
     Arrays,
@@ -34,7 +34,7 @@ def write_model(path: str | os.PathLike[str], header: Mapping[str, Any], arrays:
     stamp = {"format": _FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
     try:
         _check_labels(header.get("classes"))
-        with atomic_write(path) as file:
+        with write_output(path, Kind.MODEL) as file:
             check_limits(write_archive(file, {**stamp, **header}, arrays, compress=True))
     except TooLargeError as error:
         raise ModelError(f"{os.fspath(path)}: the model is too large to save: {error}") from error

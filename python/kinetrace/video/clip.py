@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.errors import DtypeError, InputError, KinetraceError, VideoError
+from kinetrace.errors import DtypeError, InputError, KinetraceError, VideoError, input_path
 from kinetrace.video.limits import FRAME_LIMIT, frame_fits
 from kinetrace.video.tensors import Tensor, as_array
 
@@ -31,7 +31,7 @@ class Clip:
     fps: float | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "path", Path(self.path))
+        object.__setattr__(self, "path", input_path(self.path))
         for name, value in (("start", self.start), ("end", self.end)):
             if value is not None and not (isinstance(value, Real) and 0 <= value < math.inf):
                 raise InputError(f"{self.path}: {name} must be seconds, 0 or more, got {value!r}")
@@ -92,7 +92,7 @@ def with_rate(video: VideoLike, fps: float | None) -> VideoLike:
 
 def as_clip(video: VideoLike, start: float | None = None, end: float | None = None) -> Clip:
     if isinstance(video, str | os.PathLike):
-        return Clip(Path(video), start, end)
+        return Clip(input_path(video), start, end)
     if not isinstance(video, Clip):
         raise DtypeError(f"expected a video's path or a uint8 array, got {type(video).__name__}")
     if start is None and end is None:
@@ -100,6 +100,11 @@ def as_clip(video: VideoLike, start: float | None = None, end: float | None = No
     if video.start is not None or video.end is not None:
         raise InputError(f"{video}: the clip has a time range, so start and end cannot be given")
     return replace(video, start=start, end=end)
+
+
+def paths_of(video: VideoLike) -> list[Path]:
+    """The file or folder that is read for a video. One in memory has none."""
+    return [as_clip(video).path] if frames_of(video) is None else []
 
 
 def refusal(video: VideoLike, cause: str) -> KinetraceError:

@@ -8,7 +8,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
-from kinetrace.errors import VideoError
+from kinetrace.errors import VideoError, is_misplaced_url
 from kinetrace.video.limits import FRAME_LIMIT, MAX_FRAME_PIXELS, frame_fits
 from kinetrace.video.structure import check_structure
 
@@ -93,6 +93,8 @@ def check_frame_size(path: Path | str, height: int, width: int) -> None:
 
 def check_file(path: Path) -> int:
     """Its size, if it is a regular file that holds something."""
+    if is_misplaced_url(path):
+        raise VideoError(f"{path}: no such file; only scan reads a URL")
     try:
         status = path.stat()
     except (FileNotFoundError, ValueError):

@@ -10,7 +10,7 @@ from av.container import InputContainer
 
 from kinetrace.errors import KinetraceError
 from kinetrace.video import limits
-from kinetrace.video.clip import VideoLike, as_clip, frames_of, rate_of, refusal
+from kinetrace.video.clip import Pixels, VideoLike, as_clip, frames_of, rate_of, refusal
 from kinetrace.video.clock import Clock
 from kinetrace.video.container import is_folder, open_video, stated_duration
 from kinetrace.video.images import list_frames
@@ -47,6 +47,12 @@ def within_limit(
         yield item
 
 
+def check_length(video: Pixels, bytes_each: int, advice: str) -> None:
+    """Refuses an array as `within_limit` does a file. A view or a memory map may be of any size."""
+    if len(video) > (most := limits.MAX_VIDEO_BYTES // bytes_each):
+        raise too_long(video, limits.MAX_VIDEO_BYTES, most, advice)
+
+
 def too_long(video: VideoLike, most_bytes: int, frames: int, advice: str) -> KinetraceError:
     limit = f"the limit of {most_bytes / 2**30:g} GiB ({frames} frames of this size)"
     return refusal(video, f"is too long to hold in memory, over {limit}; {advice}")
@@ -56,7 +62,7 @@ def has_more_frames(video: VideoLike, limit: int, gap: float = 0, fps: float | N
     """Counts, without decoding, the frames that are at least `gap` seconds apart."""
     rate = rate_of(video, fps)
     if (frames := frames_of(video)) is not None:
-        return _more_than(limit, (n / rate for n in range(len(frames))), 0, math.inf, gap)
+        return len(frames) > limit * max(1, math.ceil(gap * rate))
     clip = as_clip(video)
     start, end = float(clip.start or 0), float(clip.end or math.inf)
     if is_folder(clip.path):

@@ -27,7 +27,7 @@ from kinetrace.video.clip import (
     too_few_frames,
 )
 from kinetrace.video.decode import open_decoder
-from kinetrace.video.length import too_long
+from kinetrace.video.length import check_length, too_long
 from kinetrace.video.scale import resize
 
 
@@ -112,13 +112,14 @@ def load_grey(
 
     A grey array that has such rows is not copied.
     """
-    rate = rate_of(video, fps)
+    rate, advice = rate_of(video, fps), "use iter_growth, iter_frames or a time range"
     if (source := frames_of(video)) is not None:
         check_video(source)
         if len(source) < min_frames:
             raise too_few_frames(source, len(source), min_frames)
+        check_length(source, max(math.prod(source.shape[1:3]), 8), advice)  # A time has 8 bytes.
         return grey_video(source), np.arange(len(source), dtype=np.float64) / rate
-    clip, advice = as_clip(video), "use iter_growth, iter_frames or a time range"
+    clip = as_clip(video)
     frames, times = _load(clip, "gray", rate, None, threads, advice)
     if len(frames) < min_frames:
         raise too_few_frames(clip, len(frames), min_frames)

@@ -13,7 +13,7 @@ from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from kinetrace.errors import InputError, OutputError
-from kinetrace.files import atomic_write
+from kinetrace.files import PANELS_MARK, Kind, write_output
 from kinetrace.video.arrays import check_frame, in_color
 from kinetrace.video.clip import DEFAULT_FPS, Pixels, TimedFrame, checked_fps
 from kinetrace.video.scale import EXACT
@@ -33,7 +33,7 @@ _LONGEST_GAP = 6 * 3600  # seconds: MP4 holds a frame's duration in 31 bits
 def write_video(path: str | os.PathLike[str], frames: Iterable[Pixels], *, fps: float) -> None:
     """Writes grey or RGB frames of one size. The file appears whole or not at all."""
     rate = Fraction(checked_fps(fps)).limit_denominator(1001)
-    with _mp4(path) as output:
+    with _mp4(path, Kind.VIDEO) as output:
         stream = output.add_stream("libx264", rate, dict(_X264_OPTIONS))
         for packet in _encode(stream, enumerate(frames)):
             output.mux(packet)
@@ -45,7 +45,14 @@ def write_timed_video(path: str | os.PathLike[str], timed_frames: Iterable[Timed
     The first frame is written at time 0. The last is shown for as long as the one before it, or
     for the mean of all if that is shorter.
     """
-    with _mp4(path) as output:
+    write_timed(path, timed_frames, Kind.VIDEO)
+
+
+def write_timed(
+    path: str | os.PathLike[str], timed_frames: Iterable[TimedFrame], kind: Kind
+) -> None:
+    """`write_timed_video` for a video or for drawn panels, which replace different files."""
+    with _mp4(path, kind) as output:
         # Without B frames, packets come in display order, and each lasts until the next.
         options = _X264_OPTIONS | {"bf": "0"}
         stream = output.add_stream("libx264", Fraction(DEFAULT_FPS), options)
@@ -81,10 +88,12 @@ def _in_ticks(timed_frames: Iterable[TimedFrame]) -> Iterator[tuple[int, Pixels]
 
 
 @contextmanager
-def _mp4(path: str | os.PathLike[str]) -> Iterator[OutputContainer]:
-    with atomic_write(path) as file:
+def _mp4(path: str | os.PathLike[str], kind: Kind) -> Iterator[OutputContainer]:
+    with write_output(path, kind) as file:
         try:
             with av.open(file, "w", "mp4") as output:
+                if kind is Kind.PANELS:
+                    output.metadata["comment"] = PANELS_MARK
                 yield output
         except av.FFmpegError as error:
             raise OutputError(f"{os.fspath(path)}: cannot be written: {error.strerror}") from error

@@ -10,7 +10,7 @@ from typing import BinaryIO, TypeAlias, cast
 import numpy as np
 
 from kinetrace.checks import check_number
-from kinetrace.errors import DtypeError, VideoError
+from kinetrace.errors import DtypeError, VideoError, redact
 from kinetrace.video.clip import Clip, FileLike, VideoLike, as_clip, frames_of, rate_of
 from kinetrace.video.container import is_folder
 from kinetrace.video.footage.array import ArrayFootage
@@ -21,7 +21,7 @@ from kinetrace.video.footage.images import ImageFootage
 from kinetrace.video.footage.pipe import PipeSource
 from kinetrace.video.footage.remote import open_url
 from kinetrace.video.footage.source import Source
-from kinetrace.video.footage.url import is_url, printable, redact
+from kinetrace.video.footage.url import is_url, printable
 
 FootageLike: TypeAlias = VideoLike | BinaryIO
 

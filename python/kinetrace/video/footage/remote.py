@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from kinetrace.errors import VideoError
+from kinetrace.errors import VideoError, redact
 from kinetrace.video.footage.live import LiveSource
 from kinetrace.video.footage.network import Closed, Connection, Header
 from kinetrace.video.footage.source import Item, Source
-from kinetrace.video.footage.url import normalized, redact
+from kinetrace.video.footage.url import normalized
 
 
 def open_url(typed: str, timeout: float) -> Source:

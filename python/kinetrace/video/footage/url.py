@@ -1,22 +1,15 @@
-"""URLs as people type them, and showing one without its password."""
+"""URLs as people type them."""
 
 import os
 import re
 from urllib.parse import quote, unquote_to_bytes
 
-from kinetrace.errors import VideoError
+from kinetrace.errors import VideoError, redact
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 _SCHEME = re.compile(r"\s*([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
-# Also with a slip in its punctuation, where the name is sure not to be that of a user.
-_TYPED_SCHEME = re.compile(r"\W*(?:[a-z][a-z0-9+.-]*://|(?:rt[sm]p|http)s?[:;]?[/\\]+)", re.I)
 _HOST = re.compile(r"(\[[0-9a-f:.]+(?:%\w+)?\]|[\w.-]+)(?::\d{0,5})?(?=[/?#]|\Z)", re.IGNORECASE)
 _ADDRESS = re.compile(r"\[.*|\d+(?:\.\d+){3}|localhost", re.IGNORECASE)
-_SECRET = re.compile(
-    r"(?:pass|pwd|psw|pw|token|secret|key|auth|sig|credential)[a-z]*(?:=|%3d)|/pass(?:word|wd)?[:/]",
-    re.IGNORECASE,
-)
-_HIDDEN = "***"
 
 
 def is_url(source: object) -> bool:
@@ -26,25 +19,6 @@ def is_url(source: object) -> bool:
 
 def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in text)
-
-
-def redact(url: str) -> str:
-    """The URL without its user, password and query, however it is read and even if mistyped."""
-    scheme = _TYPED_SCHEME.match(url)
-    head, rest = (scheme[0], url[scheme.end() :]) if scheme else ("", url)
-    user = rest.rpartition("@")[0]
-    if ":" not in user:
-        # A token may stand alone, but an @ in a path or a file's name hides nothing.
-        user = re.split("[/?#]", rest)[0].rpartition("@")[0] if scheme else ""
-    # A secret runs to the end, as it may hold any of the characters that would end it.
-    cuts = [found.end() for found in _SECRET.finditer(rest)]
-    for mark in re.finditer(r"[?#](?=([\w.%-]{1,64}[=&])?)", rest):
-        if mark[1] or (scheme and mark.start() > len(user)):
-            cuts.append(mark.end())
-    cut = min(cuts, default=len(rest))
-    shown = rest[len(user) : cut]
-    tail = _HIDDEN if cuts and shown else ""
-    return printable(head + (_HIDDEN if user else "") + shown + tail)
 
 
 def normalized(url: str) -> str:

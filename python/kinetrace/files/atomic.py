@@ -18,7 +18,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
-from kinetrace.errors import OutputError
+from kinetrace.errors import OutputError, is_misplaced_url, redact
 
 _LEFTOVER = re.compile(r"\.?kinetrace-[0-9a-f]{16}\.(partial|scratch)")
 
@@ -30,7 +30,7 @@ def atomic_write(path: str | os.PathLike[str], *, durable: bool = True) -> Itera
     Missing folders are made. `durable=False` skips waiting for the disk, for files that can be made
     again after a power cut.
     """
-    with _output_errors(path):
+    with output_errors(path):
         target = _destination(path)
         target.parent.mkdir(parents=True, exist_ok=True)
         tidy_once(target.parent)
@@ -85,12 +85,14 @@ def tidy_once(folder: Path) -> None:
 
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Raise `OutputError` now if `atomic_write(path)` would, without leaving anything behind."""
-    with _output_errors(path):
+    with output_errors(path):
         folder = next(parent for parent in _destination(path).parents if parent.exists())
         tempfile.TemporaryFile(dir=folder).close()
 
 
 def _destination(path: str | os.PathLike[str]) -> Path:
+    if is_misplaced_url(path):
+        raise OutputError(f"{redact(os.fspath(path))}: cannot be written: it is a URL")
     target = Path(os.path.realpath(path))
     try:
         mode = target.stat().st_mode  # once, as another run may remove the file meanwhile
@@ -103,7 +105,7 @@ def _destination(path: str | os.PathLike[str]) -> Path:
 
 
 @contextmanager
-def _output_errors(path: str | os.PathLike[str]) -> Iterator[None]:
+def output_errors(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -1,0 +1,31 @@
+"""Writing a file whole or not at all, and never over someone's work."""
+
+from kinetrace.files.atomic import (
+    ScratchFolder,
+    atomic_write,
+    check_writable,
+    remove_leftovers,
+    tidy_once,
+)
+from kinetrace.files.outputs import (
+    PANELS_MARK,
+    Kind,
+    check_apart,
+    check_output,
+    checksum,
+    write_output,
+)
+
+__all__ = [
+    "PANELS_MARK",
+    "Kind",
+    "ScratchFolder",
+    "atomic_write",
+    "check_apart",
+    "check_output",
+    "check_writable",
+    "checksum",
+    "remove_leftovers",
+    "tidy_once",
+    "write_output",
+]
