@@ -1,12 +1,16 @@
+import copy
+
 import numpy as np
 import pytest
+from PIL import Image
 
-from kinetrace import InputError, ModelError, Recognizer
+from kinetrace import ArrayClip, Clip, InputError, ModelError, Recognizer, read_frames
 from kinetrace.evaluation import evaluate
 from kinetrace.extraction import Record, movement
 from kinetrace.storage import read_model, write_model
 from kinetrace.synthetic import render_clip
 from kinetrace.video import write_video
+from support.clips import write_clip
 
 SMALL = {"size": 64}
 
@@ -108,7 +112,14 @@ def test_all_of_it_survives_saving(model, tmp_path):
 
 @pytest.mark.parametrize(
     "change",
-    [{"clip_seconds": "2"}, {"clip_seconds": -1}, {"still_classes": ["x"]}, {"still_classes": 1}],
+    [
+        {"clip_seconds": "2"},
+        {"clip_seconds": -1},
+        {"clip_fps": [0, 1]},
+        {"clip_fps": 5},
+        {"still_classes": ["x"]},
+        {"still_classes": 1},
+    ],
 )
 def test_a_damaged_header_is_refused(coding_model, tmp_path, change):
     coding_model.save(tmp_path / "model")
@@ -127,3 +138,53 @@ def test_importances_are_shares_of_channels_or_variables(model, coding_model):
         assert list(shares.values()) == sorted(shares.values(), reverse=True)
     first = next(iter(coding_model.importances()))
     assert first == variables[coding_model.classifier_.importances.argmax()]
+
+
+def test_a_slow_camera_gets_the_names_of_a_fast_one(model):
+    actions = ["run", "squat"] * 3
+    videos = [clip(action, 20 + n)[::4] for n, action in enumerate(actions)]
+    assert model.clip_fps_ == pytest.approx((25, 25))
+    assert [answer.label for answer in model.recognize(videos, fps=25 / 4)] == actions
+
+
+def test_unseen_weizmann_people_are_named_at_low_rates(data):
+    paths = sorted(data.glob("weizmann/*/*.avi"))
+    unseen = [path for path in paths if path.name.startswith(("daria_", "ido_"))]
+    seen = [path for path in paths if path not in unseen]
+    people = [path.name.split("_")[0] for path in seen]
+    model = Recognizer(jobs=1, cache=False).fit(seen, [p.parent.name for p in seen], people)
+    for rate, least in ((7, 0.8), (5, 0.7)):
+        videos = [f[np.arange(0, len(f), 25 / rate).astype(int)] for f in map(read_frames, unseen)]
+        labels = [answer.label for answer in model.recognize(videos, fps=rate)]
+        assert np.mean(np.equal(labels, [path.parent.name for path in unseen])) >= least
+
+
+def test_arrays_and_image_folders_take_the_rate_of_the_same_file(model, tmp_path):
+    frames = clip("run", 20)[::2]
+    write_clip(tmp_path / "run.mkv", frames, fps=12.5, codec="ffv1", pix_fmt="gray")
+    frames = read_frames(tmp_path / "run.mkv")
+    (folder := tmp_path / "run").mkdir()
+    for number, frame in enumerate(frames):
+        Image.fromarray(frame).save(folder / f"{number}.png")
+    model = copy.copy(model).set_params(cache=True)
+    [expected] = model.predict_proba([tmp_path / "run.mkv"], fps=50)
+    assert not np.allclose(model.predict_proba([frames, folder]), expected, atol=1e-4)
+    given = model.predict_proba([frames, folder], fps=12.5)
+    carried = model.predict_proba([ArrayClip(frames, 12.5), Clip(folder, fps=12.5)], fps=5)
+    np.testing.assert_allclose([*given, *carried], [expected] * 4, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(64, 80, 3), (64, 80, 4), (64, 80, 1), (3, 64, 80)])
+def test_frames_are_not_taken_for_videos(model, shape):
+    with pytest.raises(InputError, match=r"single pictures.*np\.stack"):
+        model.predict([np.zeros(shape, np.uint8)] * 5)
+
+
+def test_a_generator_may_reuse_its_buffer(model, clips):
+    def refilled():
+        buffer = np.empty_like(clips[0][0])
+        for video in clips[0][:4]:
+            buffer[:] = video
+            yield buffer
+
+    assert model.predict(refilled()).tolist() == clips[1][:4]

@@ -1,6 +1,7 @@
 """What is movement and what is not, with no model."""
 
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from scipy import ndimage
 
 from kinetrace import InputError, _core, scan
 from kinetrace.motion.movement import anything_moves
+from kinetrace.scanning.activity import Moment
+from kinetrace.scanning.shots import split_shots
 from support.clips import write_clip
 from support.scenes import FPS, SIZE, Scene, texture
 from support.timelines import EMPTY, WALKS, overlap
@@ -176,3 +179,34 @@ def test_the_long_video_has_its_walks_and_nothing_in_its_empty_stretches(data):
     events = list(scan(None, next(data.glob("long/*.mp4"))))
     assert not [e for e in events for start, end in EMPTY if start <= e.start and e.end <= end]
     assert sum(any(overlap(event, *walk) for event in events) for walk in WALKS) >= 11
+
+
+def repeated(frames, rate):
+    """What a camera of that rate gives when it is stored at `FPS`."""
+    return frames[(np.arange(len(frames)) * rate // FPS * FPS / rate).astype(int)]
+
+
+@pytest.mark.parametrize("rate", [1, 1.5, 2, 3, 4])
+def test_a_walk_is_found_where_pictures_are_repeated(rate, tmp_path):
+    rng = np.random.default_rng(0)
+    frames = np.repeat(90 + 18 * texture((1, 120, 320), rng), 10 * FPS, axis=0)
+    for t, frame in enumerate(frames):
+        left = 10 + 2 * np.clip(t - 3 * FPS, 0, 4 * FPS)
+        frame[30:90, left : left + 24] = 200
+    frames = repeated((frames + rng.normal(0, 1.5, frames.shape)).astype(np.uint8), rate)
+    path = write_clip(tmp_path / "slow.mp4", frames, options={"crf": "26", "g": "12"})
+    assert_times(scan(None, path), [(3, 7)], tolerance=0.25 + 1 / rate)
+    assert anything_moves(timed(frames))
+    assert not anything_moves(timed(frames[: 3 * FPS]))
+
+
+def test_a_blinking_lamp_is_no_event():
+    frames = Scene().wait(4).frames()
+    frames[np.arange(len(frames)) % FPS < FPS // 2, 20:22, 20:22] = 255
+    assert not list(scan(None, frames))
+
+
+def test_a_repeated_picture_is_no_cut():
+    frames = repeated(Scene().act("slide", 4).frames(), 3)
+    moments = [Moment(SimpleNamespace(grey=f, time=t), t + 1 / FPS) for t, f in timed(frames)]
+    assert [len(list(shot)) for shot in split_shots(moments)] == [len(frames)]

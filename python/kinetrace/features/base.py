@@ -50,6 +50,9 @@ class Features(ClusterEstimator, ABC):
     """Goes up whenever the same video and settings would give another row."""
     reads_from_disk: ClassVar[bool] = False
     """Whether even a small batch's records leave their arrays on disk."""
+    rate_allowance: ClassVar[float] = 0.0
+    """The familiarity that a known action loses each time its frame rate is halved or doubled. It
+    is 0 for features that lose the action too, as "unknown" is then the right answer."""
     jobs: int | None
     cache: CacheSetting
 

@@ -21,6 +21,7 @@ class GrowthTemplates(VideoTransformer):
 
     classifiers = ("linear", "forest")
     version = 1
+    rate_allowance = 0.4
 
     def __init__(
         self,

@@ -44,6 +44,7 @@ class MotionFeatures(VideoTransformer):
     classifiers = ("linear",)
     version = 1
     learns = True
+    rate_allowance = 1.1
 
     vocabularies_: dict[str, Vocabulary]
 

@@ -1,11 +1,13 @@
 """Telling movement from stillness, by a look at the picture five times a second.
 
 A block moves if it changes before a look and again after it. So what changes once is not movement:
-a light switched on, a cut, a key frame, or the tick of a clock.
+a light switched on, a cut, a key frame, or the tick of a clock. A slow camera that is stored at a
+higher rate repeats each picture, so its two changes may have looks with no change between them.
 """
 
 import math
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +19,9 @@ from kinetrace.video.grid import block_count
 
 LOOK_INTERVAL = 0.19
 """The least seconds between two looks: a little under a fifth, which suits every common rate."""
+
+LONGEST_REPEAT = 1.25
+"""The most seconds that a picture may be seen to be repeated for: one a second, and a look."""
 
 # In grey levels, a change is more than this many times the noise, within these bounds.
 _NOISE_FACTOR, _LEAST_CHANGE, _MOST_NOISE = 3.0, 3.0, 12.0
@@ -30,6 +35,10 @@ _WORST, _PATCH_FACTOR = 0.95, 2.0
 _MOST_PATCH, _GRAIN_FACTOR = 7.0, 1.6
 # In a clip the two changes may be this many seconds apart, as when few of its frames are new.
 _CLIP_PATIENCE = 0.7
+# New pictures that are further apart may be a clock's, unless the change travels.
+_QUICKER_THAN_A_CLOCK = 0.81
+# A new picture after repeats changes this share of the blocks strongly: more than a blinking lamp.
+_NEW_PICTURE = 0.008
 _LEAST_CLIP_BLOCKS = 2
 
 
@@ -39,6 +48,8 @@ class Watcher:
     def __init__(self, first: Pixels) -> None:
         self._frame = first
         self._changed: NDArray[np.bool_] | None = None
+        self.changes = np.zeros(0, np.float32)
+        """By how much each block changed at the last look, or 0 where that is no change."""
 
     @property
     def changing(self) -> bool:
@@ -54,21 +65,62 @@ class Watcher:
             [camera] = _core.fit_cameras(vectors.reshape(*vectors.shape[:2], -1))
             steadied = block_changes(self._frame, frame, camera.reshape(2, 3).tolist())
             changed &= _over_noise(steadied) & _over_patches(np.minimum(changes, steadied))
+        self.changes = changes * changed
         before, self._frame, self._changed = self._changed, frame, changed
         return 0.0 if before is None else np.count_nonzero(before & changed) / changed.size
+
+
+class Movement(NamedTuple):
+    start: float
+    end: float
+    share: float
+
+
+class SlowPictures:
+    """Finds movement in video whose pictures are repeated for longer than a look. Such video
+    changes for a look or two, stands still, and changes as briefly again."""
+
+    def __init__(self) -> None:
+        self._blocks, self._time = np.zeros(0, np.bool_), -math.inf  # the last brief change
+        self._run = 0  # looks in a row that found a change
+        self._found: Movement | None = None
+
+    def settled(self, now: float) -> float:
+        """No movement that is still to be found starts before this."""
+        if self._found:
+            return self._found.start
+        return self._time if now - self._time < LONGEST_REPEAT else now
+
+    def look(self, time: float, changes: NDArray[np.float32]) -> Movement | None:
+        """The movement between the last two changes, once the second has proved brief."""
+        blocks, least = changes > _MOST_NOISE, _NEW_PICTURE * changes.size
+        if blocks.sum() < least:
+            found, self._found, self._run = self._found, None, 0
+            return found
+        if self._run == 0 and time - self._time <= LONGEST_REPEAT:
+            areas = (int(each.sum()) for each in (self._blocks & blocks, self._blocks, blocks))
+            both, smaller, larger = sorted(areas)
+            travels = smaller - both >= max(least, both / 4) and larger <= 3 * smaller
+            if both >= least and (travels or time - self._time <= _QUICKER_THAN_A_CLOCK):
+                self._found = Movement(self._time, time, both / blocks.size)
+        self._blocks, self._time, self._run = blocks, time, self._run + 1
+        if self._run > 2:
+            self._time, self._found = -math.inf, None
+        return None
 
 
 def anything_moves(frames: Iterable[TimedFrame]) -> bool:
     """Whether anything in a clip moves, the camera included. Reads no further than it must."""
     last_change: NDArray[np.float64] | None = None
-    looks = list[TimedFrame]()
+    looks, slow = list[TimedFrame](), SlowPictures()
     for time, frame in _looks(frames):
         if looks:
-            changed = _over_noise(block_changes(looks[-1][1], frame))
+            changes = block_changes(looks[-1][1], frame)
+            changed = _over_noise(changes)
             if last_change is None:
                 last_change = np.full(changed.shape, -math.inf)
             again = changed & (last_change >= looks[-1][0] - _CLIP_PATIENCE)
-            if np.count_nonzero(again) >= _LEAST_CLIP_BLOCKS:
+            if np.count_nonzero(again) >= _LEAST_CLIP_BLOCKS or slow.look(time, changes):
                 return True
             last_change[changed] = time
         looks = [*looks[-3:], (time, frame)]

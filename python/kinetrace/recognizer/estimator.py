@@ -27,7 +27,7 @@ from kinetrace.recognizer.parameters import (
     new_features,
 )
 from kinetrace.recognizer.restoring import load_model
-from kinetrace.recognizer.sampling import median_seconds
+from kinetrace.recognizer.sampling import doublings_outside, median_seconds, rate_range
 from kinetrace.recognizer.stillness import mostly_still, prediction_for
 from kinetrace.results import Prediction
 from kinetrace.storage import nested, write_model
@@ -62,6 +62,8 @@ class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
     clip_counts_: NDArray[np.intp]
     clip_seconds_: float | None
     """The median length of the training clips, if the model has it."""
+    clip_fps_: tuple[float, float] | None
+    """The lowest and highest usual frame rates of the training clips, as the model saw them."""
     still_classes_: list[Any]
     """Those that were taught with clips in which nothing moves."""
 
@@ -151,6 +153,7 @@ class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
         self.method_, self.features_, self.classes_ = method, features, classes
         self.clip_counts_ = np.bincount(numbers)
         self.clip_seconds_ = median_seconds(features, records)
+        self.clip_fps_ = rate_range(records)
         self.still_classes_ = classes[mostly_still(records, numbers, self._find_movement)].tolist()
         return self
 
@@ -159,6 +162,8 @@ class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
         predictions: list[Prediction] = []
         for records in self._batches(videos, fps):
             probabilities, familiarity = self._judge(records)
+            apart = np.array([doublings_outside(self.clip_fps_, record) for record in records])
+            familiarity += self.features_.rate_allowance * apart
             moves = self._find_movement(records)
             verdict = partial(prediction_for, self.classes_, self.still_classes_)
             predictions += map(verdict, probabilities, familiarity.tolist(), moves)
@@ -203,6 +208,7 @@ class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
             "clips_per_class": self.clip_counts_.tolist(),
             "still_classes": self.still_classes_,
             "clip_seconds": self.clip_seconds_,
+            "clip_fps": self.clip_fps_ and list(self.clip_fps_),
             "feature_version": self.features_.version,
             "feature_settings": self.features_.settings(),
             "feature_count": self.features_.feature_count(),

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from kinetrace.motion.movement import LOOK_INTERVAL, Watcher
+from kinetrace.motion.movement import LOOK_INTERVAL, SlowPictures, Watcher
 from kinetrace.scanning.view import View
 
 # Seconds of stillness that are part of an action, as at the bottom of a bend.
@@ -31,7 +31,7 @@ class Moment:
 
 
 def sort_frames(views: Iterable[View], min_area: float) -> Iterator[Moment]:
-    """Every frame, under a second late."""
+    """Every frame, under a second late, or two where pictures are repeated."""
     sorter, last, interval = None, None, math.inf
     for view in views:
         gap = view.time - last.time if last else math.inf
@@ -54,6 +54,7 @@ class _Sorter:
 
     def __init__(self, first: View, min_area: float) -> None:
         self._watcher, self._min_area = Watcher(first.grey), min_area
+        self._slow = SlowPictures()
         self._waiting = deque([Moment(first, first.time)])
         self._looks = (first.time, first.time)
         self._moved_until = -math.inf
@@ -68,9 +69,13 @@ class _Sorter:
         if (amount := self._watcher.look(view.grey)) >= self._min_area and amount:
             reach = min(latest - earlier, view.time - latest) + 1e-6
             self._mark(latest - reach, latest + reach, amount)
+        slow = self._slow.look(view.time, self._watcher.changes)
+        if slow and slow.share >= self._min_area:
+            self._mark(slow.start, max(slow.end, self._moved_until), slow.share)
         self._looks = (latest, view.time)
         resting = latest - self._moved_until <= LONGEST_REST
         undecided = min(self._moved_until, latest) if resting else latest
+        undecided = min(undecided, self._slow.settled(view.time))
         while self._waiting[0].end <= undecided:
             yield self._waiting.popleft()
 
@@ -85,6 +90,6 @@ class _Sorter:
         for moment in self._waiting:
             if moment.start >= start and moment.end <= end:
                 moment.active, moment.amount = True, max(moment.amount, amount)
-            elif joined and moment.start < start:
+            elif joined and moment.start < start and moment.end > min(start, self._moved_until):
                 moment.active = True
         self._moved_until = end

@@ -127,7 +127,7 @@ class _Window:
         times = np.concatenate(self._steps)
         if len(times) < 2:
             return None
-        arrays: Arrays = {}
+        arrays: Arrays = {"times": times[1:]}
         for follower, frames, rows in zip(self._followers, self._frames, self._rows, strict=True):
             for name, new in follower.measure(np.stack(frames), self._unmeasured).items():
                 kept = [rows[name][len(new) - len(times) :]] if name in rows else []
