@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..runner import Part, run
-from . import channels, masks, methods, scaling, times, unknown
+from . import channels, masks, methods, rare, scaling, times, unknown
 from .parts import part_name, times_name
 from .protocols import DATASETS, JHMDB_HEVC
 from .tables import page_parts
@@ -29,6 +29,7 @@ def parts() -> Iterator[Part]:
                 measured = partial(measure, dataset)
                 yield Part(part_name(section, dataset), measured, section, dataset=dataset)
     yield Part("scaling", partial(scaling.measure, "motion"), "scaling")
+    yield Part("rare", rare.measure, "rare")
     yield Part("masks", masks.measure, "masks")
 
 

@@ -1,12 +1,12 @@
 """The tables of docs/accuracy.md."""
 
 from collections.abc import Callable
-from statistics import fmean
+from statistics import fmean, pstdev
 
 from ..pages import provenance, table
 from ..results import Results, Row, rows_of
 from ..target import verdicts
-from . import masks, unknown
+from . import masks, rare, unknown
 from .parts import channel_rows, method_rows, part_name, time_rows
 from .targets import targets
 from .times import COLD_CACHE, NO_CACHE, PYAV
@@ -43,6 +43,7 @@ def page_parts(results: Results) -> dict[str, str]:
                 if (rows := rows_of(results, part_name("unknown", name)))
             ]
         ),
+        "rare": _rare(rows_of(results, "rare")),
         "masks": _masks(rows_of(results, "masks")),
     }
 
@@ -81,6 +82,17 @@ def _unknown(rows: list[Row]) -> dict[str, str]:
         "With `--nearest`, %": share("right_if_named", "known"),
         "Unknown in under half of their clips": ", ".join(missed) or "none",
     }
+
+
+def _rare(rows: list[Row]) -> str:
+    def cell(key: str) -> str:
+        values = rare.percents(rows, key)
+        return f"{fmean(values):.1f} ± {pstdev(values):.1f}"
+
+    if not rows:
+        return table([])
+    line = {"Fights found, %": cell("found"), "Other clips called fights, %": cell("false")}
+    return table([{"Draws": len(rows), **line}])
 
 
 def _masks(rows: list[Row]) -> str:

@@ -8,6 +8,7 @@ from ..target import Target
 from .masks import OURS, PEERS, held_out
 from .parts import part_name, times_name
 from .protocols import JHMDB, UCF4, WEIZMANN
+from .rare import TAUGHT, percents
 from .times import COLD_CACHE, NO_CACHE, PYAV
 from .unknown import percent
 
@@ -39,6 +40,11 @@ def targets(results: Results) -> Iterator[Target]:
         what = f"`motion` on {WEIZMANN}: unknown among clips of"
         yield Target(f"{what} a class left out, %", percent(rows, "new_unknown", "new"), low=50)
         yield Target(f"{what} the others, %", percent(rows, "known_unknown", "known"), high=10)
+
+    if rows := rows_of(results, "rare"):
+        what = f"`motion` taught {TAUGHT} fights:"
+        yield Target(f"{what} fights found, %", fmean(percents(rows, "found")), low=70)
+        yield Target(f"{what} others called fights, %", fmean(percents(rows, "false")), high=30)
 
     if rows := rows_of(results, "masks"):
         for peer in PEERS:

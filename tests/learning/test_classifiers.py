@@ -4,7 +4,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Ridge
 
 from kinetrace import ModelError
-from kinetrace.classifiers import CLASSIFIERS, SelectingForest, ridge
+from kinetrace.classifiers import CLASSIFIERS, LinearClassifier, SelectingForest, ridge
 from kinetrace.classifiers.base import TrainingSet
 from kinetrace.classifiers.forest import out_of_bag_importances, select_features
 from kinetrace.classifiers.trees import Trees
@@ -117,8 +117,62 @@ def test_scores_are_as_often_right_as_they_say(kind):
     assert scores.max(axis=1).mean() == pytest.approx(right.mean(), abs=0.04)
 
 
+def recalls(model, centres, rng):
+    """Each class's, on new clips, of which any that is unfamiliar counts as missed."""
+    labels = np.arange(400 * len(centres)) % len(centres)
+    new = (centres[labels] + rng.normal(size=centres[labels].shape)).astype(np.float32)
+    named = (model.probabilities(new).argmax(axis=1) == labels) & (model.familiarity(new) >= 0)
+    return np.bincount(labels, named) / 400
+
+
+@pytest.mark.parametrize(
+    ("kind", "width", "counts"),
+    [
+        ("linear", 4, (150, 15)),
+        ("linear", 200, (150, 15)),
+        ("linear", 200, (15, 150, 150)),
+        ("linear", 20, (3000, 15)),
+        ("forest", 4, (150, 15)),
+    ],
+)
+def test_a_rare_class_is_found_about_as_often_as_a_common_one(kind, width, counts):
+    rng = np.random.default_rng(0)
+    # So near each other that the best accuracy comes from seldom naming the rare class.
+    centres = np.eye(len(counts), width) * (2 if width > 100 else 1.3)
+    labels = np.repeat(range(len(counts)), counts)
+    found = []
+    for _ in range(3):
+        values = (centres[labels] + rng.normal(size=(len(labels), width))).astype(np.float32)
+        data = TrainingSet(values, labels, rng.integers(30, size=len(labels)))
+        found.append(recalls(CLASSIFIERS[kind].train(data, seed=0, jobs=1), centres, rng))
+    assert np.mean(found, axis=0).min() > 0.55
+
+
+def test_a_class_of_one_group_neither_vanishes_nor_takes_over():
+    rng = np.random.default_rng(0)
+    centres, labels = np.eye(2, 100) * 4, np.repeat([0, 1], [80, 3])
+    values = (centres[labels] + rng.normal(size=(83, 100))).astype(np.float32)
+    data = TrainingSet(values, labels, np.arange(83) // 4)
+    assert recalls(LinearClassifier.train(data, seed=0, jobs=1), centres, rng).min() > 0.75
+
+
+def test_a_forest_keeps_the_feature_that_finds_a_rare_class():
+    data = blobs(600, gap=3)
+    rows = np.flatnonzero((data.labels < 2) | (np.arange(600) < 24))
+    data = TrainingSet(data.features[rows], data.labels[rows], data.groups[rows])
+    model = SelectingForest.train(data, seed=0, jobs=1)
+    assert {2, 5} <= set(model.trees.feature)
+
+    arrays = model.to_arrays()
+    loaded = SelectingForest.from_arrays(arrays, features=12, classes=3)
+    np.testing.assert_array_equal(*(m.probabilities(data.features) for m in (model, loaded)))
+    with pytest.raises(ModelError, match="damaged"):
+        SelectingForest.from_arrays(arrays | {"class_weights": np.zeros(3)}, features=12, classes=3)
+
+
 @pytest.mark.parametrize("kind", CLASSIFIERS.values())
-def test_identical_clips_give_even_scores(kind):
-    data = TrainingSet(np.zeros((4, 5), np.float32), np.array([0, 1, 0, 1]), np.zeros(4, np.intp))
+@pytest.mark.parametrize("labels", [[0, 1, 0, 1], [0] * 36 + [1] * 4])
+def test_identical_clips_give_even_scores(kind, labels):
+    data = TrainingSet(np.zeros((len(labels), 5), "f4"), np.array(labels), np.zeros_like(labels))
     scores = kind.train(data, seed=0, jobs=1).probabilities(data.features)
     np.testing.assert_allclose(scores, 0.5, atol=0.1)

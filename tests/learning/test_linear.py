@@ -29,6 +29,15 @@ def test_calibration_keeps_groups_apart_and_every_class_in_the_fit():
         assert set(labels[order[:fitted]]) == set(labels)
 
 
+def test_a_rare_class_is_tuned_and_calibrated_on_in_a_large_set():
+    labels, groups = np.repeat([0, 1, 2], [5000, 4994, 6]), np.arange(10_000) // 2
+    data = TrainingSet(np.zeros((10_000, 1), np.float32), labels, groups)
+    for seed in range(10):
+        assert np.bincount(labels[tuning._sample(labels, seed)]).tolist() == [497, 497, 6]
+        order, fitted = tuning.calibration_split(data, seed)
+        assert set(labels[order[:fitted]]) == set(labels[order[fitted:]]) == {0, 1, 2}
+
+
 def test_weights_that_would_overflow_are_refused():
     arrays = LinearClassifier(np.full((4, 2), 3e38, "f4"), np.zeros(2), np.ones(1)).to_arrays()
     with pytest.raises(ModelError, match="damaged"):

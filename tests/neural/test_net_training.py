@@ -61,6 +61,16 @@ def test_the_seed_decides_the_model_and_torch_is_left_as_it_was():
     assert threads == torch.get_num_threads()
 
 
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_how_many_clips_a_class_has_does_not_make_it_likelier(recipe):
+    clip = DATA[0][0]
+    settings = {"recipe": recipe, "epochs": 12, "batch_size": 20, "learning_rate": 0.02}
+    model = small("hevc:lstm", **settings)
+    records = model.extract([clip]) * 100
+    model.fit(records, ["common"] * 90 + ["rare"] * 10, [0] * 100)
+    np.testing.assert_allclose(model.predict_proba(records[:1]), 0.5, atol=0.12)
+
+
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 9)), min_size=2), st.integers(0, 9))
 def test_validation_takes_whole_groups_and_leaves_every_class(clips, seed):
     labels, groups = np.array(clips).T

@@ -1,46 +1,85 @@
-"""Turning scores on held-out clips into probabilities that mean what they say."""
+"""Turning scores on held-out clips into probabilities that mean what they say.
 
-from typing import NamedTuple
+How many clips someone collected says nothing of how often an action happens, so the classes count
+as equally likely throughout.
+"""
+
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
+Floats = NDArray[np.float64]
+
+# How many standard deviations a clip is expected to stand out by in the score of its own class,
+# until held-out clips show otherwise.
+_EXPECTED_LEAD = 2
+
+
+def clip_weights(labels: NDArray[np.intp]) -> Floats:
+    """Weights that sum to one, of which every class that occurs has an equal part."""
+    weights = 1 / np.bincount(labels)[labels]
+    return np.asarray(weights / weights.sum())
+
+
+def effective_count(weights: Floats) -> float:
+    """How many clips of equal weight would give as sure a mean (Kish's effective sample size)."""
+    return float(1 / (weights @ weights))
+
+
+class Balance(NamedTuple):
+    """Makes the scores of a rare class comparable with those of a common one.
+
+    Weighting the clips in the fit would not: with more features than clips, a model fits every
+    training clip whatever its weight. The bias shows only on clips that it has not seen.
+    """
+
+    gains: Floats
+    offsets: Floats
+
+    @classmethod
+    def learn(cls, scores: Floats, labels: NDArray[np.intp], counts: NDArray[np.intp]) -> Self:
+        """From held-out `scores` (clips, classes), of a model that `counts` clips a class taught.
+
+        Each class's score then averages `1 / classes` over clips of equally likely classes.
+        """
+        classes = len(counts)
+        # Every class gets one imagined clip, which matters where few or none could be held out.
+        towards_own = (classes * np.eye(classes) - 1) / (classes - 1)
+        totals = scores.mean(axis=0) + _EXPECTED_LEAD * scores.std(axis=0)[:, None] * towards_own
+        np.add.at(totals, labels, scores)
+        means = totals / (np.bincount(labels, minlength=classes)[:, None] + 1)
+        # The spread of a class's scores grows about as the root of its number of clips.
+        gains = np.sqrt(counts.mean() / counts)
+        return cls(gains, 1 / classes - gains * means.mean(axis=0))
+
+    def __call__(self, scores: Floats) -> Floats:
+        return scores * self.gains + self.offsets
+
 
 class Calibration(NamedTuple):
     loss: float
-    """The mean log loss of `softmax(sharpness * scores)`."""
+    """The log loss of `softmax(sharpness * scores)`, summed over the effective number of clips."""
     sharpness: float
 
 
-def calibrate(scores: NDArray[np.float64], labels: NDArray[np.intp]) -> Calibration:
+def calibrate(scores: Floats, labels: NDArray[np.intp]) -> Calibration:
     """The sharpness with the least log loss."""
-    clips, classes = scores.shape
+    classes, weights = scores.shape[1], clip_weights(labels)
+    clips = effective_count(weights)
     # As in Platt scaling, a few clips that all come out right do not justify certainty.
     doubt = 1 / (clips + 2)
     truth = np.where(np.eye(classes, dtype=bool)[labels], 1 - doubt, doubt / (classes - 1))
+    truth *= weights[:, np.newaxis]
     best = minimize_scalar(
-        lambda log: -(truth * log_softmax(np.exp(log) * scores, axis=1)).sum() / clips,
+        lambda log: -(truth * log_softmax(np.exp(log) * scores, axis=1)).sum(),
         bounds=(-2, 5),
         method="bounded",
         options={"xatol": 1e-3},
     )
-    return Calibration(float(best.fun), float(np.exp(best.x)))
-
-
-def sharpness_by_class(
-    scores: NDArray[np.float64], labels: NDArray[np.intp], counts: NDArray[np.intp]
-) -> NDArray[np.float64]:
-    """A factor on each class's score, given how many clips taught each.
-
-    Ridge regression shrinks the scores of a class with few clips the most. They are raised by the
-    power of its rarity that has the least log loss.
-    """
-    gains = [(counts.mean() / counts) ** power for power in (0, 0.25, 0.5, 0.75)]
-    trials = [calibrate(scores * gain, labels) for gain in gains]
-    best = min(range(len(gains)), key=trials.__getitem__)
-    return np.asarray(gains[best] * trials[best].sharpness)
+    return Calibration(float(best.fun) * clips, float(np.exp(best.x)))
 
 
 def held_out_groups(

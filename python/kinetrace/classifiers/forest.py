@@ -11,9 +11,10 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GroupKFold
 
 from kinetrace.classifiers.base import Classifier, TrainingSet
-from kinetrace.classifiers.calibration import calibrate, held_out_groups
+from kinetrace.classifiers.calibration import calibrate, clip_weights, held_out_groups
 from kinetrace.classifiers.novelty import HeldOut, Novelty, Strictness
 from kinetrace.classifiers.trees import Indices, Trees
+from kinetrace.errors import ModelError
 from kinetrace.results import Channel
 from kinetrace.storage import Arrays, checked_array
 
@@ -36,6 +37,8 @@ class SelectingForest(Classifier):
     """(features,): the first forest's mean loss of out-of-bag accuracy when each is shuffled."""
     sharpness: NDArray[np.float64]
     """(): the power that turns shares of the votes into probabilities. It changes no label."""
+    class_weights: NDArray[np.float64]
+    """(classes,): what a vote for each counts. Trees vote for a class as often as it was seen."""
     novelty: Novelty | None = None
 
     @classmethod
@@ -47,36 +50,52 @@ class SelectingForest(Classifier):
         importances = out_of_bag_importances(grow(np.arange(data.features.shape[1])), data, seed)
         kept = select_features(importances)
         trees = Trees.from_sklearn(grow(kept).estimators_, kept)
+        weights = 1 / np.bincount(data.labels)
         held = _held_out_votes(data, kept, seed, jobs)
         sharpness = calibrate(np.log(held.scores + _LEAST_SHARE), data.labels[held.rows]).sharpness
         scale = _standardising(data.features, kept)
-        novelty = Novelty.learn(data, held, scale, np.ones(data.class_count), _STRICTNESS)
-        return cls(trees, importances, np.array(sharpness), novelty)
+        novelty = Novelty.learn(data, held, scale, 1, _STRICTNESS)
+        return cls(trees, importances, np.array(sharpness), weights, novelty)
 
     def probabilities(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
-        scores = np.log(self.trees.mean_shares(features) + _LEAST_SHARE)
+        scores = np.log(self._votes(features) + _LEAST_SHARE)
         return np.asarray(softmax(self.sharpness.clip(0, 1000) * scores, axis=1))
 
     def familiarity(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
         if not self.novelty:
             return super().familiarity(features)
-        return self.novelty.familiarity(features, self.trees.mean_shares(features))
+        return self.novelty.familiarity(features, self._votes(features))
 
     def shares(self, channels: Sequence[Channel], names: Iterable[str]) -> dict[str, float]:
         return dict(zip(names, self.importances.clip(0).tolist(), strict=True))
 
     def to_arrays(self) -> Arrays:
         arrays = {**vars(self.trees), "importances": self.importances, "sharpness": self.sharpness}
+        arrays["class_weights"] = self.class_weights
         return arrays | (self.novelty.to_arrays() if self.novelty else {})
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, *, features: int, classes: int) -> Self:
+        # Releases up to 0.2.0 wrote no weights.
+        arrays = {"class_weights": np.ones(classes)} | arrays
+        weights = checked_array(arrays, "class_weights", np.float64, classes)
+        if not ((weights > 1e-20) & (weights < 1e20)).all():
+            raise ModelError("the model is damaged: its class weights are out of range")
         return cls(
             Trees.from_arrays(arrays, features=features, classes=classes),
             checked_array(arrays, "importances", np.float64, features),
             checked_array(arrays, "sharpness", np.float64),
+            weights,
             Novelty.from_arrays(arrays, features=features, classes=classes),
         )
+
+    def _votes(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
+        return _weighted(self.trees.mean_shares(features), self.class_weights)
+
+
+def _weighted(shares: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    votes = shares * weights
+    return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
 
 def _held_out_votes(data: TrainingSet, columns: Indices, seed: int, jobs: int) -> HeldOut:
@@ -88,7 +107,9 @@ def _held_out_votes(data: TrainingSet, columns: Indices, seed: int, jobs: int) -
     for train, test in folds.split(values, groups=groups):
         forest = RandomForestClassifier(_CALIBRATION_TREES, random_state=seed, n_jobs=jobs)
         forest.fit(values[train], data.labels[train]).set_params(n_jobs=1)  # for a fixed order
-        shares[np.ix_(test, forest.classes_)] = forest.predict_proba(values[test])
+        weights = 1 / np.bincount(data.labels[train])[forest.classes_]
+        votes = _weighted(forest.predict_proba(values[test]), weights)
+        shares[np.ix_(test, forest.classes_)] = votes
     return HeldOut(np.flatnonzero(scored), shares[scored])
 
 
@@ -110,20 +131,27 @@ def select_features(importances: NDArray[np.float64]) -> Indices:
 
 
 def out_of_bag_importances(forest: Any, data: TrainingSet, seed: int) -> NDArray[np.float64]:
-    """Breiman's permutation importance, from the clips that each tree was not grown on."""
+    """Breiman's permutation importance, from the clips that each tree was not grown on.
+
+    Accuracy is balanced, or the features that find a rare class would count for little.
+    """
     rng = np.random.default_rng(seed)
     clips, features = data.features.shape
-    total = np.zeros(features)
+    total, weights = np.zeros(features), clip_weights(data.labels)
     for estimator, bag in zip(forest.estimators_, forest.estimators_samples_, strict=True):
         unseen = np.setdiff1d(np.arange(clips), bag)
         if unseen.size:
             tree = Trees.from_sklearn([estimator], np.arange(features))
-            total += _accuracy_losses(tree, data, unseen, rng)
+            total += _accuracy_losses(tree, data, unseen, weights[unseen], rng)
     return total / len(forest.estimators_)
 
 
 def _accuracy_losses(
-    tree: Trees, data: TrainingSet, clips: Indices, rng: np.random.Generator
+    tree: Trees,
+    data: TrainingSet,
+    clips: Indices,
+    weights: NDArray[np.float64],
+    rng: np.random.Generator,
 ) -> NDArray[np.float64]:
     """Shuffling a feature changes only the clips whose path tests it, so only those walk again."""
     values, labels = data.features, data.labels[clips]
@@ -144,4 +172,5 @@ def _accuracy_losses(
         return values[source, tested]
 
     still_right = votes[tree.descend(np.zeros(len(row), np.int32), swapped)] == labels[row]
-    return np.bincount(shuffled, right[row].astype(float) - still_right, width) / count
+    losses = weights[row] * (right[row].astype(float) - still_right)
+    return np.bincount(shuffled, losses, width) / float(weights.sum())

@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from kinetrace.classifiers import ridge
 from kinetrace.classifiers.base import Classifier, TrainingSet
-from kinetrace.classifiers.calibration import sharpness_by_class
+from kinetrace.classifiers.calibration import Balance, calibrate
 from kinetrace.classifiers.novelty import HeldOut, Novelty, Strictness
 from kinetrace.classifiers.tuning import calibration_split, tune
 from kinetrace.errors import ModelError
@@ -45,16 +45,17 @@ class LinearClassifier(Classifier):
         by_channel = np.array([variance[channel.columns].sum() for channel in data.channels])
 
         targets = np.eye(data.class_count)[labels]
-        sharpness, held = tuning.sharpness, tuning.held
+        held = tuning.held
         solutions = ridge.solve(features, targets, tuning.penalty, sorted({fitted, len(labels)}))
         if fitted < len(labels):
             weights, intercepts = solutions[0]
-            scores = features[fitted:] @ weights + intercepts
-            sharpness = sharpness_by_class(scores, labels[fitted:], np.bincount(labels))
-            held = HeldOut(order[fitted:], scores)
+            held = HeldOut(order[fitted:], features[fitted:] @ weights + intercepts)
+        balance = Balance.learn(held.scores, data.labels[held.rows], np.bincount(labels))
+        held = HeldOut(held.rows, balance(held.scores))
+        sharpness = calibrate(held.scores, data.labels[held.rows]).sharpness
         weights, intercepts = solutions[-1]
-        weights *= sharpness * scale[:, np.newaxis]
-        intercepts = sharpness * intercepts - mean @ weights
+        weights *= sharpness * balance.gains * scale[:, np.newaxis]
+        intercepts = sharpness * balance(intercepts) - mean @ weights
         del features
         novelty = Novelty.learn(data, held, scale, sharpness, _STRICTNESS)
         return cls(weights, intercepts, by_channel / (by_channel.sum() or 1), novelty)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from kinetrace.classifiers.base import TrainingSet
-from kinetrace.classifiers.calibration import held_out_groups
+from kinetrace.classifiers.calibration import clip_weights, effective_count, held_out_groups
 from kinetrace.errors import ModelError
 from kinetrace.storage import Arrays, checked_array
 
@@ -64,16 +64,16 @@ class Novelty:
         data: TrainingSet,
         held: HeldOut,
         scale: NDArray[np.float32],
-        gains: Floats,
+        gain: float,
         strictness: Strictness,
     ) -> Self | None:
         """None if too few clips could be held out, or they are copies of the others.
 
         `scale` gives the centred features a mean squared length of one. The scores that
-        `familiarity` gets will be like those in `held` times each class's gain.
+        `familiarity` gets will be like those in `held` times `gain`.
         """
         groups, _ = held_out_groups(data.labels, data.groups)
-        nearest = (held.scores * gains).argmax(axis=1)
+        nearest = held.scores.argmax(axis=1)
         scores = held.scores[np.arange(len(nearest)), nearest]
         origin = data.features.mean(axis=0)
         centres = np.empty((data.class_count, len(origin)), np.float32)
@@ -88,25 +88,33 @@ class Novelty:
         if usable.sum() < _LEAST_CLIPS or np.median(distances[usable]) < _COPIES:
             return None
         nearest, scores, distances = nearest[usable], scores[usable], distances[usable]
-        recognised = nearest[nearest == data.labels[held.rows[usable]]]
+        labels = data.labels[held.rows[usable]]
+        recognised, shares = nearest[nearest == labels], clip_weights(labels)
 
-        slope, weight = (1 / max(float(x.std()), _LEAST_SPREAD) for x in (scores, distances))
+        def deviation(values: Floats, ddof: int = 0) -> float:
+            return float(np.sqrt(np.cov(values, ddof=ddof, aweights=shares)))
+
+        slope, weight = (1 / max(deviation(x), _LEAST_SPREAD) for x in (scores, distances))
         evidence = slope * scores - weight * distances
+        average = shares @ evidence
         counts = np.bincount(nearest, minlength=data.class_count)
-        excess = np.bincount(nearest, evidence - evidence.mean(), data.class_count)
+        totals = np.bincount(nearest, shares, data.class_count)
+        excess = counts * np.bincount(nearest, shares * (evidence - average), data.class_count)
+        excess = np.divide(excess, totals, excess, where=totals > 0)
         priors = np.where(excess < 0, _PRIOR_IF_WORSE, _PRIOR_IF_BETTER)
-        expected = evidence.mean() + excess / (counts + priors)
-        spread = max(float(np.std(evidence - expected[nearest], ddof=1)), np.sqrt(2))
+        expected = average + excess / (counts + priors)
+        spread = max(deviation(evidence - expected[nearest], ddof=1), np.sqrt(2))
         narrow = np.ptp(data.groups) == 0 or np.median(distances) < strictness.variations
         expected = expected.clip(max=np.dot((slope, -weight), _BEST_IF_NARROW if narrow else _BEST))
         # Student's prediction bound, which allows for expectations that rest on few clips.
-        doubt = np.sqrt(1 + 1 / len(evidence) + counts / (counts + priors) ** 2)
-        margins = stdtrit(len(evidence) - 1, 1 - strictness.rate) * doubt
+        clips = effective_count(shares)
+        doubt = np.sqrt(1 + 1 / clips + counts / (counts + priors) ** 2)
+        margins = stdtrit(clips - 1, 1 - strictness.rate) * doubt
         return cls(
             origin,
             scale * np.float32(weight / spread),
             (centres * (weight / spread)).astype(np.float16),
-            slope / spread / gains,
+            np.full(data.class_count, slope / spread / gain),
             expected / spread - margins,
             np.isin(np.arange(data.class_count), recognised),
         )

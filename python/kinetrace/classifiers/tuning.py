@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from kinetrace.classifiers import ridge
 from kinetrace.classifiers.base import TrainingSet
-from kinetrace.classifiers.calibration import calibrate, held_out_groups, sharpness_by_class
+from kinetrace.classifiers.calibration import Balance, calibrate, held_out_groups
 from kinetrace.classifiers.novelty import HeldOut
 
-# Tuning costs the cube of the clips that it sees, so it sees no more than this many.
+# Tuning costs the cube of the clips that it sees, so of many more than this it sees a sample.
 MAX_CLIPS = 1000
 _CALIBRATION_SHARE = 0.15
 
@@ -21,7 +21,8 @@ _ODD_WEIGHTS = (0.0, 0.25, 1.0, 4.0, 16.0)
 _PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 _PASSES = 2
 # A move must gain this much log likelihood, over all the held-out clips together.
-_LEAST_GAIN = 0.5
+# Less than this is mostly luck where a class has few clips.
+_LEAST_GAIN = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +30,13 @@ class Tuning:
     shares: NDArray[np.float64]
     """For each channel, the factor on its Gram matrix."""
     penalty: float
-    sharpness: NDArray[np.float64]
-    """For each class, the factor on its score."""
     held: HeldOut
 
 
 def tune(data: TrainingSet, mean: NDArray[np.float32], seed: int) -> Tuning:
     """`mean` is that of the features. An odd weight of zero amounts to training and testing on
     each clip and its mirror image, so the same search decides whether direction matters."""
-    rows = _sample(data.groups, seed)
+    rows = _sample(data.labels, seed)
     labels = data.labels[rows]
     groups, scored = held_out_groups(labels, data.groups[rows])
     targets = np.eye(data.class_count)[labels]
@@ -63,7 +62,8 @@ def tune(data: TrainingSet, mean: NDArray[np.float32], seed: int) -> Tuning:
 
     @cache
     def loss(rungs: tuple[int, ...]) -> float:
-        return calibrate(scores(rungs), labels[scored]).loss * int(scored.sum())
+        balance = Balance.learn(scores(rungs), labels[scored], np.bincount(labels))
+        return calibrate(balance(scores(rungs)), labels[scored]).loss
 
     best = (int(odd.any()), *[2] * len(names), 2)
     for axis in [*range(len(best))] * _PASSES:
@@ -73,26 +73,37 @@ def tune(data: TrainingSet, mean: NDArray[np.float32], seed: int) -> Tuning:
                 if loss(moved) > loss(best) - _LEAST_GAIN:
                     break
                 best = moved
-    sharpness = sharpness_by_class(scores(best), labels[scored], np.bincount(data.labels))
-    held = HeldOut(rows[scored], scores(best))
-    return Tuning(shares(best), _PENALTIES[best[-1]], sharpness, held)
+    return Tuning(shares(best), _PENALTIES[best[-1]], HeldOut(rows[scored], scores(best)))
 
 
 def calibration_split(data: TrainingSet, seed: int) -> tuple[NDArray[np.intp], int]:
     """An order for the clips, and how many of them to fit so as to calibrate on the rest.
 
-    A model learns more from all the clips than from a sample, so the sharpness that `tune` finds
-    on one would understate it. Where `tune` sees nearly all, no clip is set aside.
+    A model learns more from all the clips than from a sample, so the scores that `tune` finds
+    on one would understate it. Where `tune` sees all, no clip is set aside.
     """
     count = len(data.labels)
-    if count * (1 - _CALIBRATION_SHARE) <= MAX_CLIPS:
+    if _is_small(count):
         return np.arange(count), count
     groups, learnable = held_out_groups(data.labels, data.groups)
     turns = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
     aside = turns <= np.quantile(turns[learnable], _CALIBRATION_SHARE)
+    # A rare class may be in none of those groups, so each class gives its first group's clips too.
+    firsts = np.full(data.class_count, turns.max())
+    np.minimum.at(firsts, data.labels, turns)
+    aside |= turns == firsts[data.labels]
     aside &= np.isin(data.labels, data.labels[~aside])
     return np.argsort(aside, kind="stable"), count - int(aside.sum())
 
 
-def _sample(groups: NDArray[np.intp], seed: int) -> NDArray[np.intp]:
-    return np.sort(np.random.default_rng(seed).permutation(len(groups))[:MAX_CLIPS])
+def _is_small(clips: int) -> bool:
+    return clips * (1 - _CALIBRATION_SHARE) <= MAX_CLIPS
+
+
+def _sample(labels: NDArray[np.intp], seed: int) -> NDArray[np.intp]:
+    """The classes take turns to give a random clip, so a rare one gives all that it has."""
+    if _is_small(len(labels)):
+        return np.arange(len(labels))
+    by_class = np.lexsort((np.random.default_rng(seed).random(len(labels)), labels))
+    turns = np.arange(len(labels)) - np.searchsorted(labels[by_class], labels[by_class])
+    return np.sort(by_class[np.argsort(turns, kind="stable")[:MAX_CLIPS]])

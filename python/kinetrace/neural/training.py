@@ -107,6 +107,7 @@ def _run_epoch(run: Run, plan: Plan, taught: Examples, random: np.random.Generat
     # The few clips that do not fill a last batch sit out, and are others each epoch.
     count = max(1, len(taught.clips) // plan.batch_size)
     batches = random.permutation(len(taught.clips))[: count * plan.batch_size].reshape(count, -1)
+    priors = np.bincount(taught.labels) / len(taught.labels)
     run.module.train()
     for step, batch in enumerate(batches, start=run.history.epochs_run * count):
         windows = [
@@ -114,9 +115,9 @@ def _run_epoch(run: Run, plan: Plan, taught: Examples, random: np.random.Generat
             for i in batch
         ]
         scores = window_scores(run.module, windows, plan.layout)
-        targets = torch.from_numpy(taught.labels[batch]).to(scores.device)
-        smoothing = 0 if plan.as_paper else _SMOOTHING
-        loss = nn.functional.cross_entropy(scores, targets, label_smoothing=smoothing)
+        loss = _adjusted_loss(
+            scores, taught.labels[batch], priors, 0 if plan.as_paper else _SMOOTHING
+        )
         run.optimiser.zero_grad()
         torch.autograd.backward(run.scaler.scale(loss))
         if not plan.as_paper:
@@ -128,6 +129,20 @@ def _run_epoch(run: Run, plan: Plan, taught: Examples, random: np.random.Generat
         run.scaler.update()
 
 
+def _adjusted_loss(
+    scores: torch.Tensor, labels: NDArray[np.intp], priors: NDArray[np.float64], smoothing: float
+) -> torch.Tensor:
+    """Cross-entropy with logit adjustment. Each class's share of the clips is added here, so the
+    network need not learn it, and its own scores take the classes to be equally likely.
+
+    Labels are smoothed towards those shares. Even smoothing would favour a rare class everywhere.
+    """
+    targets = np.tile(smoothing * priors, (len(labels), 1))
+    targets[np.arange(len(labels)), labels] += 1 - smoothing
+    adjusted = scores + scores.new_tensor(np.log(priors))
+    return nn.functional.cross_entropy(adjusted, scores.new_tensor(targets))
+
+
 def _one_cycle(done: float) -> float:
     """The share of the full rate when `done` of the training has passed."""
     if done < _WARM_UP:
@@ -136,6 +151,9 @@ def _one_cycle(done: float) -> float:
 
 
 def _losses(module: nn.Module, plan: Plan, examples: Examples) -> NDArray[np.float64]:
+    """Each clip's loss, scaled so that every class counts equally in their mean."""
     probabilities = clip_probabilities(module, examples.clips, plan)
     right = probabilities[np.arange(len(probabilities)), examples.labels]
-    return np.asarray(-np.log(np.maximum(right, _LEAST_PROBABILITY)))
+    counts = np.bincount(examples.labels)
+    weights = len(right) / (np.count_nonzero(counts) * counts[examples.labels])
+    return np.asarray(-weights * np.log(np.maximum(right, _LEAST_PROBABILITY)))
