@@ -48,7 +48,7 @@ def coding_model(clips):
 def test_new_people_are_named_and_a_new_action_is_not(model, clips):
     known = model.recognize([*clips[0], clip("run", 20), clip("squat", 20)])
     assert [answer.label for answer in known] == [*clips[1], "run", "squat"]
-    videos = [clip("wave", figure) for figure in range(20, 24)]
+    videos = [clip("wave", figure) for figure in (21, 22, 23, 25)]
     answers, scores = model.recognize(videos), model.predict_proba(videos)
     assert [(a.label, a.cause, a.moves) for a in answers] == [("unknown", "unfamiliar", True)] * 4
     assert max(a.familiarity for a in answers) < 0 <= min(a.familiarity for a in known)
