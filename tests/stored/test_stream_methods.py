@@ -1,13 +1,16 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from kinetrace import InputError, Recognizer, VideoError, read_frames, stream_features
 from kinetrace.cli.app import app
-from kinetrace.extraction.fields import FieldScaler, fill_gaps
+from kinetrace.extraction.fields import FieldScaler, fill_gaps, restore_speed
 from kinetrace.features import StreamMotion, StreamVariables
 from kinetrace.synthetic import render_clip
 from support.clips import write_clip
+from support.hevc import pan, texture
 from support.stored import PAN, encoding, write_pan
 
 METHODS = [("stream", "libx264"), ("stream", "libx265"), ("stream-variables", "libx265")]
@@ -65,6 +68,47 @@ def test_motion_is_brought_to_the_working_size_and_rate(tmp_path, codec, fps, si
     expected = np.multiply(PAN, size / 96 * fps / 25)
     for vectors in export.arrays["vectors"]:
         np.testing.assert_allclose(np.median(vectors, axis=(0, 1)), expected, rtol=0.05)
+
+
+def sliding_patch(frames):
+    video = np.repeat(texture(96, 208)[np.newaxis], frames, axis=0)
+    for time, frame in enumerate(video):
+        frame[16:80, 8 + 4 * time :][:, :96] = texture(64, 96, seed=2)
+    return video
+
+
+@pytest.mark.parametrize(
+    ("codec", "repeats"),
+    [*product(["libx264", "libx265"], [1, 5 / 3, 2, 5, 8]), ("libx264", 3), ("mpeg2video", 2)],
+)
+@pytest.mark.parametrize("moving", ["camera", "patch"])
+def test_repeated_frames_leave_the_speed_as_it_was(tmp_path, moving, codec, repeats):
+    shown = (np.arange(25) / repeats + 1e-6).astype(int)
+    pictures = sliding_patch(25) if moving == "patch" else pan(4, 0, 25, 96, 192)
+    arguments = encoding(codec)
+    arguments["options"]["g"] = "100"
+    path = write_clip(tmp_path / "a.mkv", pictures[shown], **arguments)
+    [export] = StreamMotion(size=None).export([path])
+    vectors, times = export.arrays["vectors"], export.arrays["times"]
+    columns = (56 + 4 * shown[np.rint(25 * times).astype(int)]) // 8  # the patch's centre
+    steps = [np.median(v[4:8, c - 2 : c + 2, 0]) for v, c in zip(vectors, columns, strict=True)]
+    assert sum(steps) == pytest.approx(4 * shown[-1], rel=0.15)
+    speeds = steps / export.arrays["elapsed"]
+    assert np.median(speeds) == pytest.approx(100 / repeats, rel=0.3)
+
+
+@pytest.mark.parametrize(
+    ("speeds", "restored"),
+    [
+        ([3, 3, -4, 5, 4, 0, 1, 1, 1], [3, 3, -4, 5, 4, 0, 1, 1, 1]),
+        ([0, 0, -4, 0, 2, 0, 1, 0, 1], [-2, -2, -2, 2, 2, 1, 1, 1, 1]),
+        ([0] * 9, [0] * 9),
+    ],
+)
+def test_b_frames_take_their_anchors_speed_only_where_copies_are_common(speeds, restored):
+    vectors = np.tile(np.float32(speeds).reshape(-1, 1, 1, 1), (1, 2, 2, 2))
+    restore_speed(vectors, np.array([0, 3, 2, 4, 1, 7, 6, 8, 5]), np.arange(9) > 0)
+    assert vectors[:, 0, 0, 0].tolist() == restored
 
 
 def test_gaps_are_filled_from_what_is_near():

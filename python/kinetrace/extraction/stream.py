@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from kinetrace import _core
 from kinetrace.extraction.extractor import Extractor
-from kinetrace.extraction.fields import FieldScaler, fill_gaps
+from kinetrace.extraction.fields import FieldScaler, fill_gaps, restore_speed
 from kinetrace.extraction.motion import find_repeats, pack_vectors
 from kinetrace.extraction.working import (
     MAX_WORKING_BYTES,
@@ -30,16 +30,18 @@ class StreamExtractor(WorkingExtractor):
     """The arrays of `MotionExtractor` that need no pixels, from the vectors in the file."""
 
     name = "stream"
-    version = 1
+    version = 2
     outputs = ("times", "elapsed", "frame_size", "vectors", "camera")
 
     def __call__(self, video: VideoLike) -> Arrays:
-        times, weighted, shape = self._read(video)
+        times, orders, weighted, shape = self._read(video)
         if len(times) < 2:
             raise too_few_frames(video, len(times), 2)
-        if not weighted[:, 2].any():
+        stored = np.asarray(weighted[:, 2].any(axis=(1, 2)))
+        if not stored.any():
             raise refusal(video, _ALL_INTRA)
         vectors = fill_gaps(weighted)
+        restore_speed(vectors, orders, stored)
         kept = np.array(
             [index for _, index in thin_out(zip(times, range(len(times)), strict=True), self.fps)]
         )
@@ -61,25 +63,28 @@ class StreamExtractor(WorkingExtractor):
 
     def _read(
         self, video: VideoLike
-    ) -> tuple[NDArray[np.float64], NDArray[np.float32], tuple[int, int]]:
-        """Each frame's time and weighted field at the working size, and that size."""
-        times, fields = [], []
+    ) -> tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.float32], tuple[int, int]]:
+        """Each frame's time, place in decoding order and weighted field, and the working size."""
+        times, orders, fields = [], [], []
         with open_vectors(video) as reader:
             shape = working_shape(reader.geometry.size, self.size)
             scale = FieldScaler(reader.geometry.size, shape)
-            scaled = ((t, scale(f.content["vectors"], f.content["valid"])) for t, f in reader)
+            scaled = (
+                (t, f.order, scale(f.content["vectors"], f.content["valid"])) for t, f in reader
+            )
             # Filling the gaps takes a few times the memory of the fields.
-            for time, field in within_limit(
+            for time, order, field in within_limit(
                 video,
                 scaled,
-                lambda item: 4 * item[1].nbytes,
+                lambda item: 4 * item[2].nbytes,
                 _ADVICE,
                 most_bytes=MAX_WORKING_BYTES,
             ):
                 times.append(time)
+                orders.append(order)
                 fields.append(field)
         reader.refuse_losses()
-        return np.array(times), np.stack(fields), shape
+        return np.array(times), np.array(orders), np.stack(fields), shape
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,9 @@ class ExportedReader(StoredReader[BlockMotion]):
                 motion["vectors"] = regrid.vectors(motion["vectors"])
                 motion["valid"] = regrid(motion["valid"])
             damage = "the decoder found errors" if picture.is_corrupt else None
-            yield StoredFrame(motion, picture.pts, picture.dts, picture.key_frame, damage)
+            yield StoredFrame(
+                motion, picture.pts, picture.dts, picture.key_frame, damage, picture.order
+            )
 
     def _decode(self, packets: Iterator[Packet]) -> Iterator[CodedPicture]:
         decoder, codec = self.stream.codec_context, codec_name(self.stream)

@@ -90,7 +90,9 @@ class ParsedReader(StoredReader["ParsedFrame"]):
                 pts, key, shown = waiting.pop(frame["tag"], (None, False, True))
                 dts = decoding_times.popleft() if decoding_times else None
                 if shown:
-                    yield StoredFrame(self._fitted(frame), pts, dts, key, frame["damage"])
+                    yield StoredFrame(
+                        self._fitted(frame), pts, dts, key, frame["damage"], frame["tag"]
+                    )
 
     def _fitted(self, frame: "ParsedFrame") -> "ParsedFrame":
         if regrid := regrid_for((frame["height"], frame["width"]), UPRIGHT, self.geometry.size):

@@ -25,6 +25,8 @@ class StoredFrame(Generic[Content]):
     dts: int | None
     key_frame: bool
     damage: str | None
+    order: int
+    """Its place in decoding order."""
 
     @property
     def is_corrupt(self) -> bool:
