@@ -119,13 +119,13 @@ def test_importances_are_the_mean_over_folds(clips, monkeypatch):
     assert list(found.items()) == [("b", 1.75 / 3), ("a", 1.25 / 3)]
 
 
-def test_a_clip_is_decoded_once_and_not_at_all_with_a_warm_cache(run, clips, opened, cache_dir):
+def test_a_clip_is_not_decoded_for_each_fold_or_with_a_warm_cache(run, clips, opened, cache_dir):
     def predictions(*options):
         output = run("evaluate", clips, "--json", "--jobs", 1, *options).stdout
         return json.loads(output)["predictions"]
 
     uncached = predictions("--no-cache")
-    assert len(opened) == 6
+    assert len(opened) == 12  # for its fingerprint, and for its features
     assert not any(cache_dir.iterdir())
     cold = predictions()
     opened.clear()
@@ -161,10 +161,7 @@ def test_a_bad_clip_is_counted_and_names_stay_text(run, clips, tmp_path):
         (["--method", "magic"], "growth"),
         (["--folds", "few"], "a number or 'each'"),
         (["--folds", 1], "from 2 up"),
-        (["--folds", 4], "4 folds from 3 groups"),
         (["--groups", "^(ann|bob)"], "cy_rise.mp4"),
-        (["--groups", "(mp4)"], "one group"),
-        (["--groups", "_(.*)"], "fewer than two classes"),
         (["--splits", "nowhere"], "not a folder"),
         (["--splits", ".", "--folds", 2], "split files fix the folds"),
         (["--random-splits", "--groups", "(.)"], "one or the other"),
@@ -177,3 +174,17 @@ def test_bad_options_are_refused_before_any_work(run, clips, opened, options, ca
     [line] = run("evaluate", clips, *options, status=1).output.splitlines()
     assert cause in line
     assert opened == []
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--folds", 4], "4 folds from 3 groups"),
+        (["--groups", "(mp4)"], "one group"),
+        (["--groups", "_(.*)"], "fewer than two classes"),
+    ],
+)
+def test_impossible_folds_are_refused_before_any_features(run, clips, opened, options, cause):
+    [line] = run("evaluate", clips, *options, status=1).output.splitlines()
+    assert cause in line
+    assert len(opened) == 6  # for the fingerprints, as the groups depend on the copies

@@ -1,4 +1,5 @@
 import re
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -58,10 +59,8 @@ SCHEMES = [
     "{c}/video{n}_clip{k}.mp4",
     "{c}/IMG_004{n}-Scene-00{k}.mp4",
     "{c}/{c}_{n}_part{k}.mp4",
-    "{c}/{name}_{place}_{c}.mp4",
-    "{c}/{name}/{c}_{place}.mp4",
+    "{c}/a01s{n:02}e{k:02}.avi",
     "{c}/sub-{n:02}_task-{c}_run-{k}.mp4",
-    "{c}/sub{n}/{place}_{c}.mp4",
 ]
 
 
@@ -108,6 +107,12 @@ def test_a_class_or_prefix_is_no_person(template):
     "template",
     [
         "{c}/{place}_{name}_{c}.avi",
+        "{c}/{name}_{place}_{c}.avi",
+        "{c}/{name}/{c}_{place}.mp4",
+        "{c}/sub{n}/{place}_{c}.mp4",
+        "{c}/s{n:02}_{c}_p{k}.mp4",
+        "{c}/p{n}s{k}_{c}.mp4",
+        "{c}/{n:02}_{c}_{place}.mp4",
         "{c}/{c}_{place}_{name}.avi",
         "{c}/{place}/{c}_{name}.avi",
         "{c}/{place}/{name}.avi",
@@ -116,43 +121,76 @@ def test_a_class_or_prefix_is_no_person(template):
         "{c}/sub{k}_{c}_{name}.avi",
     ],
 )
-def test_a_place_or_session_does_not_pass_for_the_person(template):
+def test_readings_that_cross_are_asked_about(template):
     dataset, _ = named(template)
-    with pytest.raises(DatasetError, match=r"ann, bob.*--groups"):
+    with pytest.raises(DatasetError, match=r"--groups.*can be read in several ways"):
         grouped_split(dataset.labels, find_groups(dataset))
 
 
-PLACES = ["hall", "park", "yard", "gym"]
+def test_two_readings_are_both_kept_apart():
+    rows = [(c, s, p) for c in CLASSES for s in range(6) for p in (s // 2, s // 2 + 3)]
+    clips = [Clip(Path(f"/nowhere/{c}/s{s:02}_{c}_p{p}.mp4")) for c, s, p in rows]
+    grouping = find_groups(Dataset(clips, [c for c, _, _ in rows]))
+    assert same_partition(grouping.groups, [s // 2 for _, s, _ in rows])
+    assert "several ways (p00, s00)" in grouping.notes[0]
 
 
-def two_people_in(places, template):
-    rows = [(c, p, name) for c in CLASSES for p in places for name in NAMES[:2]]
-    clips = [Clip(Path("/nowhere", template.format(c=c, p=p, name=name))) for c, p, name in rows]
-    return Dataset(clips, [c for c, _, _ in rows])
-
-
-@pytest.mark.parametrize("template", ["{c}/{p}_{name}_{c}.mp4", "{c}/{p}/{c}_{name}.mp4"])
-def test_places_that_outnumber_the_people_do_not_pass_for_them(template):
-    dataset = two_people_in(PLACES, template)
-    with pytest.raises(DatasetError, match="--groups"):
-        grouped_split(dataset.labels, find_groups(dataset))
+def test_one_person_may_have_nearly_all_clips(make_files):
+    names = [f"{c}/ann_{c}_{k}.mp4" for c in ("run", "walk") for k in range(9)]
+    root = make_files(*names, "run/bob_run.mp4", "walk/bob_walk.mp4")
+    assert find_groups(load_dataset(root)).groups == (["ann"] * 9 + ["bob"]) * 2
 
 
 @pytest.mark.parametrize(
-    ("places", "template", "doubt"),
+    ("layouts", "copied", "by_person"),
     [
-        (["oslo", "rome", "bern"], "{c}/{p}_{name}_{c}.mp4", "also hold ann, bob, in several"),
-        (PLACES, "{c}/{p}_{c}.mp4", r"\(gym, hall, park and 1 more\) look like places"),
+        (("{c}/original/{i}.mp4", "{c}/mirrored/{i}.mp4"), 1, False),
+        (("{c}/original/{i}.mp4", "{c}/mirrored/{i}.mp4"), 3, False),
+        (("{c}/{i}.mp4", "{c}/{i}_flipped.mp4"), 2, False),
+        (("{c}/{i}.mp4", "{c}/small/{i}.mp4", "{c}/gespiegelt/{i}.mp4"), 1, False),
+        (("original/{c}/{name}_{c}_{i}.mp4", "mirrored/{c}/{name}_{c}_{i}.mp4"), 1, True),
+        (("{c}/original/{name}_{c}_{i}.mp4", "{c}/mirrored/{name}_{c}_{i}.mp4"), 3, True),
+        (("{c}/{name}_{c}_{i}.mp4", "{c}/{name}_{c}_{i}_flipped.mp4"), 2, True),
+        (("{c}/{name}_{c}_{i}.mp4", "{c}/flipped_{i}.mp4"), 1, True),
+        (("{c}/{name}_{c}_{i}.mp4", "{c}/{i}.mp4"), 1, True),
     ],
 )
-def test_a_doubtful_reading_gets_a_note(places, template, doubt):
-    [note] = find_groups(two_people_in(places, template)).notes
-    assert re.search(doubt, note)
+def test_a_word_that_marks_copies_is_no_person(tmp_path, layouts, copied, by_person):
+    clips, labels, truth = [], [], []
+    for i, (c, name, _) in enumerate(product(CLASSES, NAMES, range(2))):
+        for layout in layouts[: 1 if i % copied else None]:
+            path = tmp_path / layout.format(c=c, name=name, i=i)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(str(i))
+            clips.append(Clip(path))
+            labels.append(c)
+            truth.append(name if by_person else i)
+    grouping = find_groups(Dataset(clips, labels))
+    assert same_partition(grouping.groups, truth)
+    assert grouping.unknown == (0 if by_person else len(clips))
 
 
-def test_a_surname_may_be_a_place():
-    grouping = find_groups(two_people_in(["park", "kim", "lee"], "{c}/{p}_{c}.mp4"))
-    assert (set(grouping.groups), grouping.notes) == ({"park", "kim", "lee"}, [])
+@pytest.mark.parametrize(
+    ("folders", "advice"),
+    [
+        ("S01 S02 calibration", "walk/S01/1.mp4"),
+        ("sub-01 sub-02", "path, label and group"),
+        ("P_1 P_2", "path, label and group"),
+        ("train dev test", "path, label and split"),
+        ("Training_set Test_set", "path, label and split"),
+        ("original mirrored", "versions of the same clips"),
+    ],
+)
+@pytest.mark.parametrize("below", ["walk/1.mp4", "walk.mp4"])
+def test_top_folders_that_are_no_classes(make_files, folders, advice, below):
+    with pytest.raises(DatasetError, match=f"are not classes.*{advice}"):
+        load_dataset(make_files(*(f"{folder}/{below}" for folder in folders.split())))
+
+
+@pytest.mark.parametrize("folders", ["wave1 wave2", "A001 A002", "1 2", "bus train", "c0 c1"])
+def test_top_folders_that_are_classes(make_files, folders):
+    root = make_files(*(f"{folder}/ann/1.mp4" for folder in folders.split()))
+    assert load_dataset(root).classes == folders.split()
 
 
 def test_another_word_for_the_class_is_no_person(make_files):

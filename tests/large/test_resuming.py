@@ -61,7 +61,8 @@ def is_alive(process):
 
 
 def test_after_a_kill(command, expected, run, contents, tmp_path, cache_dir, opened):
-    entries = random.Random(command[0]).randint(1, 5)
+    total = 8 if command[0] == "extract" else 16  # A clip's fingerprint is an entry too.
+    entries = total - 8 + random.Random(command[0]).randint(1, 5)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with psutil.Popen([sys.executable, "-c", MAIN, *command, "--jobs", "2"], **quiet) as process:
         while len(list(cache_dir.glob("*.features"))) < entries:
@@ -79,9 +80,9 @@ def test_after_a_kill(command, expected, run, contents, tmp_path, cache_dir, ope
     opened.clear()
     tidy_once.cache_clear()  # as in a new process
     run(*command)
-    assert len(opened) <= 8 - entries
+    assert len(opened) <= total - entries
     assert contents(tmp_path / "out") == expected
-    assert [path.suffix for path in cache_dir.iterdir()] == [".features"] * 8
+    assert [path.suffix for path in cache_dir.iterdir()] == [".features"] * total
 
 
 @contextmanager

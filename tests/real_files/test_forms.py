@@ -135,8 +135,13 @@ def test_train_and_predict(run, model):
 
 
 def test_evaluate(run):
-    options = ("--method", "growth", *SMALL, "--groups", "^(.)", "--folds", 2, "--jobs", 1)
-    result = json.loads(run("evaluate", "real", *options, "--json").stdout)
+    """The forms are copies of two scenes, so only a stated split can part them."""
+    rows = [f'"{twin(form)}",{ACTIONS[form.name]},train' for form in FORMS]
+    rows += [f'"{place(form)}",{ACTIONS[form.name]},test' for form in FORMS]
+    Path("split.csv").write_text("\n".join(["path,label,split", *rows]))
+    options = ("--method", "growth", *SMALL, "--jobs", 1)
+    result = json.loads(run("evaluate", "split.csv", *options, "--json").stdout)
+    assert "Copies are on both sides" in " ".join(result["notes"])
     assert result["accuracy"] == 1
     assert (len(result["predictions"]), result["left_out"]) == (len(FORMS), [])
 

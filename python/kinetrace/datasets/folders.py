@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kinetrace.datasets.dataset import Dataset
 from kinetrace.datasets.image_folders import find_image_folders
-from kinetrace.datasets.naming import scanned_recording
+from kinetrace.datasets.naming import PERSON_WORDS, scanned_recording
 from kinetrace.datasets.text import count, loose, some, unify
 from kinetrace.errors import DatasetError
 from kinetrace.results import MOVEMENT, UNKNOWN
@@ -15,9 +15,22 @@ from kinetrace.video.container import is_video_name as is_video_name
 from kinetrace.video.images import is_numbered_image
 
 _SYSTEM_LITTER = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", "@eadir"}
-_NOT_A_CLASS = re.compile(
-    r"(train|test)(ing)?|val(id(ation)?)?|(person|subject|participant)[ _-]?\d+"
-)
+# What top folders may be in place of classes, and how such a dataset is given.
+_NOT_CLASSES = {
+    r"((train|test)(ing)?|val(id(ation)?)?|dev(el(opment)?)?|eval(uation)?|holdout)"
+    r"( ?(set|data|split|videos|clips))? ?\d*|(fold|split) ?\d+": (
+        "the parts of a split; name the folder that holds the class folders, or list the clips in "
+        "a CSV with the columns path, label and split"
+    ),
+    rf"({PERSON_WORDS}|sub|s|p|session|ses|camera|cam) ?\d+": (
+        "people or sessions; put the class folders on top, as in walk/S01/1.mp4, or list the clips "
+        "in a CSV with the columns path, label and group"
+    ),
+    r"originals?|mirror(ed)?|flipped|augmented|resized|copies": (
+        "versions of the same clips; name the folder that holds the class folders, or list the "
+        "clips in a CSV with the columns path and label"
+    ),
+}
 
 
 def find_videos(folder: Path) -> tuple[list[Path], list[str]]:
@@ -87,12 +100,12 @@ def read_class_folders(root: Path) -> Dataset:
             "put each video in a subfolder named after its class"
         )
     labels = unify([place[0].strip() for place in places])
-    nested = any(len(place) > 2 for place in places)
-    if nested and all(_NOT_A_CLASS.fullmatch(loose(label)) for label in labels):
-        raise DatasetError(
-            f"{root}: its subfolders ({some(labels)}) are not classes; "
-            "name the folder that holds the class folders, or list the clips in a CSV"
-        )
+    classes = list(dict.fromkeys(labels))
+    for pattern, advice in _NOT_CLASSES.items():
+        # One such name among others may be a real class, as `train` is beside `bus`.
+        odd = [name for name in classes if re.fullmatch(pattern, re.sub("[_-]", " ", loose(name)))]
+        if 2 * len(odd) > len(classes):
+            raise DatasetError(f"{root}: its subfolders ({some(odd)}) are not classes but {advice}")
     return Dataset([Clip(video) for video in videos], labels, notes=notes)
 
 

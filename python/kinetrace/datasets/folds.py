@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ _FEW_GROUPS = 10  # up to here, each is left out in turn
 _NAME_THE_PEOPLE = "give --groups, a CSV's group column, or a subfolder a person in each class"
 
 FoldCount = int | Literal["each"] | None
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,11 @@ def grouped_split(labels: Sequence[str], grouping: Grouping, folds: FoldCount = 
     members = _members(grouping.groups)
     nobody_known = grouping.unknown == len(labels)
     if len(members) < 2:
+        reasons = "".join(f". {note.rstrip('.')}" for note in grouping.notes)
         raise DatasetError(
             f"all clips fall in one group, by {grouping.basis}, so none can be held out; "
             "give groups with --groups or a CSV's group column, or ask for --random-splits"
+            + reasons
         )
     if folds is None:
         few = len(members) <= _FEW_GROUPS and not grouping.unknown
@@ -69,30 +72,42 @@ def grouped_split(labels: Sequence[str], grouping: Grouping, folds: FoldCount = 
     return Split(_folds(tests, len(labels)), protocol, grouping.notes)
 
 
-def random_split(labels: Sequence[str], folds: FoldCount = None, *, seed: int = 0) -> Split:
-    """Stratified folds of shuffled clips, whoever is in them."""
+def random_split(
+    labels: Sequence[str],
+    folds: FoldCount = None,
+    *,
+    seed: int = 0,
+    copies: Sequence[list[int]] = (),
+) -> Split:
+    """Stratified folds of shuffled clips, whoever is in them. Each set of `copies` stays whole."""
+    first = {index: members[0] for members in copies for index in members}
+    units = list(_members([first.get(index, index) for index in range(len(labels))]).values())
     if folds is None:
-        folds = min(DEFAULT_FOLDS, len(labels))
+        folds = max(2, min(DEFAULT_FOLDS, len(units)))
     elif folds == "each":
-        folds = len(labels)
-    _check_count(folds, len(labels), "clip")
-    order = np.random.default_rng(seed).permutation(len(labels))
+        folds = max(2, len(units))
+    _check_count(folds, len(units), "different clip" if copies else "clip")
+    order = np.random.default_rng(seed).permutation(len(units))
     protocol = (
         f"{folds} random stratified folds, seed {seed}. One person or source video may be on both "
         "sides, so the accuracy is likely higher than on new footage."
     )
-    tests = _deal([[int(index)] for index in order], labels, folds)
+    tests = _deal([units[index] for index in order], labels, folds)
     return Split(_folds(tests, len(labels)), protocol)
 
 
-def _check_count(folds: int, available: int, unit: str) -> None:
-    if not isinstance(folds, int) or folds < 2:
+def check_folds(folds: FoldCount) -> None:
+    if folds not in (None, "each") and not (isinstance(folds, int) and folds >= 2):
         raise DatasetError(f"folds must be 'each' or a number from 2 up, not {folds!r}")
+
+
+def _check_count(folds: int, available: int, unit: str) -> None:
+    check_folds(folds)
     if folds > available:
         raise DatasetError(f"cannot make {folds} folds from {count(available, unit)}")
 
 
-def _members(groups: Sequence[str]) -> dict[str, list[int]]:
+def _members(groups: Sequence[Key]) -> dict[Key, list[int]]:
     members = defaultdict(list)
     for index, group in enumerate(groups):
         members[group].append(index)

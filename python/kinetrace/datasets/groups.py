@@ -2,18 +2,19 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from scipy.cluster.hierarchy import DisjointSet
 
+from kinetrace.datasets.copies import Progress, find_copies, no_progress
 from kinetrace.datasets.dataset import Dataset
 from kinetrace.datasets.naming import Clue, find_clues
-from kinetrace.datasets.places import are_places
 from kinetrace.datasets.text import count, some, unify
 from kinetrace.errors import DatasetError
+from kinetrace.extraction import CacheSetting, ClusterSetting
 from kinetrace.video import content_digest, source_files
 
 
@@ -26,41 +27,57 @@ class Grouping:
     unknown: int
     """The number of clips of which no person or source video could be told."""
     notes: list[str]
+    copies: list[list[int]] = field(default_factory=list)
+    """Each set of two or more clips that show the same footage, by their indices."""
 
 
-def find_groups(dataset: Dataset, pattern: str | None = None) -> Grouping:
+def find_groups(
+    dataset: Dataset,
+    pattern: str | None = None,
+    *,
+    jobs: int | None = None,
+    cache: CacheSetting = True,
+    cluster: ClusterSetting = None,
+    progress: Progress = no_progress,
+) -> Grouping:
     """Groups clips by `pattern`, else by the dataset's own groups, else by their names.
 
-    `pattern` is a regular expression whose first capture in the file name is the group. Identical
-    files always share a group, and so do stretches of one recording unless the dataset's own groups
-    tell them apart.
+    `pattern` is a regular expression whose first capture in the file name is the group. Copies
+    always share a group, also when re-encoded, rescaled or mirrored. So do stretches of one
+    recording, unless the dataset's own groups tell them apart.
+
+    The start of each clip is decoded to find the copies, with `jobs`, `cache` and `cluster` as for
+    a `Recognizer`. For example, `find_groups(data, "^([a-z]+)_").groups` has `ann` for
+    `ann_walk.mp4` and for any copy of it.
     """
     paths = [clip.path for clip in dataset.clips]
+    given = dataset.groups if pattern is None else _captures(pattern, paths)
     contents = _contents(paths)
-    footage: list[Hashable] = list(contents)
-    readings: list[list[Clue]] = []
-    if pattern is not None:
-        clues = [[Clue(f"the pattern {pattern}", name)] for name in _captures(pattern, paths)]
-    elif dataset.groups is not None:
-        clues = [[Clue("the group column", name)] for name in dataset.groups]
-        footage = [
-            (c, clip.start, clip.end) for c, clip in zip(contents, dataset.clips, strict=True)
-        ]
-    else:
-        readings = find_clues(paths, dataset.labels)
-        clues = [[clue for clue in found if not clue.passed_over] for found in readings]
+    stretches = [replace(clip, path=c) for clip, c in zip(dataset.clips, contents, strict=True)]
+    distinct = list(dict.fromkeys(stretches))
+    links = find_copies(distinct, jobs=jobs, cache=cache, cluster=cluster, progress=progress)
+    same = DisjointSet(distinct)
+    for a, b in links:
+        same.merge(distinct[a], distinct[b])
+    footage = [same[stretch] for stretch in stretches]
+    copies = [members for members in _linked([[key] for key in footage]) if len(members) > 1]
 
-    joined = DisjointSet(range(len(paths)))
-    first_with: dict[Hashable, int] = {}
-    for index, found in enumerate(clues):
-        for key in (footage[index], *(clue.name for clue in found)):
-            joined.merge(index, first_with.setdefault(key, index))
+    if given is None:
+        clues = find_clues(paths, dataset.labels, copies)
+    else:
+        scheme = "the group column" if pattern is None else f"the pattern {pattern}"
+        clues = [[Clue(scheme, name)] for name in given]
+    keys: list[list[Hashable]] = [
+        [key, *(clue.name for clue in found)] for key, found in zip(footage, clues, strict=True)
+    ]
+    if pattern is not None or given is None:
+        keys = [[*own, content] for own, content in zip(keys, contents, strict=True)]
 
     groups = [""] * len(paths)
     unknown = []
-    for members in joined.subsets():
+    for members in _linked(keys):
         names = sorted({clue.name for index in members for clue in clues[index]})
-        name = "+".join(names) or str(paths[min(members)])
+        name = "+".join(names) or str(paths[members[0]])
         for index in members:
             groups[index] = name
         if not names:
@@ -72,33 +89,49 @@ def find_groups(dataset: Dataset, pattern: str | None = None) -> Grouping:
             f"No person or source video could be told for {count(len(unknown), 'clip')}, which may "
             f"share one with others: {some(paths[index].name for index in sorted(unknown))}."
         )
-    copies = {path: first for path, first in zip(paths, contents, strict=True) if path != first}
+    for path, found in zip(paths, clues, strict=True):
+        if len(readings := {clue.name for clue in found}) > 1:
+            notes.append(
+                f"Names such as {path} can be read in several ways ({some(sorted(readings))}), so "
+                "clips that share any of those are kept together."
+            )
+            break
+    return Grouping(
+        groups, _describe(clues), len(unknown), notes + copy_notes(dataset, copies), copies
+    )
+
+
+def copy_notes(dataset: Dataset, copies: Sequence[list[int]]) -> list[str]:
+    """Says which clips are copies, and which of those disagree on the label."""
+    notes = []
     if copies:
-        pairs = some(f"{path} = {first}" for path, first in copies.items())
-        notes.append(f"Identical files are kept in one group: {pairs}.")
-    return Grouping(groups, _describe(clues), len(unknown), notes + _doubts(readings, groups))
+        extra = count(sum(map(len, copies)) - len(copies), "clip")
+        notes.append(
+            f"Found {extra} with the same footage as another: {name_copies(dataset, copies)}."
+        )
+    if clashes := [pair for members in copies if len(pair := _one_per_label(members, dataset)) > 1]:
+        labels = some(" and ".join(dataset.labels[i] for i in pair[:2]) for pair in clashes)
+        notes.append(f"Copies carry two labels ({labels}): {name_copies(dataset, clashes)}.")
+    return notes
 
 
-def _doubts(readings: Sequence[Sequence[Clue]], groups: Sequence[str]) -> list[str]:
-    """Notes on how the names might hold people whom the groups do not keep apart."""
-    used, met_in = set(), defaultdict(set)
-    for found, group in zip(readings, groups, strict=False):
-        for clue in found:
-            met_in[clue.name].add(group)
-            if not clue.passed_over:
-                used.add(clue.name)
-    advice = "give the people with --groups or a CSV's group column"
-    parted = sorted(name for name, places in met_in.items() if len(places) > 1)
-    if parted and not are_places(parted):
-        return [
-            f"The names also hold {some(parted)}, in several groups. If those are people, {advice}."
-        ]
-    if are_places(used):
-        return [
-            f"The groups ({some(sorted(used))}) look like places, so one person may be in "
-            f"several; {advice}."
-        ]
-    return []
+def name_copies(dataset: Dataset, copies: Iterable[Sequence[int]]) -> str:
+    """The first few sets of copies, for a message."""
+    return some(" = ".join(str(dataset.clips[i]) for i in members[:2]) for members in copies)
+
+
+def _one_per_label(members: list[int], dataset: Dataset) -> list[int]:
+    return list({dataset.labels[index]: index for index in members}.values())
+
+
+def _linked(keys: Sequence[Sequence[Hashable]]) -> list[list[int]]:
+    """The sets of clips that are linked by the keys that they share, all in order."""
+    joined = DisjointSet(range(len(keys)))
+    first_with: dict[Hashable, int] = {}
+    for index, own in enumerate(keys):
+        for key in own:
+            joined.merge(index, first_with.setdefault(key, index))
+    return sorted(map(sorted, joined.subsets()))
 
 
 def _captures(pattern: str, paths: Sequence[Path]) -> list[str]:

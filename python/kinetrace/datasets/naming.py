@@ -2,6 +2,7 @@
 
 Published schemes and tokens such as `person03` speak for themselves. A plain word or subfolder may
 as well be a class or a fixed prefix, so it counts only by how it recurs over the whole dataset.
+No reading is preferred to another: a clip gets a clue from every one that fits.
 """
 
 import os
@@ -12,20 +13,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from kinetrace.datasets.places import are_places
 from kinetrace.datasets.text import loose
+
+PERSON_WORDS = (
+    "person|subject|subj|participant|actor|performer|signer|user|volunteer|patient"
+    "|athlete|player|student|speaker"
+)
 
 _UCF = re.compile(r"v_.+_g(\d+)_c\d+|^v_.+_(\d\d)_\d\d$")
 _KINETICS = re.compile(r"([\w-]{11})_0\d{5}_0\d{5}")
 _HMDB = re.compile(r"(.+)_[a-z]_[a-z]m_np\d+_[a-z]{2}_[a-z]{3}_\d+")
-_PERSON = re.compile(
-    r"\b(person|subject|subj|participant|actor|performer|signer|user|volunteer|patient"
-    r"|athlete|player|student|speaker) ?(\d+)"
+_NTU = re.compile(r"s\d{3}c\d{3}p(\d{3})r\d{3}a\d{3}")
+_PERSON = re.compile(rf"\b({PERSON_WORDS}) ?(\d+)")
+# Each may be a person, or else a subset, a session or a place: sub-04, s03, a01s03e02.
+_CODE = re.compile(
+    r"(?:\b|(?<=[a-z]\d)|(?<=[a-z]\d\d)|(?<=[a-z]\d{3}))"
+    r"(sub ?|[ps])(\d{1,3})(?=(?:[a-z]\d{1,3})*\b)"
 )
-_SUB = re.compile(r"\bsub ?(\d+)")  # a subject, or a subset
 _PIECE = re.compile(r"(.*\d.*?) ?(?:clip|part|scene|seg|segment|chunk) ?\d+")  # vid12_clip3
 _EVENT = re.compile(r"(.+)_at_\d{2,}h\d\dm\d\d\.\ds(?:-\d+)?")  # porch_at_00h01m12.4s
-_CODE = re.compile(r"(?:[a-z]\d{1,3})+")  # s03, or several run together: s001c002p003
 _WORD = re.compile(r"([^\W\d]+)\d*")
 _NOBODY = re.compile(  # what cameras, editors and people call files and folders
     r"(clip|vid|video|mov|movie|img|dsc|dscf|dscn|mvi|gopr|pxl|dji|rec|recording|file|data|sample"
@@ -33,14 +39,13 @@ _NOBODY = re.compile(  # what cameras, editors and people call files and folders
     r"|train|test|val|left|right|front|back|side|rgb|v|day|session|indoor|outdoor|slow|fast"
     r"|normal|scene|seg|segment|chunk)s? ?\d*"
 )
+_NEARLY_ALL = 0.8
 
 
 class Clue(NamedTuple):
     scheme: str
     """How it was told, in words."""
     name: str
-    passed_over: bool = False
-    """It recurs as a person would, but another clue is the likelier."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,10 @@ class _Name:
     under_class: bool
     """Whether `folders` ends in subfolders of the class's own folder."""
 
+    @property
+    def text(self) -> str:
+        return " / ".join(map(" ".join, (self.before, self.after, *zip(self.folders))))
+
 
 def clip_name(path: Path) -> str:
     """A file's name without its extension. A folder of images has none to lose."""
@@ -67,16 +76,21 @@ def scanned_recording(path: Path) -> str | None:
     return match[1] if match else None
 
 
-def find_clues(paths: Sequence[Path], labels: Sequence[str]) -> list[list[Clue]]:
-    """For each clip, what its path says of who is in it: nothing, one clue, or rival clues."""
+def find_clues(
+    paths: Sequence[Path], labels: Sequence[str], copies: Sequence[list[int]]
+) -> list[list[Clue]]:
+    """For each clip, all that its path may say of who is in it.
+
+    `copies` are the sets of clips that show the same footage.
+    """
     recordings = [scanned_recording(path) for path in paths]
     sources = [
         path.with_name(f"{recording}.mp4") if recording else path
         for path, recording in zip(paths, recordings, strict=True)
     ]
     if recordings[0] and len(set(recordings)) == 1:  # a name that all share tells nobody apart
-        return _read_clues([path.with_name("clip.mp4") for path in paths], labels)
-    clues = _read_clues(sources, labels)
+        return _read_clues([path.with_name("clip.mp4") for path in paths], labels, copies)
+    clues = _read_clues(sources, labels, copies)
     shared: dict[str, dict[Clue, None]] = defaultdict(dict)
     for recording, found in zip(recordings, clues, strict=True):
         if recording:
@@ -87,60 +101,34 @@ def find_clues(paths: Sequence[Path], labels: Sequence[str]) -> list[list[Clue]]
     ]
 
 
-def _read_clues(paths: Sequence[Path], labels: Sequence[str]) -> list[list[Clue]]:
+def _read_clues(
+    paths: Sequence[Path], labels: Sequence[str], copies: Sequence[list[int]]
+) -> list[list[Clue]]:
     parents = [Path(os.path.normpath(path.absolute())).parent for path in paths]
     root = os.path.commonpath(parents)
     names = [
         _read_name(clip_name(path), parent.relative_to(root).parts, label)
         for path, parent, label in zip(paths, parents, labels, strict=True)
     ]
-    words = [_letters(name.before + name.after) for name in names]
-    has_class = [name.has_class for name in names]
-    people = _recurring(words, has_class, labels)
-    rest = [[w for w in own if w != person] for own, person in zip(words, people, strict=True)]
-    others = _recurring(rest, has_class, labels)
-    codes = [_coded_person(name) for name in names]
-    sources = _recurring([_cut_from(name) for name in names], [True] * len(names), labels)
-    numbers = _recurring([_leading_numbers(name) for name in names], [False] * len(names), labels)
-    folders = _recurring([n.folders for n in names], [n.under_class for n in names], labels)
 
-    # People tend to outnumber places and sessions, so a word with as many values is a rival.
-    name_is_rival = _variety(people) >= (_variety(codes) or _variety(folders))
-    name_is_rival = name_is_rival or (not any(codes) and are_places(folders))
-    paired = [person for person, other in zip(people, others, strict=True) if other]
-    other_is_rival = _variety(others) >= _variety(paired) or are_places(paired)
-    # A place that heads the name says nothing against a numbered person.
-    may_lead = not (any(codes) and are_places(people))
+    def reading(scheme: str, words: list[list[str]], beside: list[bool]) -> list[list[Clue]]:
+        return [[Clue(scheme, word) for word in own] for own in _recurring(words, beside, labels)]
 
-    clues = []
-    for path, label, name, person, other, code, number, folder, source in zip(
-        paths, labels, names, people, others, codes, numbers, folders, sources, strict=True
-    ):
-        if sure := _published(loose(clip_name(path)), label) or _numbered_person(name):
-            clues.append([sure])
-            continue
-        found = []
-        if code:
-            found.append(code)
-        elif folder:
-            found.append(Clue("subfolder", folder))
-        leads = may_lead and name.has_class and _letters(name.before)[:1] == [person]
-        leads = leads and not _CODE.fullmatch(name.before[0])
-        if person and (not found or leads or name_is_rival):
-            found.append(Clue("name in the file name", person))
-        if other and other_is_rival and name.has_class:
-            found.append(Clue("second name in the file name", other))
-        if number and not found:
-            found.append(Clue("number before the class", number))
-        if source and not found:
-            found.append(Clue("source video", source))
-        unused = {person, other} - {clue.name for clue in found} if found else set()
-        clues.append(found + [Clue("word", word, True) for word in sorted(filter(None, unused))])
-    return clues
-
-
-def _variety(picks: Sequence[Clue | str | None]) -> int:
-    return len(set(picks) - {None})
+    has_class, under_class = [n.has_class for n in names], [n.under_class for n in names]
+    words = reading("name in the file name", list(map(_plain_words, names)), has_class)
+    folders = reading("subfolder", [_plain(name.folders) for name in names], under_class)
+    numbers = reading("number before the class", list(map(_numbers, names)), [False] * len(names))
+    sources = reading("source video", list(map(_cut_from, names)), [True] * len(names))
+    guesses = [_numbered(_CODE, name) + folders[i] + words[i] for i, name in enumerate(names)]
+    guesses = _unmarked(guesses, copies)
+    return [
+        _published(loose(clip_name(path)), labels[i])
+        or _numbered(_PERSON, names[i])
+        or guesses[i]
+        or numbers[i][:1]
+        or sources[i]
+        for i, path in enumerate(paths)
+    ]
 
 
 def _words(text: str) -> str:
@@ -160,56 +148,44 @@ def _read_name(stem: str, folders: Sequence[str], label: str) -> _Name:
     before, after = (text[: cuts[-1].start()], text[cuts[-1].end() :]) if cuts else (text, "")
     places = [_words(folder) for folder in folders]
     is_class = [bool(re.fullmatch(own_class, place)) for place in places]
-    return _Name(
-        before.split(),
-        after.split(),
-        has_class=bool(cuts),
-        folders=[
-            place
-            for place, skip in zip(places, is_class, strict=True)
-            if not skip and not _NOBODY.fullmatch(place)
-        ],
-        under_class=any(is_class[:-1]),
-    )
+    others = [place for place, skip in zip(places, is_class, strict=True) if not skip]
+    return _Name(before.split(), after.split(), bool(cuts), others, any(is_class[:-1]))
 
 
-def _published(stem: str, label: str) -> Clue | None:
+def _published(stem: str, label: str) -> list[Clue]:
     if match := _UCF.search(stem):
-        return Clue("UCF group", f"g{int(match[1] or match[2]):02}")
-    if match := _KINETICS.fullmatch(stem):
-        return Clue("Kinetics source video", match[1])
+        return [Clue("UCF group", f"g{int(match[1] or match[2]):02}")]
+    if match := _KINETICS.match(stem):
+        return [Clue("Kinetics source video", match[1])]
+    if match := _NTU.match(stem):
+        return [Clue("person number", f"p{int(match[1]):02}")]
     if match := _HMDB.match(stem):
         own_class = _class_pattern(label, "_?")
         source = re.fullmatch(rf"(.+?)_(?:{own_class}|[^_]+)", match[1])
-        return Clue("HMDB source video", source[1] if source else match[1])
-    return None
+        return [Clue("HMDB source video", source[1] if source else match[1])]
+    return []
 
 
-def _numbered_person(name: _Name) -> Clue | None:
-    for text in (" ".join(name.before), " ".join(name.after), *name.folders):
-        if match := _PERSON.search(text):
-            return Clue("person number", f"{match[1]}{int(match[2]):02}")
-    return None
+def _numbered(pattern: re.Pattern[str], name: _Name) -> list[Clue]:
+    found = pattern.findall(name.text)
+    return [Clue("person number", f"{word.strip()}{int(number):02}") for word, number in found]
 
 
-def _coded_person(name: _Name) -> Clue | None:
-    words = name.before + name.after + " ".join(name.folders).split()
-    if match := _SUB.search(" ".join(words)):
-        return Clue("person number", f"sub{int(match[1]):02}")
-    codes = "".join(word for word in words if _CODE.fullmatch(word))
-    for letter in "ps":  # where there are both, s is the session or the set-up
-        if match := re.search(rf"{letter}(\d+)", codes):
-            return Clue("person number", f"{letter}{int(match[1]):02}")
-    return None
+def _plain(words: list[str]) -> list[str]:
+    return [word for word in words if not (_NOBODY.fullmatch(word) or _CODE.fullmatch(word))]
 
 
-def _letters(words: list[str]) -> list[str]:
-    """The words that could be somebody's name, less any number at their end."""
-    matches = (_WORD.fullmatch(word) for word in words if not _NOBODY.fullmatch(word))
-    return [match[1] for match in matches if match]
+def _plain_words(name: _Name) -> list[str]:
+    """The words that could be somebody's name, less any number at their end.
+
+    A short number at the very start, as in `07_walk_hall`, stands where a name would.
+    """
+    matches = map(_WORD.fullmatch, _plain(name.before + name.after))
+    leads = re.match(r"\d{1,3} (?!\d)", name.text)
+    return (_numbers(name)[:1] if leads else []) + [match[1] for match in matches if match]
 
 
-def _leading_numbers(name: _Name) -> list[str]:
+def _numbers(name: _Name) -> list[str]:
     digits = re.findall(r"\d+", " ".join(name.before)) if name.has_class else []
     digits.sort(key=lambda number: len(number) >= 6)  # dates and times of day come last
     return [number.lstrip("0") or "0" for number in digits]
@@ -221,13 +197,41 @@ def _cut_from(name: _Name) -> list[str]:
     return [match[1]] if match else []
 
 
+def _unmarked(clues: list[list[Clue]], copies: Sequence[list[int]]) -> list[list[Clue]]:
+    """The clues less those that only tell copies apart, such as `original` and `mirrored`.
+
+    A copy shows the same person as its original, so a word that is on one and not on the other
+    is a mark, unless nothing else tells who is in them.
+    """
+    footage = [[set(clues[index]) for index in members] for members in copies]
+    copied = {index for members in copies for index in members}
+    footage += [[set(found)] for index, found in enumerate(clues) if index not in copied]
+    seen_on = defaultdict(list)
+    parting: Counter[Clue] = Counter()
+    for versions in footage:
+        found = set.union(*versions)
+        parting.update(found - set.intersection(*versions))
+        for clue in found:
+            seen_on[clue].append(found)
+    marks: set[Clue] = set()
+    for clue in sorted(parting, key=lambda clue: (-len(seen_on[clue]), clue)):
+        total = len(seen_on[clue])
+        suspect = parting[clue] > _NEARLY_ALL * total or total > _NEARLY_ALL * len(footage)
+        spare = 2 * sum(len(found - marks) > 1 for found in seen_on[clue]) > total
+        if suspect and (spare or len(seen_on) - len(marks) == 1):
+            marks.add(clue)
+    if marks and len(seen_on) - len(marks) == 1:
+        return [[] for _ in clues]
+    return [[clue for clue in found if clue not in marks] for found in clues]
+
+
 def _recurring(
     candidates: Sequence[list[str]], beside_class: Sequence[bool], labels: Sequence[str]
-) -> list[str | None]:
-    """Picks from each clip's candidates the first that recurs as a person's name would.
+) -> list[list[str]]:
+    """Those of each clip's candidates that recur as a person's name would.
 
     That is in several classes or, if it stands beside the class and so cannot be another word for
-    it, in several clips of one class but not in all. What nearly every clip has comes last.
+    it, in several clips of one class but not in all.
     """
     seen: dict[str, Counter[str]] = defaultdict(Counter)
     for words, label in zip(candidates, labels, strict=True):
@@ -235,6 +239,7 @@ def _recurring(
             seen[word][label] += 1
     class_sizes = Counter(labels)
     clips = {word: classes.total() for word, classes in seen.items()}
+    common = {word for word in clips if clips[word] > _NEARLY_ALL * len(labels)}
 
     picks = []
     for words, beside, label in zip(candidates, beside_class, labels, strict=True):
@@ -244,9 +249,6 @@ def _recurring(
             if clips[word] < len(labels)
             and (len(seen[word]) > 1 or (beside and 1 < clips[word] < class_sizes[label]))
         ]
-        picks.append(min(usable, key=lambda word: clips[word] > 0.8 * len(labels), default=None))
-    # One word on nearly all clips, and none on the odd rest, is a fixed prefix.
-    named = [pick for pick in picks if pick]
-    if len(set(named)) == 1 and len(named) > 0.8 * len(labels):
-        return [None] * len(picks)
-    return picks
+        picks.append([word for word in usable if word not in common] or usable)
+    # Words on nearly all clips, with none on the odd rest, are a fixed prefix.
+    return picks if set().union(*picks) - common else [[] for _ in picks]

@@ -1,15 +1,17 @@
-"""The split files published with HMDB, JHMDB and UCF-101."""
+"""Splits that come with a dataset: its split column, or the files of HMDB, JHMDB and UCF-101."""
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import get_args
 
-from kinetrace.datasets.dataset import Dataset
+from kinetrace.datasets.dataset import Dataset, Part
 from kinetrace.datasets.folders import is_video_name
 from kinetrace.datasets.folds import Fold, Split
+from kinetrace.datasets.groups import Grouping, name_copies
 from kinetrace.datasets.naming import clip_name
 from kinetrace.datasets.text import count, loose, read_lines, some
 from kinetrace.errors import DatasetError
@@ -27,6 +29,57 @@ class _Entry:
     side: str
     label: str
     stem: str
+
+
+def rows_of(dataset: Dataset, part: Part) -> list[int]:
+    """The clips in one part of the dataset's own split. Without one, all are for training."""
+    parts = dataset.parts or ["train"] * len(dataset)
+    return [index for index, own in enumerate(parts) if own == part]
+
+
+def column_split(dataset: Dataset) -> Split | None:
+    """The fold that the split column states, or None if it holds no clip out of training.
+
+    It tests on the test rows or, if there are none, on the validation rows.
+    """
+    train, validation, test = (rows_of(dataset, part) for part in get_args(Part))
+    if len(train) == len(dataset):
+        return None
+    if len({dataset.labels[index] for index in train}) < 2:
+        raise DatasetError(
+            "the split column leaves fewer than two classes to train on; "
+            "mark more rows as train, or remove the column"
+        )
+    name, held = ("test", test) if test else ("validation", validation)
+    protocol = (
+        f"The split column: {count(len(train), 'train row')}, {count(len(held), f'{name} row')}."
+    )
+    unused = f"Neither learned nor tested: {count(len(validation), 'validation row')}."
+    return Split([Fold(name, train, held)], protocol, [unused] if test and validation else [])
+
+
+def leak_notes(dataset: Dataset, grouping: Grouping, folds: Sequence[Fold]) -> list[str]:
+    """Says which copies and people are on both sides of folds that were given, and not made."""
+    notes = []
+    for fold in folds:
+        train, test = set(fold.train), set(fold.test)
+        where = fold.name if len(folds) > 1 else "the split"
+        sides = [(train.intersection(same), test.intersection(same)) for same in grouping.copies]
+        crossing = [(learned, tested) for learned, tested in sides if learned and tested]
+        copied = {index for _, tested in crossing for index in tested}
+        if copied:
+            notes.append(
+                f"Copies are on both sides of {where}, so its accuracy is too high. Training has "
+                f"the footage of {count(len(copied), 'held-out clip')}: "
+                f"{name_copies(dataset, [(min(a), min(b)) for a, b in crossing])}."
+            )
+        learned = {grouping.groups[index] for index in train}
+        if met := sorted(learned & {grouping.groups[index] for index in test - copied}):
+            notes.append(
+                f"People or source videos are on both sides of {where}, so its accuracy may be "
+                f"higher than on new footage: {some(met)}."
+            )
+    return notes
 
 
 def official_split(dataset: Dataset, folder: str | os.PathLike[str]) -> Split:

@@ -1,23 +1,18 @@
 """What training and evaluating on a dataset share."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sklearn.base import clone
 
-from kinetrace.datasets import Dataset, load_dataset
+from kinetrace.datasets import Dataset, Grouping, find_groups, load_dataset
+from kinetrace.datasets.copies import Progress as Progress
+from kinetrace.datasets.copies import no_progress as no_progress
 from kinetrace.errors import DatasetError, KinetraceError
 from kinetrace.extraction import Record
 from kinetrace.recognizer import Recognizer
 from kinetrace.video import Clip
-
-Progress = Callable[[str, int], Callable[[], object]]
-"""Called with a stage's name and number of steps. What it returns is called after each step."""
-
-
-def no_progress(stage: str, steps: int) -> Callable[[], object]:
-    return lambda: None
 
 
 @dataclass(frozen=True)
@@ -40,6 +35,21 @@ def as_dataset(dataset: Dataset | str | os.PathLike[str]) -> Dataset:
 def as_recognizer(recognizer: Recognizer | str) -> Recognizer:
     """An untrained copy, so that the caller's own is left as it was."""
     return Recognizer(recognizer) if isinstance(recognizer, str) else clone(recognizer)
+
+
+def group_clips(
+    recognizer: Recognizer, dataset: Dataset, pattern: str | None, progress: Progress
+) -> Grouping:
+    """The dataset's groups, found with the recognizer's cores, cache and cluster."""
+    recognizer.extract([])  # A bad setting or a missing extra is refused before any clip is read.
+    return find_groups(
+        dataset,
+        pattern,
+        jobs=recognizer.jobs,
+        cache=recognizer.cache,
+        cluster=recognizer.cluster,
+        progress=progress,
+    )
 
 
 def extract_usable(

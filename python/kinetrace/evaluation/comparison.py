@@ -90,7 +90,9 @@ def compare(
         raise InputError("a comparison needs a list of at least two methods")
     for model in models:
         model.extract([])  # A bad setting or a missing extra is refused before any work.
-    plan = plan_folds(as_dataset(dataset), groups, folds, splits, random_splits, models[0].seed)
+    plan = plan_folds(
+        as_dataset(dataset), groups, folds, splits, random_splits, models[0], progress
+    )
     usable, left_out, seconds, extracted = plan.used, [], [], []
     for model in models:
         start = time.perf_counter()

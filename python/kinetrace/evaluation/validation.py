@@ -50,7 +50,7 @@ def evaluate(
         random_splits: ignore groups and shuffle the clips, with the recognizer's seed.
     """
     dataset, recognizer = as_dataset(dataset), as_recognizer(recognizer)
-    plan = plan_folds(dataset, groups, folds, splits, random_splits, recognizer.seed)
+    plan = plan_folds(dataset, groups, folds, splits, random_splits, recognizer, progress)
     start = time.perf_counter()
     records, left_out = extract_usable(recognizer, dataset, plan.used, progress)
     seconds = time.perf_counter() - start
