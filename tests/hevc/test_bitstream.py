@@ -8,7 +8,15 @@ import numpy as np
 import pytest
 
 from kinetrace.hevc import DEFAULT_PRESET, PRESETS, EncoderSettings, encode_features
-from support.hevc import busy, decode_with_ffmpeg, decode_with_libde265, run_encoder, slices, tool
+from support.hevc import (
+    busy,
+    decode_with_ffmpeg,
+    decode_with_libde265,
+    run_encoder,
+    slices,
+    texture,
+    tool,
+)
 
 SIZES = [(136, 200), (128, 128), (67, 131), (33, 90), (70, 9), (1, 1)]
 
@@ -32,6 +40,15 @@ def test_decoders_give_the_encoders_reconstruction(decoder, size, preset, tmp_pa
         decoded = decode_with_libde265(stream, video.shape, tmp_path)
     np.testing.assert_array_equal(decoded, run_encoder(video, preset=preset)[3])
     assert abs(decoded.astype(int) - video).mean() < 3
+
+
+@pytest.mark.parametrize("width", [40, 57, 64])
+@pytest.mark.parametrize("dy", [-2, 2])
+def test_a_picture_one_ctu_wide_is_predicted_from_its_corners_as_decoders_do(width, dy):
+    scene = np.pad(texture(64, width), 16, mode="edge")
+    video = np.stack([scene[16 - t * dy :, 16 + 2 * t :][:64, :width] for t in range(6)])
+    stream, _, _, reconstructions = run_encoder(video)
+    np.testing.assert_array_equal(decode_with_ffmpeg(stream), reconstructions)
 
 
 @pytest.mark.parametrize("preset", PRESETS)
