@@ -48,13 +48,14 @@ def test_extract_writes_the_whole_clips_and_names_the_damaged(tmp_path, method, 
         )
         assert result.exit_code == 3
         assert "cut.mkv: damaged or truncated" in result.stderr
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["good.csv", "good.npz"]
+    written = sorted(path.name for path in (tmp_path / "out").iterdir())
+    assert written == ["good.csv", "good.csv.json", "good.npz"]
     arrays = np.load(tmp_path / "out/good.npz")
     table = np.loadtxt(tmp_path / "out/good.csv", delimiter=",", skiprows=1)
     assert np.isfinite(table).all()
     if method == "stream":
-        assert arrays["vectors"].shape == (13, 30, 40, 2)
-        np.testing.assert_allclose(np.median(table[:, 3:], axis=0), np.multiply(PAN, 2.5), atol=0.2)
+        assert arrays["vectors"].shape == (13, 12, 16, 2)
+        np.testing.assert_allclose(np.median(table[:, 3:], axis=0), PAN, atol=0.2)
     else:
         assert arrays["variables"].shape == (14, 59)
         assert arrays["features"].shape == arrays["feature_names"].shape == (118,)

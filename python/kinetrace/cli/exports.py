@@ -4,7 +4,7 @@ import hashlib
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from kinetrace.cli.paths import VideoFile
@@ -29,14 +29,20 @@ def _stem(video: VideoFile) -> str:
     return video.name.name if Path(video.path).is_dir() else video.name.stem
 
 
-def write_beside(target: Path, content: bytes) -> Path:
-    """Writes `target`, or a name marked with the content's hash if it holds something else."""
-    if target.exists() and not _holds(target, content):
-        target = target.with_stem(f"{target.stem}-{hashlib.sha256(content).hexdigest()[:10]}")
-    with atomic_write(target) as file:
-        file.write(content)
+def write_beside(target: Path, contents: Mapping[str, bytes]) -> Path:
+    """Writes each content under `target`'s name plus its key, and returns the `target` used.
+
+    If any of those files holds something else, all take a name marked with the contents' hash.
+    """
+    if any(_differs(Path(f"{target}{ending}"), content) for ending, content in contents.items()):
+        mark = hashlib.sha256(b"".join(contents.values())).hexdigest()[:10]
+        target = target.with_stem(f"{target.stem}-{mark}")
+    for ending, content in contents.items():
+        with atomic_write(Path(f"{target}{ending}")) as file:
+            file.write(content)
     return target
 
 
-def _holds(path: Path, content: bytes) -> bool:
-    return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
+def _differs(path: Path, content: bytes) -> bool:
+    same = path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
+    return path.exists() and not same

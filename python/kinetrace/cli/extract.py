@@ -1,15 +1,18 @@
 """`kinetrace extract`."""
 
 import io
+import json
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from kinetrace._version import __version__
 from kinetrace.cli import options
 from kinetrace.cli.exports import output_names, write_beside
 from kinetrace.cli.paths import list_videos
+from kinetrace.cli.settings import parse_settings
 from kinetrace.cli.tables import csv_bytes
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, warn
 from kinetrace.errors import KinetraceError
@@ -35,6 +38,15 @@ def extract(
     file_format: Annotated[
         Format, Option("--format", case_sensitive=False, help="NumPy arrays, or named columns.")
     ] = Format.NPZ,
+    assignments: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="NAME=VALUE",
+            help="A setting of the features. Repeatable. Videos keep their own size and rate "
+            "unless size or fps is set; models use size=240 and fps=25 by default.",
+        ),
+    ] = None,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
     no_cache: options.NoCache = False,
@@ -43,11 +55,14 @@ def extract(
     """Write each video's features to a file, and print its name."""
     from kinetrace.features import export
 
+    settings = parse_settings(assignments or ())
     videos = list_videos(sources)
     targets = [output / name for name in output_names(videos, f".{file_format}")]
     check_writable(targets[0])
     paths, cluster = [video.path for video in videos], options.checked_cluster(cluster)
-    results = export(features, paths, jobs=jobs, cache=not no_cache, cluster=cluster)
+    results = export(
+        features, paths, settings=settings, jobs=jobs, cache=not no_cache, cluster=cluster
+    )
     failed = 0
     with progress_bars() as progress:
         video_done = progress("Reading videos", len(videos))
@@ -56,17 +71,20 @@ def extract(
                 failed += 1
                 warn(f"error: {result}")
             else:
-                say(video.path, write_beside(target, _serialise(result, file_format)))
+                say(video.path, write_beside(target, _serialise(features, result, file_format)))
             video_done()
     finish_batch(failed, len(videos))
 
 
-def _serialise(result: "Export", file_format: Format) -> bytes:
+def _serialise(features: str, result: "Export", file_format: Format) -> dict[str, bytes]:
+    """The content of each file, by what is added to the output's name."""
     import numpy as np
 
+    settings = json.dumps({"kinetrace": __version__, "features": features, **result.settings})
     if file_format is Format.CSV:
-        return csv_bytes(*result.table())
+        # A comment line or more columns would trip programs that read the table as it is.
+        return {".json": f"{settings}\n".encode(), "": csv_bytes(*result.table())}
     buffer = io.BytesIO()
-    arrays: dict[str, Any] = result.arrays
+    arrays: dict[str, Any] = {**result.arrays, "settings": np.array(settings)}
     np.savez_compressed(buffer, **arrays)
-    return buffer.getvalue()
+    return {"": buffer.getvalue()}

@@ -5,17 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.checks import check_integer
-from kinetrace.extraction.working import WorkingExtractor
-from kinetrace.hevc import encode_features
+from kinetrace.extraction.working import MAX_WORKING_BYTES, WorkingExtractor
+from kinetrace.hevc.encode import encode_frames, result_bytes
+from kinetrace.hevc.settings import EncoderSettings
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
+from kinetrace.video.length import within_limit
+
+_ADVICE = "use scan for long video, or give a start and an end for each action in it"
 
 
 @dataclass(frozen=True)
 class CodingExtractor(WorkingExtractor):
     name = "coding"
-    version = 1
+    version = 2
     outputs = ("times", "frame_size", "variables", "vectors", "valid", "phase_projection")
 
     qp: int
@@ -23,15 +26,22 @@ class CodingExtractor(WorkingExtractor):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_integer("qp", self.qp, 0, 51)
-        check_integer("search_range", self.search_range, 1, 256)
+        EncoderSettings(self.qp, self.search_range)
 
     def __call__(self, video: VideoLike) -> Arrays:
-        frames, times = self.load(video)
-        coded = encode_features(frames, qp=self.qp, search_range=self.search_range)
+        # The frames are not held, so the limit is on what the encoder reports of them.
+        frames = within_limit(
+            video,
+            self.frames(video),
+            result_bytes,
+            _ADVICE,
+            most_bytes=MAX_WORKING_BYTES,
+            gap=1 / self.fps if self.fps else 0,
+        )
+        coded = encode_frames(frames, EncoderSettings(self.qp, self.search_range))
         return {
-            "times": times,
-            "frame_size": np.array(frames.shape[1:]),
+            "times": coded.times,
+            "frame_size": np.array(coded.motion.frame_size),
             "variables": coded.variables,
             "vectors": coded.motion.vectors,
             "valid": coded.motion.valid,

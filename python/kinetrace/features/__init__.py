@@ -1,6 +1,6 @@
 """scikit-learn transformers from a list of videos to a matrix with a row a video."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.extraction import CacheSetting, ClusterSetting, Record
@@ -44,14 +44,27 @@ def export(
     name: str,
     videos: Videos,
     *,
+    settings: Mapping[str, object] | None = None,
     jobs: int | None = None,
     cache: CacheSetting = True,
     cluster: ClusterSetting = None,
 ) -> Generator[Export | KinetraceError]:
-    """Yield each video's features of the kind `name`, or the error that it gave, in order."""
+    """Yield each video's features of the kind `name`, or the error that it gave, in order.
+
+    Unless `settings` give a `size` or `fps`, each video keeps its own, as it does in
+    `encode_features` and the other feature functions.
+    """
     if name not in FEATURES:
         raise InputError(f"unknown features {name!r}; the features are {', '.join(FEATURES)}")
-    return FEATURES[name](jobs=jobs, cache=cache, cluster=cluster).export(videos)
+    features, settings = FEATURES[name](jobs=jobs, cache=cache, cluster=cluster), settings or {}
+    known = features.setting_names()
+    if unknown := settings.keys() - known:
+        choice = f"the settings are {', '.join(known)}" if known else "it has none"
+        raise InputError(f"there is no setting {min(unknown)!r} in {name}; {choice}")
+    features.set_params(**{setting: None for setting in ("size", "fps") if setting in known})
+    features.set_params(**settings)
+    features.check_settings()
+    return features.export(videos)
 
 
 __all__ = [

@@ -28,7 +28,9 @@ class Export:
     """One clip's features, as `kinetrace extract` writes them."""
 
     arrays: Arrays
-    """The contents of its `.npz`."""
+    """The arrays of its `.npz`."""
+    settings: dict[str, Any]
+    """Those that the features were extracted with."""
     table: Callable[[], Table]
     """Gives its CSV's columns and rows."""
 
@@ -114,6 +116,7 @@ class VideoTransformer(TransformerMixin, Features):  # type: ignore[misc]
     def export(self, videos: Videos) -> Generator[Export | KinetraceError]:
         """Yield all that was extracted from each video, or the error that it gave."""
         everything = {extractor: extractor.outputs for extractor in self._needs()}
+        settings = self.settings()
         for result in extract_records(everything, videos, **self._where()):
             if isinstance(result, KinetraceError):
                 yield result
@@ -122,7 +125,7 @@ class VideoTransformer(TransformerMixin, Features):  # type: ignore[misc]
             if not self.learns:
                 arrays["features"] = self._row(result.arrays).astype(np.float32)
                 arrays["feature_names"] = self.get_feature_names_out().astype(str)
-            yield Export(arrays, partial(self._table, result.arrays))
+            yield Export(arrays, settings, partial(self._table, result.arrays))
 
     def _map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """For short work that the core does without the GIL."""

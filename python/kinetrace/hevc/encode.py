@@ -52,27 +52,38 @@ def encode_features(
     check_threads(threads)
     timed = iter_timed_frames(video, fps=fps, threads=int(threads))
     advice = "encode it in time ranges, or use iter_stream_features on an HEVC file"
-    timed = within_limit(video, timed, _result_bytes, advice, fps=fps)
+    timed = within_limit(video, timed, result_bytes, advice, fps=fps)
     with _output(bitstream, video) as output:
-        first = next(timed)
-        height, width = first[1].shape
         rate = DEFAULT_FPS if output is None else _frame_rate(video, fps)
-        encoder = _core.HevcEncoder(height, width, preset, settings.options(rate))
+        coded = encode_frames(timed, settings, output, rate)
+        if len(coded.times) < 2:
+            raise too_few_frames(video, len(coded.times), 2)
+        return coded
+
+
+def encode_frames(
+    timed: Iterator[TimedFrame],
+    settings: EncoderSettings,
+    output: BinaryIO | None = None,
+    rate: float = DEFAULT_FPS,
+) -> CodingFeatures:
+    """Encodes one grey frame or more. `output` receives the bitstream, which states `rate`."""
+    first = next(timed)
+    height, width = first[1].shape
+    encoder = _core.HevcEncoder(height, width, settings.preset, settings.options(rate))
+    if output is not None:
+        output.write(encoder.headers())
+    times, frames = [], []
+    for time, pixels in chain([first], timed):
+        frame, data = encoder.encode(pixels)
+        times.append(time)
+        frames.append(frame)
         if output is not None:
-            output.write(encoder.headers())
-        times, frames = [], []
-        for time, pixels in chain([first], timed):
-            frame, data = encoder.encode(pixels)
-            times.append(time)
-            frames.append(frame)
-            if output is not None:
-                output.write(data)
-        if len(frames) < 2:
-            raise too_few_frames(video, len(frames), 2)
-        return collect(frames, times, (height, width))
+            output.write(data)
+    return collect(frames, times, (height, width))
 
 
-def _result_bytes(timed: TimedFrame) -> int:
+def result_bytes(timed: TimedFrame) -> int:
     """For a frame: 12 for each 8x8 block, and its variables."""
     blocks: int = math.prod(map(block_count, timed[1].shape))
     return 12 * blocks + 8 * len(VARIABLE_NAMES)
