@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 import kinetrace
 from kinetrace.extraction import coding
@@ -87,6 +88,14 @@ def test_a_models_settings_give_the_row_that_it_is_trained_on(extract, video, fe
     arrays = arrays_in(extract(features, "--set", "size=240", "--set", "fps=25"))
     transformer = FEATURES[features](jobs=1, cache=False)
     assert_array_equal(arrays["features"], transformer.transform([video])[0])
+
+
+def test_a_folder_of_images_takes_the_rate_that_is_given(run, tmp_path):
+    (tmp_path / "images").mkdir()
+    for number, frame in enumerate(FRAMES):
+        Image.fromarray(frame).save(tmp_path / "images" / f"{number:03}.png")
+    run("extract", tmp_path / "images", "--features", "hevc", "--fps", 10, "-o", tmp_path, "-j", 1)
+    assert_allclose(arrays_in(tmp_path / "images.npz")["times"], np.arange(len(FRAMES)) / 10)
 
 
 def test_both_formats_record_every_setting(extract):

@@ -47,6 +47,7 @@ def extract(
             "unless size or fps is set; models use size=240 and fps=25 by default.",
         ),
     ] = None,
+    fps: options.Fps = None,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
     no_cache: options.NoCache = False,
@@ -54,14 +55,16 @@ def extract(
 ) -> None:
     """Write each video's features to a file, and print its name."""
     from kinetrace.features import export
+    from kinetrace.video import Clip
 
     settings = parse_settings(assignments or ())
     videos = list_videos(sources)
     targets = [output / name for name in output_names(videos, f".{file_format}")]
     check_writable(targets[0])
-    paths, cluster = [video.path for video in videos], options.checked_cluster(cluster)
+    clips = [Clip(Path(video.path), fps=fps) for video in videos]
+    cluster = options.checked_cluster(cluster)
     results = export(
-        features, paths, settings=settings, jobs=jobs, cache=not no_cache, cluster=cluster
+        features, clips, settings=settings, jobs=jobs, cache=not no_cache, cluster=cluster
     )
     failed = 0
     with progress_bars() as progress:
