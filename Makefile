@@ -18,7 +18,8 @@ unexport MAKEFLAGS
 # Packages are compiled as they are first used, and tests start many processes.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-cpp test-python dist test-dist test-arm format bench fuzz clean
+.PHONY: demo test lint test-cpp test-python test-floors dist test-dist test-arm format bench \
+  fuzz memcheck clean
 
 demo: .venv/installed
 	kinetrace demo --report kinetrace-demo/report.html
@@ -28,6 +29,7 @@ test: .venv/builders
 	$(MAKE) -j3 test-cpp .venv/tools build/oracles/bin
 	$(MAKE) .venv/installed
 	$(MAKE) -j2 test-python lint
+	python tests/floors.py
 
 lint: .venv/installed .venv/tools
 	ruff check .
@@ -44,6 +46,10 @@ test-cpp: .venv/builders
 
 test-python: .venv/installed .venv/tools build/oracles/bin
 	pytest --numprocesses=2 --dist=loadfile
+
+# torch's floor brings several GB of CUDA. INSTEAD=torch==2.13.0 tests another release in its place.
+test-floors: .venv/installed
+	python tests/floors.py cluster torch pretrained $(INSTEAD)
 
 # Wheels are built from the sdist, and with an x265 of their own, so that they prove it whole.
 dist: .venv/packagers
@@ -75,6 +81,10 @@ bench: .venv/installed .venv/tools build/oracles/bin
 
 fuzz: .venv/installed .venv/tools build/oracles/bin
 	python tests/fuzz_parser.py
+
+memcheck: .venv/installed .venv/tools build/oracles/bin
+	PYTHONMALLOC=malloc valgrind --error-exitcode=1 --suppressions=tests/memcheck.supp \
+	  python tests/sweep_encoder.py --foreign > /dev/null
 
 format: .venv/tools
 	ruff check --fix .

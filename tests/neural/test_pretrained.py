@@ -44,9 +44,9 @@ def noise(*shape):
 
 
 def their_pixels(encoder, video):
-    processor = transformers.VideoMAEImageProcessorPil.from_pretrained(
-        encoder, crop_size={"height": SIDE, "width": SIDE}
-    )
+    name = "VideoMAEImageProcessor"  # transformers 5.4 gave this name to one that needs torchvision
+    kind = getattr(transformers, f"{name}Pil", None) or getattr(transformers, name)
+    processor = kind.from_pretrained(encoder, crop_size={"height": SIDE, "width": SIDE})
     return processor(list(video), return_tensors="pt")["pixel_values"]
 
 
@@ -80,7 +80,7 @@ def test_outputs_match_the_forward_pass_of_transformers(encoder):
             input_ids=torch.tensor([[1, 2]]), pixel_values=their_pixels(encoder, video[1::3])
         )
     theirs = {
-        "embedding": output.mit_output.pooler_output[0],
+        "embedding": output.mit_output[1][0],
         "pooled": output.vision_model_output.pooler_output.mean(0),
     }
     ours = extractor_of(encoder)(video)

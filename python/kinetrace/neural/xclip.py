@@ -62,5 +62,6 @@ class XClip:
         # cuDNN would run the one convolution in TF32, and stray from the CPU's result.
         with torch.inference_mode(), torch.backends.cudnn.flags(enabled=False):
             pooled = tower(pixel_values=pixels).pooler_output
-            embedding = integrate(project(pooled)[None]).pooler_output[0]
+            # The pooled output is taken by position, as transformers before 5.4 gives a tuple.
+            embedding = integrate(project(pooled)[None])[1][0]
             return {"embedding": embedding.cpu().numpy(), "pooled": pooled.mean(0).cpu().numpy()}
