@@ -41,6 +41,7 @@ def writers(model, original_clips):
         ("events", "csv", events("csv", labelled=False)),
         ("video", "mp4", lambda to: write_video(to, FRAMES[:2], fps=25)),
         ("video", "mp4", lambda to: write_timed_video(to, enumerate(FRAMES[:2]))),
+        ("stream", "265", lambda to: kt.encode_features(FRAMES[:2], bitstream=to)),
         ("panels", "mp4", lambda to: save_panels(FRAMES[:3], to, panels=["mask"])),
         ("panels", "png", lambda to: save_panels(FRAMES[:3], to, panels=["mask"])),
     ]

@@ -119,18 +119,19 @@ def test_bad_videos_are_refused(path):
 
 def test_a_failure_leaves_the_bitstream_untouched(tmp_path):
     target, file = tmp_path / "out.hevc", io.BytesIO()
-    target.write_bytes(b"earlier")
+    encode_features(np.zeros((2, 80, 80), np.uint8), bitstream=target)
+    earlier = target.read_bytes()
     for bitstream in (target, file):
         with pytest.raises(InputError):
             encode_features(busy()[:1], bitstream=bitstream)
     assert list(tmp_path.iterdir()) == [target]
-    assert target.read_bytes() == b"earlier"
+    assert target.read_bytes() == earlier
     assert file.getvalue() == b""
 
 
 def test_a_bitstream_that_cannot_be_written_is_refused(path):
     before = path.read_bytes()
-    with pytest.raises(OutputError, match="the video itself"):
+    with pytest.raises(OutputError, match="is an input"):
         encode_features(path, bitstream=str(path))
     with pytest.raises(OutputError, match="folder"):
         encode_features(path, bitstream=path.parent)

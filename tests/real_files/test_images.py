@@ -140,7 +140,7 @@ def test_the_digest_follows_content_and_order(tmp_path):
 def test_no_output_replaces_a_frame(tmp_path, run):
     frame = write_images(tmp_path, SOURCE) / "3.png"
     assert "may hold your work" in run("show", tmp_path, "-o", frame, status=1).stderr
-    with pytest.raises(OutputError, match="the video itself"):
+    with pytest.raises(OutputError, match="may hold your work"):
         encode_features(tmp_path, bitstream=frame)
     with pytest.raises(OutputError, match="may hold your work"):
         save_panels(tmp_path, frame)

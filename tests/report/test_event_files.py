@@ -79,7 +79,7 @@ def test_train_finds_the_source_wherever_the_table_is(tmp_path, monkeypatch, nam
     dataset = load_dataset("else/where.csv")
     assert dataset.clips == [Clip(tmp_path / name, start, start + 2) for start in (0, 3, 9)]
     assert dataset.labels == ["=1+1", "'-x", "@home"]
-    assert dataset.notes[0] == "Skipped 1 row whose label is empty or unknown: line 4."
+    assert dataset.notes == ["Skipped 1 row whose label is empty or unknown: line 4."]
 
 
 def test_a_table_as_a_spreadsheet_saves_it(tmp_path):

@@ -20,6 +20,8 @@ def test_what_holds_a_whole_video_states_its_limit(endless):
     for hold in (
         *(load_grey, kt.foreground, kt.growth_patterns, kt.estimate_motion),
         *(kt.reference.foreground, kt.reference.growth_patterns, kt.reference.estimate_motion),
+        lambda video: kt.Recognizer().fit([video, video], ["a", "b"]),
+        lambda video: kt.Recognizer(jobs=2).fit(iter([video, video]), ["a", "b"]),
         lambda video: kt.median_background(video, samples=5000),
         lambda video: kt.growth(np.broadcast_to(False, video.shape[:3])),
     ):

@@ -14,8 +14,8 @@ from kinetrace.errors import VideoError
 from kinetrace.results import UNKNOWN
 from kinetrace.video import probe
 
-_SCAN_COLUMNS = ("score", "wallstart", "wallend", "sourcestart", "sourceend")
-_PREDICTION_COLUMNS = ("fold", "predicted", "score", "cause", "method")
+_SCAN_COLUMNS = ("score", "wallstart", "wallend", "sourcestart", "sourceend", "nearest", "checksum")
+_PREDICTION_COLUMNS = ("fold", "predicted", "score", "cause", "method", "checksum")
 _ELAN_MEDIA = re.compile(r'"?#(file:.+?) -- offset: (-?\d+)')
 _ELAN_TIMES = {  # in the order in which ELAN writes them
     "hh:mm:ss.ms": re.compile(r"\d+:\d\d:\d\d[.,]\d+"),

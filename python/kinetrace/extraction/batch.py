@@ -1,5 +1,6 @@
 """Extracting a batch of clips through the cache."""
 
+import math
 import os
 import tempfile
 from collections import ChainMap
@@ -23,6 +24,7 @@ from kinetrace.storage import Arrays, FeatureCache, default_cache_dir
 from kinetrace.storage.cache import hold
 from kinetrace.video import VideoLike, source_files
 from kinetrace.video.clip import ArrayClip, as_clip, checked_fps, frames_of, with_rate
+from kinetrace.video.length import check_length
 from kinetrace.video.tensors import as_array
 
 CacheSetting = bool | str | os.PathLike[str]
@@ -172,6 +174,9 @@ def _member(video: VideoLike | Record, fps: float | None, lasting: bool) -> Vide
         return video
     if (frames := frames_of(video)) is None:
         return with_rate(video, fps)
+    # Before it is copied, hashed or sent to a worker.
+    if frames.ndim >= 3:
+        check_length(frames, math.prod(frames.shape[1:3]) or 1, "use scan for long video")
     if not lasting and not isinstance(frames, np.memmap):
         frames = frames.copy()  # An iterator may fill the same memory with its next video.
     return with_rate(frames, video.fps if isinstance(video, ArrayClip) else fps)
@@ -182,7 +187,7 @@ def _are_pictures(batch: Sequence[VideoLike | Record]) -> bool:
     arrays = (frames_of(video) for video in batch if not isinstance(video, Record))
     shapes = [frames.shape for frames in arrays if frames is not None and frames.ndim == 3]
     colours_first = len(shapes) == len(batch) > 1 and all(shape[0] == 3 for shape in shapes)
-    return colours_first or any(shape[-1] in _CHANNELS for shape in shapes)
+    return colours_first or any(shape[2] in _CHANNELS and shape[1] > shape[2] for shape in shapes)
 
 
 def _checked(record: Record, extractor: Extractor, names: Sequence[str]) -> Arrays:

@@ -6,20 +6,19 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import chain
-from pathlib import Path
 from typing import BinaryIO
 
 from kinetrace import _core
 from kinetrace.checks import check_threads
 from kinetrace.errors import DtypeError, OutputError
-from kinetrace.files import atomic_write
+from kinetrace.files import Kind, write_output
 from kinetrace.hevc.collect import VARIABLE_NAMES, collect
 from kinetrace.hevc.settings import DEFAULT_PRESET, EncoderSettings
 from kinetrace.results import CodingFeatures
-from kinetrace.video import DEFAULT_FPS, VideoLike, iter_timed_frames, probe, source_files
-from kinetrace.video.clip import TimedFrame, as_clip, frames_of, rate_of, too_few_frames
+from kinetrace.video import DEFAULT_FPS, VideoLike, iter_timed_frames, probe
+from kinetrace.video.clip import TimedFrame, as_clip, frames_of, paths_of, rate_of, too_few_frames
 from kinetrace.video.grid import block_count
 from kinetrace.video.length import within_limit
 
@@ -99,8 +98,7 @@ def _output(bitstream: Destination | None, video: VideoLike) -> Iterator[BinaryI
     if bitstream is None:
         yield None
     elif isinstance(bitstream, str | os.PathLike):
-        _refuse_overwriting(bitstream, video)
-        with atomic_write(bitstream) as file:
+        with write_output(bitstream, Kind.BITSTREAM, paths_of(video)) as file:
             yield file
     elif isinstance(bitstream, io.TextIOBase) or not hasattr(bitstream, "write"):
         raise DtypeError(
@@ -118,11 +116,3 @@ def _output(bitstream: Destination | None, video: VideoLike) -> Iterator[BinaryI
                 shutil.copyfileobj(spool, bitstream)
         except OSError as error:
             raise OutputError(f"the bitstream file cannot be written: {error}") from error
-
-
-def _refuse_overwriting(bitstream: str | os.PathLike[str], video: VideoLike) -> None:
-    if frames_of(video) is not None:
-        return
-    with suppress(OSError):  # one of them does not exist
-        if any(map(Path(bitstream).samefile, source_files(as_clip(video).path))):
-            raise OutputError(f"{os.fspath(bitstream)}: cannot be written: it is the video itself")

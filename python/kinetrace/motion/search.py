@@ -10,7 +10,7 @@ from kinetrace import _core
 from kinetrace.checks import check_threads
 from kinetrace.errors import InputError
 from kinetrace.results import FrameMotion, MotionField
-from kinetrace.video import VideoLike, iter_timed_frames, load_grey
+from kinetrace.video import MAX_VIDEO_BYTES, VideoLike, iter_timed_frames, load_grey
 from kinetrace.video.arrays import check_frame, in_color
 from kinetrace.video.clip import TimedFrame, frames_of, too_few_frames
 from kinetrace.video.grid import block_count
@@ -63,7 +63,11 @@ def estimate_motion(video: VideoLike, *, fps: float | None = None, threads: int 
     frame but the first is valid.
     """
     threads, stream = check_threads(threads), MotionStream()
-    if (source := frames_of(video)) is not None and source.ndim == 3:
+    if (
+        (source := frames_of(video)) is not None
+        and source.ndim == 3
+        and source.size <= MAX_VIDEO_BYTES
+    ):
         frames, times = load_grey(video, fps=fps)
         vectors = stream._push(frames, threads)
     else:
