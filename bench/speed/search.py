@@ -1,10 +1,11 @@
-"""The block search beside DIS: its speed, and its error on known motion."""
+"""The block search beside DIS: its speed, and its error on known motion and light."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import cv2
 import numpy as np
-from tests.support.warps import KINDS, dis_blocks, warped_scene
+from tests.support.warps import KINDS, LIGHTS, dis_blocks, relit, warped_scene
 
 import kinetrace
 from kinetrace.video.clip import Pixels
@@ -16,6 +17,8 @@ from .timing import OURS, Race
 
 _NOISE = (1, 2, 3, 5)
 _SEED = 1
+# Kinds of motion, each with a way in which the light changes from one frame to the next.
+_RELIT = [*(("still", light) for light in LIGHTS), ("pan", "gain"), ("pan+patches", "partial")]
 
 
 def speed(inputs: Inputs, size: str) -> Race:
@@ -33,22 +36,31 @@ def speed(inputs: Inputs, size: str) -> Race:
 
 
 def error(inputs: Inputs) -> list[Row]:
-    """The mean end-point error in pixels, over every block, for each size and kind of motion."""
+    """The mean end-point error in pixels, over every block, for each size and kind of scene."""
+    return _errors(inputs, [(kind, None) for kind in KINDS]) + _errors(inputs, _RELIT)
+
+
+def _errors(inputs: Inputs, cases: Sequence[tuple[str, str | None]]) -> list[Row]:
     rng, rows = np.random.default_rng(_SEED), []
     for size, count in inputs.plan.scenes.items():
         pictures = _pictures(size, count)
-        for kind in KINDS:
+        for kind, change in cases:
             errors: dict[str, list[float]] = {OURS: [], "DIS": []}
             for i, picture in enumerate(pictures):
                 noise = _NOISE[i % len(_NOISE)]
                 frames, truth = warped_scene(
                     picture, pictures[i - 1], kind, rng, size=SIZES[size], noise=noise, frames=3
                 )
+                if change:
+                    frames = relit(frames, change, rng)
                 ours = kinetrace.estimate_motion(frames).vectors[1:]
                 for name, vectors in ((OURS, ours), ("DIS", dis_blocks(frames))):
                     errors[name].append(np.linalg.norm(vectors - truth[1:], axis=-1).mean())
             means = {name: float(np.mean(values)) for name, values in errors.items()}
-            rows.append({"size": size, "kind": kind, "scenes": count, "error": means})
+            label = f"{kind}, {change}" if change else kind
+            rows.append(
+                {"size": size, "kind": label, "light": change, "scenes": count, "error": means}
+            )
     return rows
 
 

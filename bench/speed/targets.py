@@ -26,10 +26,13 @@ def targets(results: Results) -> Iterator[Target]:
                 ratio = row["seconds"][peer] / row["seconds"][OURS]
                 yield Target(what, ratio, low=bounds[row["size"]])
 
-    errors = rows_of(results, "error")
-    for size in dict.fromkeys(row["size"] for row in errors):
-        ours, dis = (sum(r["error"][n] for r in errors if r["size"] == size) for n in (OURS, "DIS"))
-        yield Target(f"`estimate_motion`, {size}: end-point error over DIS's", ours / dis, high=1)
+    for relit, when in ((False, ""), (True, " in changing light")):
+        errors = [row for row in rows_of(results, "error") if bool(row.get("light")) == relit]
+        for size in dict.fromkeys(row["size"] for row in errors):
+            means = [row["error"] for row in errors if row["size"] == size]
+            ours, dis = (sum(mean[name] for mean in means) for name in (OURS, "DIS"))
+            what = f"`estimate_motion`, {size}: end-point error{when} over DIS's"
+            yield Target(what, ours / dis, high=1)
 
     for row in rows_of(results, "encoder"):
         ratio = row["seconds"][OURS] / row["seconds"]["x265"]

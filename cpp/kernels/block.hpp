@@ -16,7 +16,8 @@ struct BlockSums {
 
 #if KINETRACE_VECTOR_BYTES > 1 && defined(__SSE2__)
 
-// A block held in registers, to be compared with many others.
+// A block held in registers, to be compared with many others. `excess` is the other block's sum
+// less its own, and `relit` is the block with a number added to each pixel, clipped to 0 and 255.
 class Block {
  public:
   Block(const std::uint8_t* pixels, std::ptrdiff_t stride) : stride_(stride) {
@@ -28,10 +29,31 @@ class Block {
     for (int i = 1; i < 4; ++i) {
       sum = _mm_add_epi32(sum, _mm_sad_epu8(two_rows(other + 2 * i * stride_), rows_[i]));
     }
-    return _mm_cvtsi128_si32(_mm_add_epi32(sum, _mm_unpackhi_epi64(sum, sum)));
+    return total(sum);
+  }
+
+  int excess(const std::uint8_t* other) const {
+    __m128i sum{};
+    for (int i = 0; i < 4; ++i) {
+      sum = _mm_add_epi32(sum, _mm_sad_epu8(two_rows(other + 2 * i * stride_), __m128i{}));
+      sum = _mm_sub_epi32(sum, _mm_sad_epu8(rows_[i], __m128i{}));
+    }
+    return total(sum);
+  }
+
+  Block relit(int light) const {
+    const __m128i up = _mm_set1_epi8(char(light > 0 ? light : 0));
+    const __m128i down = _mm_set1_epi8(char(light < 0 ? -light : 0));
+    Block lit = *this;
+    for (__m128i& row : lit.rows_) row = _mm_subs_epu8(_mm_adds_epu8(row, up), down);
+    return lit;
   }
 
  private:
+  static int total(__m128i halves) {
+    return _mm_cvtsi128_si32(_mm_add_epi32(halves, _mm_unpackhi_epi64(halves, halves)));
+  }
+
   __m128i two_rows(const std::uint8_t* first) const {
     return _mm_castps_si128(_mm_loadh_pi(_mm_castsi128_ps(_mm_loadu_si64(first)),
                                          reinterpret_cast<const __m64*>(first + stride_)));
@@ -55,6 +77,22 @@ class Block {
     return vaddvq_u16(sum);
   }
 
+  int excess(const std::uint8_t* other) const {
+    // The lanes wrap around, and their total fits in 16 bits with its sign.
+    uint16x8_t sum = vdupq_n_u16(0);
+    for (int i = 0; i < kBlock; ++i) {
+      sum = vaddq_u16(sum, vsubl_u8(vld1_u8(other + i * stride_), rows_[i]));
+    }
+    return vaddvq_s16(vreinterpretq_s16_u16(sum));
+  }
+
+  Block relit(int light) const {
+    const uint8x8_t up = vdup_n_u8(light > 0 ? light : 0), down = vdup_n_u8(light < 0 ? -light : 0);
+    Block lit = *this;
+    for (uint8x8_t& row : lit.rows_) row = vqsub_u8(vqadd_u8(row, up), down);
+    return lit;
+  }
+
  private:
   uint8x8_t rows_[kBlock];
   std::ptrdiff_t stride_;
@@ -64,20 +102,39 @@ class Block {
 
 class Block {
  public:
-  Block(const std::uint8_t* pixels, std::ptrdiff_t stride) : pixels_(pixels), stride_(stride) {}
+  Block(const std::uint8_t* pixels, std::ptrdiff_t stride) : stride_(stride) {
+    for (int y = 0; y < kBlock; ++y) __builtin_memcpy(rows_[y], pixels + y * stride, kBlock);
+  }
 
   int sad(const std::uint8_t* other) const {
     int sum = 0;
     for (int y = 0; y < kBlock; ++y) {
-      for (int x = 0; x < kBlock; ++x) {
-        sum += __builtin_abs(pixels_[y * stride_ + x] - other[y * stride_ + x]);
-      }
+      for (int x = 0; x < kBlock; ++x) sum += __builtin_abs(other[y * stride_ + x] - rows_[y][x]);
     }
     return sum;
   }
 
+  int excess(const std::uint8_t* other) const {
+    int sum = 0;
+    for (int y = 0; y < kBlock; ++y) {
+      for (int x = 0; x < kBlock; ++x) sum += other[y * stride_ + x] - rows_[y][x];
+    }
+    return sum;
+  }
+
+  Block relit(int light) const {
+    Block lit = *this;
+    for (auto& row : lit.rows_) {
+      for (std::uint8_t& pixel : row) {
+        const int value = pixel + light;
+        pixel = value < 0 ? 0 : value > 255 ? 255 : value;
+      }
+    }
+    return lit;
+  }
+
  private:
-  const std::uint8_t* pixels_;
+  std::uint8_t rows_[kBlock][kBlock];
   std::ptrdiff_t stride_;
 };
 
@@ -90,12 +147,21 @@ using I16 = std::int16_t __attribute__((vector_size(kLanes)));
 using Quad = std::int32_t __attribute__((vector_size(16)));
 constexpr int kRowSteps = kBlock * 16 / kLanes;
 
+struct Rows {
+  I16 pixels;
+  I16 slopes;  // The pixel to the right less the one to the left.
+};
+
 #if defined(__AVX2__)
 
-inline I16 load_rows(const std::uint8_t* row, std::ptrdiff_t stride) {
-  const auto* lower = reinterpret_cast<const __m64*>(row + kRowSteps * stride);
-  return I16(_mm256_cvtepu8_epi16(
-      _mm_castps_si128(_mm_loadh_pi(_mm_castsi128_ps(_mm_loadu_si64(row)), lower))));
+inline Rows load_rows(const std::uint8_t* row, std::ptrdiff_t stride) {
+  const __m256i bytes =
+      _mm256_set_m128i(load<__m128i>(row - 1 + kRowSteps * stride), load<__m128i>(row - 1));
+  const I16 columns{0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7};
+  // A pick of -1 gives zero, and a pair of a pixel's neighbours is weighted -1, 1.
+  const __m256i centres = _mm256_shuffle_epi8(bytes, __m256i(columns + 1 - 256));
+  const __m256i sides = _mm256_shuffle_epi8(bytes, __m256i(columns + (columns + 2) * 256));
+  return {I16(centres), I16(_mm256_maddubs_epi16(sides, _mm256_set1_epi16(0x01ff)))};
 }
 
 inline I32 dot_pairs(I16 a, I16 b) { return I32(_mm256_madd_epi16(__m256i(a), __m256i(b))); }
@@ -108,8 +174,11 @@ inline Quad totals(I32 a, I32 b, I32 c, I32 d) {
 
 #else
 
-inline I16 load_rows(const std::uint8_t* row, std::ptrdiff_t) {
-  return I16(_mm_unpacklo_epi8(_mm_loadu_si64(row), _mm_setzero_si128()));
+inline Rows load_rows(const std::uint8_t* row, std::ptrdiff_t) {
+  const auto widened = [&](int x) {
+    return I16(_mm_unpacklo_epi8(_mm_loadu_si64(row + x), _mm_setzero_si128()));
+  };
+  return {widened(0), widened(1) - widened(-1)};
 }
 
 inline I32 dot_pairs(I16 a, I16 b) { return I32(_mm_madd_epi16(__m128i(a), __m128i(b))); }
@@ -126,15 +195,16 @@ inline Quad totals(I32 a, I32 b, I32 c, I32 d) {
 inline BlockSums block_sums(const std::uint8_t* current, const std::uint8_t* previous,
                             std::ptrdiff_t stride) {
   const auto both = [&](std::ptrdiff_t at) {
-    return load_rows(current + at, stride) + load_rows(previous + at, stride);
+    return load_rows(current + at, stride).pixels + load_rows(previous + at, stride).pixels;
   };
   I32 xx{}, xy{}, yy{}, xt{}, yt{}, tt{};
   I16 sum_x{}, sum_y{}, sum_t{};
 #pragma GCC unroll 8
   for (int row = 0; row < kRowSteps; ++row) {
     const std::ptrdiff_t at = row * stride;
-    const I16 x = both(at + 1) - both(at - 1), y = both(at + stride) - both(at - stride);
-    const I16 t = load_rows(current + at, stride) - load_rows(previous + at, stride);
+    const Rows now = load_rows(current + at, stride), before = load_rows(previous + at, stride);
+    const I16 x = now.slopes + before.slopes, y = both(at + stride) - both(at - stride);
+    const I16 t = now.pixels - before.pixels;
     xx += dot_pairs(x, x), xy += dot_pairs(x, y), yy += dot_pairs(y, y);
     xt += dot_pairs(x, t), yt += dot_pairs(y, t), tt += dot_pairs(t, t);
     sum_x += x, sum_y += y, sum_t += t;

@@ -16,6 +16,13 @@ constexpr int kStep = 18;
 constexpr int kJump = 20;
 constexpr int kScan = 24;
 constexpr int kDissent = 2;  // Added for each neighbour that disagrees.
+// In quarters, the weight of a SAD for which the block's brightness was matched to the other's. It
+// is over 1 because, while the light is steady, brightness helps to tell the right match.
+constexpr int kRelit = 5;
+// Light is allowed for in whole grey levels, which can leave this much in a SAD.
+constexpr int kRounding = kBlock * kBlock / 2;
+// The most grey levels that a change of light is taken to have pushed past black or white.
+constexpr int kMostClipped = 20;
 
 int least(int a, int b) { return a < b ? a : b; }
 int most(int a, int b) { return a > b ? a : b; }
@@ -25,11 +32,27 @@ bool apart(Offset a, Offset b) {
 }
 Offset offset(int x, int y) { return {std::int16_t(x), std::int16_t(y)}; }
 
+// How many of four offsets are apart from `v`.
+int count_apart(Offset v, const Offset (&others)[4]) {
+  using Halves = std::uint16_t __attribute__((vector_size(16)));
+  using Wholes = std::int32_t __attribute__((vector_size(16)));
+  const Wholes all{load<int>(others), load<int>(others + 1), load<int>(others + 2),
+                   load<int>(others + 3)};
+  const Wholes far = Wholes(Halves(Wholes{} + load<int>(&v)) - Halves(all) + 1 > 2) != 0;
+  return -(far[0] + far[1] + far[2] + far[3]);
+}
+
 Offset rounded(float x, float y) {
   // Adding and taking away 1.5 * 2^23 rounds a float to the nearest whole number, ties to even.
   constexpr float kShift = 12582912.0f;
   return offset(int(x + kShift - kShift), int(y + kShift - kShift));
 }
+
+// How well a block matches at one offset, once it is made `light` grey levels brighter.
+struct Fit {
+  int sad;
+  int light;
+};
 
 // One block of the current picture. The last in a row or column overlaps the one before it.
 class Site {
@@ -54,11 +77,49 @@ class Site {
 
   bool negligible(int sad) const { return sad <= 2 * floor_; }
 
-  // What counts as a fair match: half the SAD of the block against itself a pixel off.
-  int fair() const { return block_.sad(current_ + stride_ + 1) / 2 + floor_; }
+  // What counts as a fair match: five eighths of the SAD of the block against itself a pixel off.
+  int fair() const { return block_.sad(current_ + stride_ + 1) * 5 / 8 + floor_; }
 
+  // Where the light may have changed, the block is also tried at its match's mean brightness. That
+  // takes out a gain too, but for its small effect on the contrast within the block.
   // Content that has just come into view is taken to match fairly.
-  int sad(Offset v) const { return inside(v) ? sad_inside(v) : fair(); }
+  Fit fit(Offset v, bool lit) const {
+    if (!inside(v)) return {fair(), 0};
+    const int plain = sad_inside(v);
+    if (!lit) return {plain, 0};
+    const int light = (block_.excess(source(v)) + kBlock * kBlock / 2) >> 6;
+    const int relit = (block_.relit(light).sad(source(v)) + floor_) * kRelit / 4;
+    return relit < plain ? Fit{relit, light} : Fit{plain, 0};
+  }
+
+  // Whether `v` fits better than no motion does in any light. Less is asked if the parent moves.
+  bool beats_rest(Offset v, bool vouched) const {
+    const int rest = fit({0, 0}, true).sad - (vouched ? 0 : kRounding);
+    return sad_inside(v) * (vouched ? kJump : kScan) < rest * kExpected;
+  }
+
+  void relight(int light) { block_ = block_.relit(light); }
+
+  // Whether the block touches black or white, and has only grown a little brighter or darker. The
+  // rim of a clipped area then shifts just as if it moved.
+  bool washed_out() const {
+    const int excess = __builtin_abs(block_.excess(previous_));
+    const int most_sad = least(excess + excess / 8, kBlock * kBlock * kMostClipped);
+    if (excess == 0 || block_.sad(previous_) > most_sad) {
+      return false;
+    }
+    std::uint8_t darkest = 255, brightest = 0, change = 0;
+    for (int y = 0; y < kBlock; ++y) {
+      for (int x = 0; x < kBlock; ++x) {
+        const std::uint8_t a = current_[y * stride_ + x], b = previous_[y * stride_ + x];
+        const std::uint8_t low = a < b ? a : b, high = a < b ? b : a, gap = high - low;
+        darkest = low < darkest ? low : darkest;
+        brightest = high > brightest ? high : brightest;
+        change = gap > change ? gap : change;
+      }
+    }
+    return change <= kMostClipped && (darkest == 0 || brightest == 255);
+  }
 
   // The first offset inside, in row order, with the least SAD of all those up to `radius`.
   Offset scan(int radius) const {
@@ -74,9 +135,7 @@ class Site {
     return offset(left + (best & 255), top + (best >> 8 & 255));
   }
 
-  BlockSums sums(Offset v) const {
-    return inside(v) ? block_sums(current_, source(v), stride_) : BlockSums{};
-  }
+  BlockSums sums(Offset v) const { return block_sums(current_, source(v), stride_); }
 
  private:
   const std::uint8_t* source(Offset v) const { return previous_ - v.y * stride_ - v.x; }
@@ -99,18 +158,19 @@ struct Choice {
 };
 
 // The best of the candidates from the coarser level, the frame before and the scan, or a step on.
+template <bool kLit>
 Offset search(const MatchTask& task, int row, int column) {
   const Grid& grid = task.level.grid;
-  const Site site(task.level, row, column);
+  Site site(task.level, row, column);
   const auto inherited = [&](int r, int c) {
     return task.inherited[r / 2 * task.parent_pitch + c / 2];
   };
   const Offset expected = inherited(row, column);
-  const int sad = site.sad(expected);
-  if (site.negligible(sad)) return expected;
-  Choice best{expected, sad * kExpected};
+  const Fit first = site.fit(expected, kLit);
+  if (site.negligible(first.sad)) return expected;
+  Choice best{expected, first.sad * kExpected};
   const auto jump = [&](Offset v) {
-    if (apart(v, expected)) best.consider(v, site.sad(v) * kJump);
+    if (apart(v, expected)) best.consider(v, site.fit(v, kLit).sad * kJump);
   };
   // The other three parents that touch this block.
   const int other_row = most(0, least(row + row % 2 * 2 - 1, grid.rows - 1));
@@ -131,7 +191,12 @@ Offset search(const MatchTask& task, int row, int column) {
   }
   const Offset from = best.offset;
   if (!site.inside(from)) return from;
-  const int weight = apart(from, expected) ? kJump : kStep;
+  int weight = apart(from, expected) ? kJump : kStep;
+  const int light = !kLit || from == expected ? first.light : site.fit(from, kLit).light;
+  if (light != 0) {
+    site.relight(light);
+    weight = weight * kRelit / 4;
+  }
   const auto step = [&](int x, int y) {
     const Offset v = offset(from.x + x, from.y + y);
     best.consider(v, site.sad_inside(v) * weight);
@@ -141,12 +206,12 @@ Offset search(const MatchTask& task, int row, int column) {
 }
 
 // A block's own offset or a neighbour's, weighed by how many of the neighbours disagree with it.
+template <bool kLit>
 Offset agree(const Site& site, Offset own, const Offset (&around)[4]) {
-  const auto dissent = [&](Offset v) {
-    return apart(v, around[0]) + apart(v, around[1]) + apart(v, around[2]) + apart(v, around[3]);
+  if (count_apart(own, around) == 0) return own;
+  const auto cost = [&](Offset v) {
+    return site.fit(v, kLit).sad * (kExpected + kDissent * count_apart(v, around));
   };
-  if (dissent(own) == 0) return own;
-  const auto cost = [&](Offset v) { return site.sad(v) * (kExpected + kDissent * dissent(v)); };
   Choice best{own, cost(own)};
   for (const Offset v : around) {
     if (apart(v, own)) best.consider(v, cost(v));
@@ -154,19 +219,23 @@ Offset agree(const Site& site, Offset own, const Offset (&around)[4]) {
   return best.offset;
 }
 
+template <bool kLit>
 void record(const MatchTask& task, const Site& site, int row, int column, Offset v) {
   const Matches& out = task.out;
   const int cell = row * task.level.grid.pitch + column;
   const int parent = row / 2 * task.parent_pitch + column / 2;
-  const bool jumped = apart(v, task.inherited[parent]);
+  const bool moved = !(v == Offset{0, 0}), vouched = task.parent_moving[parent] != 0;
+  const bool washed_out = kLit && site.washed_out();
+  const bool tells = !washed_out && site.inside(v);
+  const bool jumped = !washed_out && apart(v, task.inherited[parent]);
   out.offset.x[cell] = v.x;
   out.offset.y[cell] = v.y;
   out.expected.x[cell] = jumped ? v.x : 2 * task.parent.x[parent];
   out.expected.y[cell] = jumped ? v.y : 2 * task.parent.y[parent];
-  out.gain[cell] = !(v == Offset{0, 0}) && site.inside(v) &&
-                   site.sad_inside(v) * kScan < site.sad_inside({0, 0}) * kExpected;
-  out.vouched[cell] = task.parent_moving[parent];
-  const BlockSums sums = site.sums(v);
+  out.gain[cell] = task.finds_gain && moved && tells && site.beats_rest(v, vouched);
+  out.vouched[cell] = vouched && !washed_out;
+  out.lit[cell] = kLit;
+  const BlockSums sums = tells ? site.sums(v) : BlockSums{};
 #pragma GCC unroll 9
   for (int i = 0; i < kSums; ++i) out.sums[i][cell] = sums.value[i];
 }
@@ -179,9 +248,14 @@ void match_blocks(const MatchTask& given) {
   for (int i = 0; i < (grid.rows + 1) / 2 * task.parent_pitch; ++i) {
     task.inherited[i] = rounded(2 * task.parent.x[i], 2 * task.parent.y[i]);
   }
+  // Allowing for light nearly doubles the work, so it is done only where the parent calls for it.
+  const auto lit = [&](int row, int column) {
+    return task.parent_lit[row / 2 * task.parent_pitch + column / 2] != 0;
+  };
   for (int row = 0; row < grid.rows; ++row) {
     for (int column = 0; column < grid.columns; ++column) {
-      task.found[row * grid.pitch + column] = search(task, row, column);
+      task.found[row * grid.pitch + column] =
+          lit(row, column) ? search<true>(task, row, column) : search<false>(task, row, column);
     }
   }
   for (int row = 0; row < grid.rows; ++row) {
@@ -192,7 +266,11 @@ void match_blocks(const MatchTask& given) {
                                 own[row > 0 ? -grid.pitch : 0],
                                 own[row + 1 < grid.rows ? grid.pitch : 0]};
       const Site site(task.level, row, column);
-      record(task, site, row, column, agree(site, *own, around));
+      if (lit(row, column)) {
+        record<true>(task, site, row, column, agree<true>(site, *own, around));
+      } else {
+        record<false>(task, site, row, column, agree<false>(site, *own, around));
+      }
     }
   }
 }

@@ -52,6 +52,7 @@ struct Matches {
   Flow expected;   // The best guess where the pictures say nothing.
   float* gain;     // The offset clearly fits better than no motion.
   float* vouched;  // The block of the coarser level clearly moves.
+  float* lit;      // The search allowed for a change of light.
   std::int32_t* sums[kSums];
 };
 
@@ -60,9 +61,11 @@ struct MatchTask {
   // The next coarser level's results, and the pitch of its grid.
   Flow parent;
   const float* parent_moving;
+  const float* parent_lit;
   int parent_pitch;
   Flow earlier;       // This level's flow in the frame before, or null.
   int radius;         // Where the candidates fit badly, every offset up to this is tried.
+  bool finds_gain;    // Once the camera is known to move, nothing reads `gain`.
   Offset* inherited;  // Room for a value a cell, as is the next.
   Offset* found;
   Matches out;
@@ -73,10 +76,12 @@ struct SmoothTask {
   Matches matches;
   const float* used;  // 1 in the cells of blocks, 0 in the others.
   int rounds;
+  float pull;  // How strongly neighbours draw each other's flow.
   // Whether to find out if the camera is still, and if it is, to hold still all that may be.
   bool may_hold;
   Flow out;
   float* moving;  // Set to 1 where a block clearly moves, and elsewhere 0.
+  float* lit;     // Set to 1 where the light may have changed, and elsewhere 0.
   float* scratch[11];
 };
 

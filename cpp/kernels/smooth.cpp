@@ -15,13 +15,17 @@
 namespace kinetrace::kernels::KINETRACE_TARGET {
 namespace {
 
-// Most of a block's mean is taken out, so that a change of brightness is not read as motion.
-constexpr float kCentring = 0.875f / (kBlock * kBlock);
+// A block's mean is taken out, so that a change of brightness is not read as motion.
+constexpr float kCentring = 1.0f / (kBlock * kBlock);
+// The light may have changed where a block's mean difference, in squares, is this many times its
+// residual. Less is asked where the coarser level found a change too.
+constexpr float kNewlyLit = 1;
+constexpr float kStillLit = 0.1f;
 // These two are multiplied by the level's noise.
 constexpr float kDamping = 8;
 constexpr float kLeastResidual = 64;
 // The share of a block's residual that its gradients would show from noise alone.
-constexpr float kNoiseShare = 0.2f;
+constexpr float kNoiseShare = 0.18f;
 // A block never moves quite as one piece, which caps what the sharpest of them can tell.
 constexpr float kModelError = 0.04f;
 // In squared standard deviations: a motion that is surely there, and a pixel's that would be seen.
@@ -29,9 +33,8 @@ constexpr float kSignificant = 12;
 constexpr float kSharp = 20;
 // The camera moves if this share of the blocks do, and twice as many as clearly do not.
 constexpr float kCameraShare = 0.3f;
-// Neighbours whose flows are `gap` pixels apart pull with the weight kPull / (kSoftness + gap).
-constexpr float kPull = 6;
-constexpr float kSoftness = 0.35f;
+// Neighbours whose flows are `gap` pixels apart pull with the weight strength / (kSoftness + gap).
+constexpr float kSoftness = 0.5f;
 constexpr float kInertia = 0.125f;
 
 float most(float a, float b) { return a > b ? a : b; }
@@ -52,6 +55,7 @@ struct Evidence {
   float *a, *b, *c, *x, *y;
   float* moving;  // 1 where the block clearly moves
   float* still;   // 1 where it clearly does not
+  float* lit;     // 1 where the light may have changed
 };
 
 void weigh(const Matches in, const Evidence out, const Flow start, int cells, float noise) {
@@ -69,6 +73,14 @@ void weigh(const Matches in, const Evidence out, const Flow start, int cells, fl
     const Pair step = solve(xx + damping, xy, yy + damping, -xt, -yt);
     const float dx = within_one(step.x), dy = within_one(step.y);
     const float residual = most(tt + dx * xt + dy * yt, 0) + kLeastResidual * noise;
+
+    // This is the part of the mean difference that the step does not explain, times 64. A blank
+    // block, which may be clipped or out of view, passes on what its parent found.
+    const float light =
+        float(in.sums[kT][i]) + (dx * float(in.sums[kX][i]) + dy * float(in.sums[kY][i])) / 4;
+    const float share = in.lit[i] != 0 ? kStillLit : kNewlyLit;
+    const bool blank = (in.sums[kXX][i] | in.sums[kYY][i] | in.sums[kTT][i]) == 0;
+    out.lit[i] = light * light * kCentring > share * residual ? 1 : blank ? in.lit[i] : 0;
 
     // Noise has gradients too. Their share comes off both eigenvalues.
     const float spread = __builtin_sqrtf(half * half + xy * xy);
@@ -99,12 +111,12 @@ int count(const float* flags, const float* used, int cells) {
 }
 
 // The pull between each cell and the one `step` on, which weakens as their flows part.
-void link(const Flow& flow, const float* used, int step, float* pull, int cells) {
+void link(const Flow& flow, const float* used, float strength, int step, float* pull, int cells) {
   KINETRACE_INDEPENDENT
   for (int i = -step; i < cells; ++i) {
     const float gap = __builtin_fabsf(flow.x[i] - flow.x[i + step]) +
                       __builtin_fabsf(flow.y[i] - flow.y[i + step]);
-    pull[i] = kPull * used[i] * used[i + step] / (kSoftness + gap);
+    pull[i] = strength * used[i] * used[i + step] / (kSoftness + gap);
   }
 }
 
@@ -136,7 +148,8 @@ bool smooth_flow(const SmoothTask& task) {
   const Grid& grid = task.level.grid;
   const int pitch = grid.pitch, cells = grid.rows * pitch;
   float* const* plane = task.scratch;
-  const Evidence evidence{plane[0], plane[1], plane[2], plane[3], plane[4], task.moving, plane[5]};
+  const Evidence evidence{plane[0], plane[1],    plane[2], plane[3],
+                          plane[4], task.moving, plane[5], task.lit};
   const Flow spare{plane[6], plane[7]};
   float *across = plane[8], *down = plane[9], *unheld = plane[10];
   weigh(task.matches, evidence, task.out, cells, task.level.noise);
@@ -151,8 +164,8 @@ bool smooth_flow(const SmoothTask& task) {
   }
   const float* free = hold ? unheld : task.used;
   for (int round = 0; round < task.rounds; ++round) {
-    link(task.out, task.used, 1, across, cells);
-    link(task.out, task.used, pitch, down, cells);
+    link(task.out, task.used, task.pull, 1, across, cells);
+    link(task.out, task.used, task.pull, pitch, down, cells);
     relax(evidence, task.out, across, down, free, pitch, spare, cells);
     relax(evidence, spare, across, down, free, pitch, task.out, cells);
   }

@@ -11,18 +11,20 @@ struct Settings {
   float noise;
   int radius;
   int rounds;
+  float pull;
   // Coarser blocks are too few to tell a moving camera from a large moving thing.
   bool judges_camera;
 };
 
 // By level. The last serves for all above it.
 constexpr Settings kSettings[] = {
-    {1.0f, 0, 3, true}, {0.5f, 0, 4, true}, {0.25f, 6, 4, true}, {0.25f, 4, 4, false}};
+    {1.0f, 0, 3, 24, true}, {0.5f, 0, 4, 8, true}, {0.25f, 6, 8, 8, true}, {0.25f, 4, 8, 8, false}};
 
 enum Planes {
   kUsed,
   kZero,
   kMoving,
+  kLit,
   kFlowX,
   kFlowY,
   kOffsetX,
@@ -31,6 +33,7 @@ enum Planes {
   kExpectedY,
   kGain,
   kVouched,
+  kSearchedLit,
   kScratch,
   kPlanes = kScratch + std::extent_v<decltype(kernels::SmoothTask::scratch)>
 };
@@ -65,25 +68,28 @@ void LevelSearch::run(Plane<const std::uint8_t> current, Plane<const std::uint8_
                            {plane(kExpectedX), plane(kExpectedY)},
                            plane(kGain),
                            plane(kVouched),
+                           plane(kSearchedLit),
                            {}};
   for (int i = 0; i < kernels::kSums; ++i) matches.sums[i] = sums_.data() + i * cells_;
 
+  const bool may_hold = settings.judges_camera && !(parent && parent->camera_moves_);
   const kernels::Table& kernel = kernels::active();
   kernel.match_blocks({
       .level = level,
       .parent = parent ? parent->flow() : kernels::Flow{plane(kZero), plane(kZero)},
       .parent_moving = parent ? parent->plane(kMoving) : plane(kZero),
+      .parent_lit = parent ? parent->plane(kLit) : plane(kUsed),
       .parent_pitch = (parent ? parent : this)->grid_.pitch,
       .earlier = earlier ? earlier->flow() : kernels::Flow{},
       .radius = settings.radius,
+      .finds_gain = may_hold || !settings.judges_camera,
       .inherited = offsets_.data(),
       .found = offsets_.data() + cells_,
       .out = matches,
   });
 
-  const bool may_hold = settings.judges_camera && !(parent && parent->camera_moves_);
-  kernels::SmoothTask task{level,    matches, plane(kUsed),   settings.rounds,
-                           may_hold, flow(),  plane(kMoving), {}};
+  kernels::SmoothTask task{level,    matches, plane(kUsed),   settings.rounds, settings.pull,
+                           may_hold, flow(),  plane(kMoving), plane(kLit),     {}};
   for (int i = kScratch; i < kPlanes; ++i) task.scratch[i - kScratch] = plane(i);
   camera_moves_ = !kernel.smooth_flow(task) && settings.judges_camera;
 }

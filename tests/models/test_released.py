@@ -22,7 +22,9 @@ def test_a_released_model_gives_the_scores_that_it_gave(path):
     model = Recognizer.load(path)
     assert model.classes_.tolist() == ["run", "squat"]
     scores = model.predict_proba([HERE / clip for clip in expected])
-    np.testing.assert_allclose(scores, list(expected.values()), atol=1e-3)
+    # The block search has been mended since, which moves the scores that rest on it a little.
+    tolerance = 5e-3 if path.stem == "motion" else 1e-3
+    np.testing.assert_allclose(scores, list(expected.values()), atol=tolerance)
 
 
 @pytest.mark.parametrize("path", sorted(HERE.glob("v*/*.ktm")), ids=lambda path: path.stem)

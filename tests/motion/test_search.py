@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import kinetrace
 from kinetrace import DtypeError, InputError, MotionStream, estimate_motion, iter_motion, reference
 from kinetrace.video import write_video
-from support.warps import KINDS, dis_blocks, warped_scene
+from support.warps import KINDS, LIGHTS, dis_blocks, relit, warped_scene
 
 
 def texture(rng, size):
@@ -19,6 +19,17 @@ def texture(rng, size):
         for s in (2, 5, 12, 40)
     ]
     return (128 + 11 * sum(layers)).clip(0, 255).astype(np.uint8)
+
+
+def harsh(picture):
+    """With so much contrast that parts are clipped to black and to white."""
+    return (4 * (picture - np.median(picture)) + 128).clip(0, 255).astype(np.uint8)
+
+
+def wall(size=(240, 320)):
+    """A smooth ramp from black to white, which looks just the same brighter as it does shifted."""
+    y, x = np.indices(size)
+    return (0.9 * x + 0.2 * y - 40).clip(0, 255).astype(np.uint8)
 
 
 def scene(seed, kind, **options):
@@ -38,16 +49,31 @@ def error(vectors, truth):
     height=st.integers(1, 104),
     width=st.integers(1, 136),
     noise=st.sampled_from([0, 3, 60]),
+    light=st.sampled_from([None, *LIGHTS]),
     threads=st.integers(1, 4),
 )
-def test_every_target_equals_the_reference(cpu_target, seed, kind, height, width, noise, threads):
+def test_every_target_equals_the_reference(
+    cpu_target, seed, kind, height, width, noise, light, threads
+):
     video = scene(seed, kind, size=(104, 136), noise=noise, frames=4)[0][:, -height:, :width]
+    if light:
+        video = relit(harsh(video), light, np.random.default_rng(seed))
     video = video[:, ::-1]
     ours, expected = estimate_motion(video, threads=threads), reference.estimate_motion(video)
     assert ours.vectors.tobytes() == expected.vectors.tobytes()
     np.testing.assert_array_equal(ours.valid, expected.valid)
     assert ours.vectors.shape == (4, -(-height // 8), -(-width // 8), 2)
     assert ours.frame_size == (height, width)
+
+
+def test_a_clipped_wall_equals_the_reference(cpu_target):
+    video = np.stack([(wall() * gain + 4).clip(0, 255) for gain in (1, 1.06, 0.97)]).astype(
+        np.uint8
+    )
+    video[:, 40:80, 240:280] = scene(0, "pan", size=(40, 40))[0]
+    np.testing.assert_array_equal(
+        estimate_motion(video).vectors, reference.estimate_motion(video).vectors
+    )
 
 
 def test_real_video_equals_the_reference(cpu_target, data):
@@ -102,10 +128,44 @@ def test_a_flat_backdrop_does_not_follow_what_moves_before_it():
     assert abs(vectors).mean() < 0.01
 
 
+def most_moved_by_light(picture):
+    """The greatest share of blocks that move over a pixel, in all or half of a relit picture."""
+    half = np.arange(picture.shape[1]) > 0.47 * picture.shape[1]
+    video = [picture]
+    for change in (2, 8, -8, 0.06 * picture, -0.06 * picture):
+        for where in (np.ones(half.shape), half):
+            video += [(picture + where * change).round().clip(0, 255), picture]
+    vectors = estimate_motion(np.array(video, np.uint8)).vectors
+    return (np.linalg.norm(vectors, axis=-1) > 1).mean(axis=(1, 2)).max()
+
+
 def test_a_change_of_light_is_no_motion():
     picture = texture(np.random.default_rng(0), (240, 320))
-    video = np.stack([picture, (picture * 0.95).astype(np.uint8)])
-    assert abs(estimate_motion(video).vectors).mean() < 0.05
+    assert most_moved_by_light(picture) < 0.01
+    assert most_moved_by_light(harsh(cv2.blur(picture, (15, 15)))) < 0.01
+    assert most_moved_by_light(wall()) < 0.01
+
+
+@pytest.mark.parametrize(
+    "pattern", ["long/*.mp4", "people/*.mp4", "outdoor/*.mp4", "weizmann/run/*"]
+)
+def test_a_change_of_light_is_no_motion_in_real_pictures(data, pattern):
+    pictures = [next(kinetrace.iter_frames(path)) for path in sorted(data.glob(pattern))[:4]]
+    assert max(map(most_moved_by_light, [*pictures, *map(harsh, pictures)])) < 0.01
+
+
+def test_a_blank_wall_stays_still_while_the_camera_adjusts_to_someone_walking_in(data):
+    video = kinetrace.read_frames(data / "long/one-by-one-person-detection.mp4", start=22, end=25)
+    on_the_wall = estimate_motion(video).vectors[:, :22, 14:28]
+    assert (np.linalg.norm(on_the_wall, axis=-1) > 1).mean() < 0.01
+
+
+@pytest.mark.parametrize("light", LIGHTS)
+def test_motion_is_followed_through_a_change_of_light(light):
+    rng = np.random.default_rng(0)
+    faint = 96 + cv2.blur(texture(rng, (340, 450)), (5, 5)) // 4
+    video = np.stack([faint[3 * t :, 5 * t :][:240, :320] for t in range(6)])
+    assert error(estimate_motion(relit(video, light, rng)).vectors[1:], (-5, -3)) < 0.1
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 KINDS = ("still", "pan", "zoom", "patches", "pan+patches")
+LIGHTS = ("brightness", "gain", "partial")
 MAX_MOTION = 24  # pixels a frame
 BLOCK = 8
 
@@ -82,6 +83,25 @@ def warped_scene(
         if t > 0:
             truth[t] = _block_means(flow)
     return video, truth
+
+
+def relit(frames: Pixels, light: str, rng: np.random.Generator) -> Pixels:
+    """The frames with every second one brighter or darker, and clipped to 0 and 255.
+
+    "brightness" adds up to 8 grey levels and "gain" multiplies by up to 6%, in either direction.
+    "partial" does one or the other, only in a round patch with a sharp edge.
+    """
+    if light not in LIGHTS:
+        raise ValueError(f"light must be one of {LIGHTS}, got {light!r}")
+    amount, where = rng.choice([-1, 1]) * rng.uniform(0.25, 1), np.ones(frames.shape[1:], np.bool_)
+    if light == "partial":
+        centre = rng.uniform(0.25, 0.75, (2, 1, 1)) * np.reshape(where.shape, (2, 1, 1))
+        where = np.hypot(*np.indices(where.shape) - centre) < 0.35 * min(where.shape)
+        light = rng.choice(LIGHTS[:2])
+    change = 8 if light == "brightness" else 0.06 * frames[1::2]
+    result = frames.copy()
+    result[1::2] = (frames[1::2] + amount * where * change).round().clip(0, 255)
+    return result
 
 
 def dis_blocks(frames: Pixels) -> NDArray[np.float32]:

@@ -4,14 +4,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.checks import check_threads
-from kinetrace.reference.matching import PADDING, Pair, match
-from kinetrace.reference.smoothing import Flow, smooth
+from kinetrace.reference.matching import PADDING, Flow, Pair, match
+from kinetrace.reference.smoothing import smooth
 from kinetrace.results import MotionField
 from kinetrace.video import VideoLike, load_grey
 
-# By level: the share of noise left, the scan's radius, rounds of smoothing, and whether it judges
-# if the camera moves. The last serves for all above it.
-_SETTINGS = [(1.0, 0, 3, True), (0.5, 0, 4, True), (0.25, 6, 4, True), (0.25, 4, 4, False)]
+# By level: the share of noise left, the scan's radius, the rounds and the pull of smoothing, and
+# whether it judges if the camera moves. The last serves for all above it.
+_SETTINGS = [
+    (1.0, 0, 3, 24, True),
+    (0.5, 0, 4, 8, True),
+    (0.25, 6, 8, 8, True),
+    (0.25, 4, 8, 8, False),
+]
 
 
 def estimate_motion(video: VideoLike, *, fps: float | None = None, threads: int = 1) -> MotionField:
@@ -25,11 +30,11 @@ def estimate_motion(video: VideoLike, *, fps: float | None = None, threads: int 
         current = _pyramid(frame)
         flow: Flow | None = None
         for level in reversed(range(len(current))):
-            noise, radius, rounds, judges_camera = _SETTINGS[min(level, len(_SETTINGS) - 1)]
+            noise, radius, rounds, pull, judges_camera = _SETTINGS[min(level, len(_SETTINGS) - 1)]
             pair = Pair(current[level], previous[level], noise)
-            parent = flow or Flow.still(pair.x.shape)
-            matches = match(pair, parent.vectors, earlier.get(level) if level else None, radius)
-            flow = smooth(matches, parent, noise, rounds, judges_camera)
+            parent = flow or Flow.above_top(pair.x.shape)
+            matches = match(pair, parent, earlier.get(level) if level else None, radius)
+            flow = smooth(matches, parent, noise, rounds, pull, judges_camera)
             earlier[level] = flow.vectors
         fields.append(np.moveaxis(np.rint(earlier[0] * 32) / 32 + 0, 0, -1))
         previous = current
