@@ -56,6 +56,9 @@ def growth(
     before: NDArray[np.uint8], after: NDArray[np.uint8], out: NDArray[np.uint8], threads: int, /
 ) -> None: ...
 
+# See cpp/motion/exposure.hpp. It writes over the frames, and tells whether any of them changed.
+def match_exposure(video: NDArray[np.uint8], background: NDArray[np.uint8], /) -> bool: ...
+
 # One frame of CodingFeatures. At run time it is a plain dict.
 @type_check_only
 class CodedFrame(TypedDict):

@@ -10,12 +10,13 @@ from kinetrace import _core
 from kinetrace.extraction.coding import CodingExtractor, project_phases
 from kinetrace.extraction.extractor import Extractor
 from kinetrace.extraction.growth import GrowthExtractor
+from kinetrace.extraction.masks import steady_exposure
 from kinetrace.extraction.motion import MotionExtractor, find_repeats, pack_vectors
 from kinetrace.extraction.sequences import GrowthFramesExtractor, RgbFramesExtractor, shrink_masks
 from kinetrace.extraction.templates import person_templates
 from kinetrace.extraction.working import DEFAULT_SIZE, WorkingExtractor, working_shape
 from kinetrace.hevc.settings import DEFAULT_PRESET, EncoderSettings
-from kinetrace.motion import foreground, growth, median_background
+from kinetrace.motion import foreground, growth
 from kinetrace.storage import Arrays
 from kinetrace.video.clip import DEFAULT_FPS, Color, Pixels, Size
 from kinetrace.video.grid import block_count
@@ -29,7 +30,10 @@ class Follower(ABC):
 
     @abstractmethod
     def measure(self, window: Pixels, new: int) -> Arrays:
-        """Arrays with a row for each of the last `new` frames. The others it has had before."""
+        """Arrays with a row for each of the last `new` frames. The others it has had before.
+
+        It may write over `window`.
+        """
 
     @abstractmethod
     def describe(self, rows: Arrays) -> Arrays:
@@ -67,7 +71,7 @@ class _Masks(Follower):
         self._threshold, self._alpha = extractor.threshold, extractor.alpha
 
     def measure(self, window: Pixels, new: int) -> Arrays:
-        background = median_background(window)
+        background = steady_exposure(window)
         masks = foreground(
             window[-new:], background=background, threshold=self._threshold, alpha=self._alpha
         )
@@ -100,11 +104,12 @@ class _Motion(_Templates):
         self._search = _core.MotionSearch(*self.size)
 
     def measure(self, window: Pixels, new: int) -> Arrays:
+        masks = super().measure(window, new)  # First, as it steadies the exposure of the frames.
         frames, (rows, columns) = window[-new:], map(block_count, self.size)
         vectors = np.empty((new, rows, 2 * columns), np.float32)
         self._search.push(frames, vectors, 1)
         return {
-            **super().measure(window, new),
+            **masks,
             "vectors": vectors,
             "camera": _core.fit_cameras(vectors),
             "edges": _core.edge_histograms(frames),

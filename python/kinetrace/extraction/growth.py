@@ -17,7 +17,7 @@ from kinetrace.video import VideoLike
 @dataclass(frozen=True)
 class GrowthExtractor(WorkingExtractor):
     name = "growth"
-    version = 1
+    version = 2
     outputs: ClassVar[tuple[str, ...]] = (
         "times",
         "frame_size",

@@ -15,9 +15,19 @@ _RUN = 32
 Masks = NDArray[np.bool_]
 
 
+def steady_exposure(frames: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Brings the frames to one exposure, in place, and returns their median background.
+
+    Frames that are steadily lit stay as they are, and so do those of a moving camera.
+    """
+    background = median_background(frames)
+    # A median over several exposures is wrong wherever something passed, so it is taken again.
+    return median_background(frames) if _core.match_exposure(frames, background) else background
+
+
 def into_foreground(frames: NDArray[np.uint8], threshold: float, alpha: float) -> Masks:
-    """What `foreground` gives, written over the frames."""
-    levels = starting_levels(median_background(frames))
+    """What `foreground` gives once the exposure is steadied, written over the frames."""
+    levels = starting_levels(steady_exposure(frames))
     _core.foreground(frames, levels, float(threshold), float(alpha), frames, 1)
     return frames.view(np.bool_)
 

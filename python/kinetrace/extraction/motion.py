@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from kinetrace import _core
 from kinetrace.extraction.growth import GrowthExtractor
-from kinetrace.extraction.masks import into_foreground
+from kinetrace.extraction.masks import into_foreground, steady_exposure
 from kinetrace.extraction.templates import person_templates
 from kinetrace.motion import estimate_motion
 from kinetrace.motion.movement import anything_moves
@@ -26,11 +26,12 @@ class MotionExtractor(GrowthExtractor):
     motion, edge histograms, the time, and the seconds since the frame before."""
 
     name = "motion"
-    version = 1
+    version = 2
     outputs = ("times", "elapsed", "frame_size", "vectors", "camera", "edges", "templates", "moves")
 
     def __call__(self, video: VideoLike) -> Arrays:
         frames, times = self.load(video)
+        steady_exposure(frames)
         vectors = estimate_motion(frames).vectors
         kept = np.concatenate([[True], ~find_repeats(vectors[1:])])
         if not kept.all():

@@ -21,7 +21,7 @@ class GrowthFramesExtractor(WorkingExtractor):
     """Growth patterns as (T, side, side) bits, packed along the rows."""
 
     name = "growth-frames"
-    version = 1
+    version = 2
     outputs = ("packed_patterns",)
 
     threshold: float

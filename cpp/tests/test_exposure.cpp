@@ -1,0 +1,50 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.hpp"
+#include "motion/exposure.hpp"
+#include "tests/check.hpp"
+
+using namespace kinetrace;
+using namespace kinetrace::tests;
+using std::uint8_t;
+
+namespace {
+
+// The frame is the background at another exposure, but for a dark figure in its top rows.
+void check_restored(float gain, float offset, Layout layout) {
+  constexpr int kHeight = 61, kWidth = 83, kFigureRows = 12, kFigure = 60;
+  const Frames<uint8_t> background(1, kHeight, kWidth, layout, 90, 230);
+  const Frames<uint8_t> frame(1, kHeight, kWidth, layout);
+  const auto truth = [&](int y, int x) { return y < kFigureRows ? kFigure : background(0, y, x); };
+  for (int y = 0; y < kHeight; ++y) {
+    for (int x = 0; x < kWidth; ++x) {
+      frame(0, y, x) = std::clamp<long>(std::lround(gain * truth(y, x) + offset), 0, 255);
+    }
+  }
+  const bool differs = gain != 1 || offset != 0;
+  CHECK(motion::match_exposure(frame.plane(), background.read(0, 1).frame(0)) == differs);
+  for (int y = 0; y < kHeight; ++y) {
+    for (int x = 0; x < kWidth; ++x) CHECK(std::abs(frame(0, y, x) - truth(y, x)) <= 8);
+  }
+}
+
+}  // namespace
+
+int main() {
+  for (const Layout layout : kLayouts) {
+    check_restored(1, 0, layout);
+    check_restored(0.8f, 0, layout);
+    check_restored(1.2f, 0, layout);
+    check_restored(1, -30, layout);
+    for (const int side : {1, 3, 4, 5, 40}) {
+      const Frames<uint8_t> frame(1, side, 9, layout, 120, 120), flat(1, side, 9, layout, 100, 100);
+      const bool measurable = side >= 4;
+      CHECK(motion::match_exposure(frame.plane(), flat.read(0, 1).frame(0)) == measurable);
+      CHECK(frame(0, side - 1, 8) == (measurable ? 100 : 120));
+    }
+  }
+  const Frames<uint8_t> small(1, 8, 8, Layout::packed), large(1, 8, 9, Layout::packed);
+  CHECK(throws<InputError>(
+      [&] { motion::match_exposure(small.plane(), large.read(0, 1).frame(0)); }));
+}
