@@ -21,7 +21,9 @@ _URL_AS_NAME = re.compile(
     r"|^[\w.-]+:.+@(?:[\w.-]+(?:/|:\d)|\d+(?:\.\d+){3}\Z)",
     re.IGNORECASE | re.DOTALL,
 )
-_URL_IN_TEXT = re.compile(r"\b[a-z][a-z0-9+.-]{1,30}:/\S*[^\s:;,'\")]", re.IGNORECASE)
+_URL_IN_TEXT = re.compile(  # or a login, a host and a port
+    r"\b[a-z][a-z0-9+.-]{1,30}:/\S*[^\s:;,'\")]|\b[\w.-]{1,64}:\S{1,256}@[\w.-]+:\d+", re.IGNORECASE
+)
 
 
 class KinetraceError(Exception):

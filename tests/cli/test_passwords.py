@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import kinetrace as kt
-from kinetrace import drawing, features, report, video
+from kinetrace import datasets, drawing, features, report, video
 from kinetrace.evaluation import predict_each
 
 SECRET = "hunter2"
@@ -62,6 +62,7 @@ def test_no_function_repeats_a_password(url, model, tmp_path, monkeypatch):
         assert_hidden(kt.Clip, name, -1)
         assert_hidden(kt.Recognizer.load, name)
         assert_hidden(kt.scan, name, FRAMES)
+        assert_hidden(datasets.official_split, datasets.Dataset([], []), name)
         assert_hidden(trained.save, name)
         assert_hidden(video.write_video, name, FRAMES, fps=25)
         assert_hidden(drawing.save_panels, FRAMES, name)
@@ -98,7 +99,8 @@ def test_no_command_repeats_a_password(url, run, model, original_clips, tmp_path
 
 
 def test_a_url_in_any_other_argument_is_hidden_too():
-    assert_hidden(kt.read_frames, "a.mp4", color=URLS[0])
+    for url in (URLS[0], URLS[-1]):
+        assert_hidden(kt.read_frames, "a.mp4", color=url)
     assert_hidden(kt.Recognizer(URLS[0]).fit, [FRAMES, FRAMES], ["a", "b"])
 
 

@@ -239,6 +239,27 @@ def test_clips_that_an_evaluation_left_out_are_skipped(load):
     assert dataset.notes == ["Skipped 1 row whose clip the evaluation left out: line 3."]
 
 
+@pytest.mark.parametrize(
+    ("headings", "cells"),
+    [
+        ("session, rep", ["1,2", "1,3", "2,3", "2,4"]),
+        ("resolution, duration", ["720,2.5", "720,3.1", "480,2.2", "480,4.0"]),
+        ("target, length", ["0,80", "1,75", "0,91", "1,60"]),
+    ],
+)
+def test_numbers_that_are_no_times_are_named_as_unused(load, headings, cells):
+    rows = "".join(f"{n}.mp4,{'xy'[n % 2]},{cell}\n" for n, cell in enumerate(cells))
+    dataset = load(f"path,label,{headings}\n{rows}")
+    assert spans(dataset) == [(None, None)] * 4
+    assert dataset.notes == [f"Columns that are not used: {headings}."]
+
+
+def test_one_name_in_every_row_does_not_join_the_groups(load):
+    dataset = load(table("group,user", ["ann,kim", "bob,kim", "ann,kim"]))
+    assert dataset.groups == ["ann", "bob", "ann"]
+    assert dataset.notes == ["Columns that are not used: user."]
+
+
 URL = "rtsp://ann:hunter2@cam.invalid/a.mp4"
 
 

@@ -174,6 +174,9 @@ def test_a_word_that_marks_copies_is_no_person(tmp_path, layouts, copied, by_per
     ("folders", "advice"),
     [
         ("S01 S02 calibration", "walk/S01/1.mp4"),
+        ("S01 S02 calibration extra", "walk/S01/1.mp4"),
+        ("Subject_A Subject_B", "path, label and group"),
+        ("train test unlabelled misc", "path, label and split"),
         ("sub-01 sub-02", "path, label and group"),
         ("P_1 P_2", "path, label and group"),
         ("train dev test", "path, label and split"),

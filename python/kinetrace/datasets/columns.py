@@ -62,6 +62,10 @@ _NO_TIME = re.compile(
     r"|[xywh]|[xy]min|[xy]max|lat|latitude|lon|longitude"
     r"|age|year|date|weight|score|confidence|rating|quality|camera|take|trial|fold|bitrate)\b"
 )
+_PLAIN_NUMBER = re.compile(  # only as a whole heading, since `rep time` is a time
+    r"(session|rep|repetition|run|day|week|month|view|angle|cam|scene|location|site|room|annotator"
+    r"|rater|coder|difficulty|level|intensity|speed|distance|bmi|resolution|channel|version)s?"
+)
 _RANGE = re.compile(r"[\[(]?([\d:.,]+) ?s? ?(?:[-\u2013~]+>?|to|[,;] ) ?([\d:.,]+) ?s?[\])]?")
 
 
@@ -169,7 +173,9 @@ def find_split(spare: Cells) -> list[str]:
     return found
 
 
-def refuse_unread_times(spare: Cells, times: Cells, paths: Sequence[str]) -> None:
+def refuse_unread_times(
+    spare: Cells, times: Cells, paths: Sequence[str], labels: Sequence[str]
+) -> None:
     """Raises `ValueError` if a spare column may give times that the `times` columns lack.
 
     To leave such a column unused would train on other footage than was labelled.
@@ -179,7 +185,8 @@ def refuse_unread_times(spare: Cells, times: Cells, paths: Sequence[str]) -> Non
     numbers = {}
     for heading, cells in {**times, **spare}.items():
         words = _words(heading)
-        if heading in spare and _NO_TIME.search(words) and not _EDGE.search(words):
+        is_other = _NO_TIME.search(words) or _PLAIN_NUMBER.fullmatch(words)
+        if heading in spare and not _EDGE.search(words) and (is_other or _is_class(cells, labels)):
             continue
         if heading in spare and _mostly([_is_range(cell) for cell in cells if cell]):
             raise ValueError(
@@ -210,6 +217,14 @@ def refuse_unread_times(spare: Cells, times: Cells, paths: Sequence[str]) -> Non
             raise ValueError(_question(pair, spare))
     if telling:
         raise ValueError(_question(telling, spare))
+
+
+def _is_class(cells: Sequence[str], labels: Sequence[str]) -> bool:
+    """Whether the cells are the labels over again, numbered from 0 or 1."""
+    classes = len(set(labels))
+    return 1 < classes == len(set(zip(cells, labels, strict=True))) <= len(labels) / 2 and any(
+        set(cells) == set(map(str, range(first, first + classes))) for first in (0, 1)
+    )
 
 
 def _question(headings: Sequence[str], spare: Cells) -> str:

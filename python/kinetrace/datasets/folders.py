@@ -22,7 +22,7 @@ _NOT_CLASSES = {
         "the parts of a split; name the folder that holds the class folders, or list the clips in "
         "a CSV with the columns path, label and split"
     ),
-    rf"({PERSON_WORDS}|sub|s|p|session|ses|camera|cam) ?\d+": (
+    rf"({PERSON_WORDS}|sub|s|p|session|ses|camera|cam) ?\d+|({PERSON_WORDS}) [a-z]": (
         "people or sessions; put the class folders on top, as in walk/S01/1.mp4, or list the clips "
         "in a CSV with the columns path, label and group"
     ),
@@ -104,7 +104,7 @@ def read_class_folders(root: Path) -> Dataset:
     for pattern, advice in _NOT_CLASSES.items():
         # One such name among others may be a real class, as `train` is beside `bus`.
         odd = [name for name in classes if re.fullmatch(pattern, re.sub("[_-]", " ", loose(name)))]
-        if 2 * len(odd) > len(classes):
+        if 2 * len(odd) > len(classes) or 2 * len(odd) == len(classes) > 2:
             raise DatasetError(f"{root}: its subfolders ({some(odd)}) are not classes but {advice}")
     return Dataset([Clip(video) for video in videos], labels, notes=notes)
 

@@ -24,9 +24,9 @@ from kinetrace.datasets.dataset import Dataset, Part
 from kinetrace.datasets.folders import is_video_name, read_class_folders
 from kinetrace.datasets.formats import apply_format
 from kinetrace.datasets.table import Row, Table, read_table
-from kinetrace.datasets.text import loose, may_be_url, some, unify, without_password
+from kinetrace.datasets.text import loose, may_be_url, some, unify
 from kinetrace.datasets.times import Times
-from kinetrace.errors import DatasetError, VideoError
+from kinetrace.errors import DatasetError, VideoError, redact
 from kinetrace.video import DEFAULT_FPS, Clip, iter_frames, probe
 from kinetrace.video.clip import checked_fps
 
@@ -57,8 +57,9 @@ def load_dataset(
     typed, path, chosen = os.fspath(path), Path(path), parse_columns(columns)
     fps = None if fps is None else checked_fps(fps)
     if not os.path.exists(path):  # noqa: PTH110
-        cause = "a URL is not read; download it" if may_be_url(typed) else "no such file or folder"
-        raise DatasetError(f"{without_password(typed)}: {cause}")
+        if may_be_url(typed):
+            raise DatasetError(f"{redact(typed)}: a URL is not read; download it")
+        raise DatasetError(f"{typed}: no such file or folder")
     if path.is_dir():
         if chosen:
             raise DatasetError(f"{path}: is a folder, and only a table has columns")
@@ -101,7 +102,7 @@ def _from_table(path: Path, chosen: Roles, fps: float | None) -> Dataset:
         table.notes.append(f"Rows that repeat an earlier one count once: {some(repeats)}.")
     unused = [*table.spare(), *(set(table.roles["fps"]) - table.known)]
     if unused:
-        names = ", ".join(map(without_password, unused))
+        names = ", ".join(redact(name) if may_be_url(name) else name for name in unused)
         table.notes.append(f"Columns that are not used: {names}.")
     labels = _unified([table.cell(row, "label") for row in table.rows])
     return Dataset(list(entries), labels, groups, table.notes, parts)
@@ -120,11 +121,16 @@ def _settle_roles(table: Table) -> None:
     for role, headings in roles.items():
         if len(headings) > 1 and role not in ("group", "unused"):
             raise ValueError(f"only one column can be the {role}, not {' and '.join(headings)}")
+    # One name in every row, such as the annotator's, would join the groups of the other columns.
+    values = {heading: set(map(loose, table.column(heading))) for heading in roles["group"]}
+    if any(len(names) > 1 for names in values.values()):
+        roles["group"] = [h for h, names in values.items() if len(names) > 1 or names == {""}]
     if not roles["split"]:
         roles["split"] = find_split(table.spare())
         table.notes += [f"The column {heading} is used as the split." for heading in roles["split"]]
     times = {heading: table.column(heading) for role in TIME_ROLES for heading in roles[role]}
-    refuse_unread_times(table.spare(), times, [table.cell(row, "path") for row in table.rows])
+    paths, labels = ([table.cell(row, role) for row in table.rows] for role in ("path", "label"))
+    refuse_unread_times(table.spare(), times, paths, labels)
 
 
 def _clip(table: Table, row: Row, times: Times, fps: float | None) -> Clip:

@@ -14,7 +14,7 @@ from kinetrace.datasets.folds import Fold, Split
 from kinetrace.datasets.groups import Grouping, name_copies
 from kinetrace.datasets.naming import clip_name
 from kinetrace.datasets.text import count, loose, read_lines, some
-from kinetrace.errors import DatasetError
+from kinetrace.errors import DatasetError, input_path
 
 _HMDB_FILE = re.compile(r"(?P<label>[^.].*)_test_split(?P<split>\d+)\.txt")
 _UCF_FILE = re.compile(r"(?P<side>train|test)list(?P<split>\d+)\.txt")
@@ -84,7 +84,7 @@ def leak_notes(dataset: Dataset, grouping: Grouping, folds: Sequence[Fold]) -> l
 
 def official_split(dataset: Dataset, folder: str | os.PathLike[str]) -> Split:
     """One fold for each split in `folder`. Clips are matched on their names without extension."""
-    folder = Path(folder)
+    folder = input_path(folder)
     if not folder.is_dir():
         raise DatasetError(f"{folder}: not a folder of split files")
     by_stem = defaultdict(list)

@@ -11,16 +11,9 @@ from pathlib import Path
 from kinetrace.datasets.columns import Roles, find_roles, key, named
 from kinetrace.datasets.finder import Finder
 from kinetrace.datasets.folders import is_video_name
-from kinetrace.datasets.text import (
-    count,
-    may_be_url,
-    read_lines,
-    some,
-    unguard,
-    without_password,
-)
+from kinetrace.datasets.text import count, may_be_url, read_lines, some, unguard
 from kinetrace.datasets.times import rough_seconds
-from kinetrace.errors import DatasetError
+from kinetrace.errors import DatasetError, redact
 
 _DELIMITERS = ",;\t|"
 ELAN_TIME = re.compile(r" - (hh:mm:ss\.ms|ss\.msec|msec|PAL\S*|NTSC)\s*$", re.IGNORECASE)
@@ -98,7 +91,7 @@ class Table:
             message = str(error)
             cells = {cell for row in self.rows for cell in row.cells.values()}
             for url in sorted(filter(may_be_url, cells.union(self.headings)), key=len)[::-1]:
-                message = message.replace(url, without_password(url))
+                message = message.replace(url, redact(url))
             place = f"{self.path}, line {line}" if line else self.path
             raise DatasetError(f"{place}: {message}") from None
 

@@ -1,14 +1,12 @@
 """Names and lists as people type them."""
 
 import re
-import string
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from kinetrace.errors import DatasetError
-from kinetrace.video.footage import redact
 
 _GUARD = re.compile(r"^'(?='*\s*[=+\-@])")
 # They come along when text is copied from a page or a dialog, or files are joined.
@@ -33,15 +31,6 @@ def read_lines(path: Path) -> list[str]:
 
 def may_be_url(text: str) -> bool:
     return bool(_URL.search(text))
-
-
-def without_password(text: str) -> str:
-    """A path or a cell as a message may show it."""
-    found = _URL.search(text)
-    if not found:
-        return text
-    start = len(text[: found.start()].rstrip(string.ascii_letters))
-    return text[:start] + redact(text[start:])
 
 
 def unguard(cell: str) -> str:
