@@ -188,3 +188,10 @@ def test_a_generator_may_reuse_its_buffer(model, clips):
             yield buffer
 
     assert model.predict(refilled()).tolist() == clips[1][:4]
+
+
+@pytest.mark.parametrize("method", ["motion", "growth"])
+def test_a_slow_camera_scores_the_same_when_its_pictures_are_repeated(clips, method):
+    model, pictures = fitted(method, *clips), clip("run", 20)[::8]
+    repeated = model.predict_proba([np.repeat(pictures, 8, axis=0)])
+    np.testing.assert_allclose(repeated, model.predict_proba([pictures], fps=25 / 8), atol=1e-6)

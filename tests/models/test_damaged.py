@@ -67,11 +67,12 @@ def test_a_bomb_is_refused_before_anything_is_unpacked(tmp_path, monkeypatch):
 
 
 def test_a_model_that_could_not_be_opened_is_not_saved(tmp_path, monkeypatch):
-    (tmp_path / "m").write_text("old")
+    write_model(tmp_path / "m", {}, {})
+    old = (tmp_path / "m").read_bytes()
     monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(ModelError, match="too large to save"):
         write_model(tmp_path / "m", {}, {"weights": np.zeros(1000)})
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [old]
 
 
 @pytest.mark.parametrize(("trees", "inner"), [(1, 5000), (5000, 0)])

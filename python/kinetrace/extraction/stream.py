@@ -21,7 +21,7 @@ from kinetrace.video.clip import refusal, too_few_frames
 from kinetrace.video.length import within_limit
 from kinetrace.video.stored import open_parsed, open_vectors, stack_frames
 
-_ADVICE = "give a start and an end for each action in it, or scan it with a motion model"
+_ADVICE = "give a start and an end for each action, set a lower size, or scan with a motion model"
 _ALL_INTRA = "has no predicted frames, so it stores no motion; the method motion takes any video"
 
 

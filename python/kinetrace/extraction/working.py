@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -18,10 +19,13 @@ DEFAULT_SIZE = 240
 DEFAULT_RATE = 25.0
 MAX_WORKING_BYTES = 1 << 30
 
-_ADVICE = "use scan for long video, or give a start and an end for each action in it"
+_ADVICE = "use scan for long video, give a start and an end for each action, or set a lower size"
 _MAX_ASPECT = 4
 # A frame is kept once this share of a working interval has passed, so 30 fps passes whole at 25.
 _EARLIEST = 0.76
+# A picture jumps if this share of its pixels changes by so many grey levels. A repeat has under
+# this much of the usual jump.
+_JUMP, _CHANGE, _REPEAT = 0.002, 15, 0.05
 
 Item = TypeVar("Item")
 
@@ -53,8 +57,23 @@ class WorkingExtractor(Extractor):
             raise refusal(video, f"has only one frame{rate}, and motion needs at least two")
 
     def load(self, video: VideoLike) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
-        """All the working frames, and their times."""
-        return stack_working(video, self.frames(video), self.fps)
+        """All the working frames but a slow camera's repeats, and their times."""
+        frames, times = stack_working(video, self.frames(video), self.fps)
+        kept = new_pictures(frames)
+        return (frames, times) if kept.all() else (frames[kept], times[kept])
+
+
+def new_pictures(frames: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """Every frame, unless the picture changes only in single frames with none between them, as a
+    slow camera's does when it is stored at a higher rate. Then the first, and those that change."""
+    pairs = ((np.maximum(a, b) - np.minimum(a, b)) > _CHANGE for a, b in pairwise(frames))
+    shares = np.array([np.count_nonzero(changed) for changed in pairs]) / frames[0].size
+    jumps = shares > _JUMP
+    if jumps.sum() >= 2 and 4 * (jumps[1:] & jumps[:-1]).sum() < jumps.sum():
+        new = jumps | (shares > _REPEAT * np.median(shares[jumps]))
+        if not new.all() and np.median(shares[~new]) < _JUMP / 10:
+            return np.append(True, new)
+    return np.ones(len(frames), np.bool_)
 
 
 def stack_working(
