@@ -32,13 +32,13 @@ bool apart(Offset a, Offset b) {
 }
 Offset offset(int x, int y) { return {std::int16_t(x), std::int16_t(y)}; }
 
-// How many of four offsets are apart from `v`.
-int count_apart(Offset v, const Offset (&others)[4]) {
+// Four offsets, one to a lane.
+using Offsets = std::int32_t __attribute__((vector_size(16)));
+
+// How many of them are apart from `v`.
+int count_apart(Offset v, Offsets others) {
   using Halves = std::uint16_t __attribute__((vector_size(16)));
-  using Wholes = std::int32_t __attribute__((vector_size(16)));
-  const Wholes all{load<int>(others), load<int>(others + 1), load<int>(others + 2),
-                   load<int>(others + 3)};
-  const Wholes far = Wholes(Halves(Wholes{} + load<int>(&v)) - Halves(all) + 1 > 2) != 0;
+  const Offsets far = Offsets(Halves(Offsets{} + load<int>(&v)) - Halves(others) + 1 > 2) != 0;
   return -(far[0] + far[1] + far[2] + far[3]);
 }
 
@@ -207,13 +207,15 @@ Offset search(const MatchTask& task, int row, int column) {
 
 // A block's own offset or a neighbour's, weighed by how many of the neighbours disagree with it.
 template <bool kLit>
-Offset agree(const Site& site, Offset own, const Offset (&around)[4]) {
+Offset agree(const Site& site, Offset own, Offsets around) {
   if (count_apart(own, around) == 0) return own;
   const auto cost = [&](Offset v) {
     return site.fit(v, kLit).sad * (kExpected + kDissent * count_apart(v, around));
   };
   Choice best{own, cost(own)};
-  for (const Offset v : around) {
+  for (int i = 0; i < 4; ++i) {
+    const int lane = around[i];
+    const Offset v = load<Offset>(&lane);
     if (apart(v, own)) best.consider(v, cost(v));
   }
   return best.offset;
@@ -262,9 +264,9 @@ void match_blocks(const MatchTask& given) {
     for (int column = 0; column < grid.columns; ++column) {
       const Offset* own = task.found + row * grid.pitch + column;
       // At an edge, the block stands in for the neighbour that it lacks.
-      const Offset around[4] = {own[column > 0 ? -1 : 0], own[column + 1 < grid.columns ? 1 : 0],
-                                own[row > 0 ? -grid.pitch : 0],
-                                own[row + 1 < grid.rows ? grid.pitch : 0]};
+      const auto at = [&](bool exists, int step) { return load<int>(own + (exists ? step : 0)); };
+      const Offsets around{at(column > 0, -1), at(column + 1 < grid.columns, 1),
+                           at(row > 0, -grid.pitch), at(row + 1 < grid.rows, grid.pitch)};
       const Site site(task.level, row, column);
       if (lit(row, column)) {
         record<true>(task, site, row, column, agree<true>(site, *own, around));

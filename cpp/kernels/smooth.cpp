@@ -34,7 +34,7 @@ constexpr float kSharp = 20;
 // The camera moves if this share of the blocks do, and twice as many as clearly do not.
 constexpr float kCameraShare = 0.3f;
 // Neighbours whose flows are `gap` pixels apart pull with the weight strength / (kSoftness + gap).
-constexpr float kSoftness = 0.5f;
+constexpr float kSoftness = 0.4f;
 constexpr float kInertia = 0.125f;
 
 float most(float a, float b) { return a > b ? a : b; }

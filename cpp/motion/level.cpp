@@ -18,7 +18,7 @@ struct Settings {
 
 // By level. The last serves for all above it.
 constexpr Settings kSettings[] = {
-    {1.0f, 0, 3, 24, true}, {0.5f, 0, 4, 8, true}, {0.25f, 6, 8, 8, true}, {0.25f, 4, 8, 8, false}};
+    {1.0f, 0, 3, 24, true}, {0.5f, 0, 4, 7, true}, {0.25f, 6, 8, 7, true}, {0.25f, 4, 8, 7, false}};
 
 enum Planes {
   kUsed,

@@ -13,9 +13,9 @@ from kinetrace.video import VideoLike, load_grey
 # whether it judges if the camera moves. The last serves for all above it.
 _SETTINGS = [
     (1.0, 0, 3, 24, True),
-    (0.5, 0, 4, 8, True),
-    (0.25, 6, 8, 8, True),
-    (0.25, 4, 8, 8, False),
+    (0.5, 0, 4, 7, True),
+    (0.25, 6, 8, 7, True),
+    (0.25, 4, 8, 7, False),
 ]
 
 

@@ -58,7 +58,7 @@ def smooth(
     exists = [(other != cells).any(axis=0) for other in neighbours(cells)]
     for _ in range(rounds):
         pulls = [
-            np.float32(pull) * there / (0.5 + abs(flow - other).sum(axis=0))
+            np.float32(pull) * there / (0.4 + abs(flow - other).sum(axis=0))
             for there, other in zip(exists, neighbours(flow), strict=True)
         ]
         total = sum(pulls) + 0.125
