@@ -48,6 +48,10 @@ ALTERATIONS = {
     "more frames": lambda path, frames: write_clip(path, frames.repeat(2, axis=0), fps=50),
     "faster": lambda path, frames: write_clip(path, frames, fps=30),
     "trimmed": lambda path, frames: write_clip(path, frames[5:-3]),
+    "letterboxed": lambda path, frames: write_clip(path, np.pad(frames, ((0,), (20,), (0,)))),
+    "pillarboxed": lambda path, frames: write_clip(
+        path, np.pad(frames[..., ::-1], ((0, 0), (0, 0), (24, 26))), options=ROUGH
+    ),
     "images": lambda path, frames: write_images(path.with_suffix(""), frames),
 }
 

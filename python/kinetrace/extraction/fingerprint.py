@@ -1,6 +1,8 @@
 """A clip's fingerprint: thumbnails of its first frames that move, by which copies are found."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -9,12 +11,16 @@ from kinetrace.extraction.working import DEFAULT_RATE, thin_out
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike, iter_timed_frames
 from kinetrace.video.clip import Pixels
+from kinetrace.video.scale import resize
 
 SIDE = 32
 NOISE = 4
 """The grey levels by which coarse compression may change a pixel of a thumbnail."""
 
 _MOST_SECONDS = 60  # for which a still clip is read
+_FINE = 512  # the side at which black bars are measured and cut off
+_BLACK = 32  # the brightest that a bar may be
+_ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -22,13 +28,13 @@ class FingerprintExtractor(Extractor):
     """Keeps each frame that differs from the last one kept, and stops reading at `length`."""
 
     name = "fingerprint"
-    version = 1
+    version = 2
     outputs = ("thumbnails", "times", "numbers")
 
     length: int
 
     def __call__(self, video: VideoLike) -> Arrays:
-        timed = enumerate(iter_timed_frames(video, size=(SIDE, SIDE)))
+        timed = enumerate(_thumbnails(video))
         frames = thin_out(
             ((time, (number, frame)) for number, (time, frame) in timed), DEFAULT_RATE
         )
@@ -42,6 +48,34 @@ class FingerprintExtractor(Extractor):
             if len(times) == self.length or time > times[0] + _MOST_SECONDS:
                 break
         return dict(zip(self.outputs, map(np.array, (thumbnails, times, numbers)), strict=True))
+
+
+def _thumbnails(video: VideoLike) -> Iterator[tuple[float, Pixels]]:
+    """Each frame's time and its picture, less any black bars, which a copy may have or lack."""
+    frames = iter_timed_frames(video, size=(SIDE, SIDE))
+    for time, frame in islice(frames, 1):
+        if _between_bars(frame) == _between_bars(frame.T) == _ALL:
+            yield time, frame
+            yield from frames
+            return
+    inside: tuple[slice, slice] | None = None
+    for time, frame in iter_timed_frames(video, size=(_FINE, _FINE)):
+        inside = inside or (_between_bars(frame), _between_bars(frame.T))
+        yield time, resize(frame[inside], (SIDE, SIDE))
+
+
+def _between_bars(frame: Pixels) -> slice:
+    """The rows between a black bar at the top and a like one at the bottom, or else all rows."""
+    peaks = frame.max(axis=1)
+    black = int(max(peaks[0], peaks[-1]))
+    lit = peaks > black + 6 * NOISE
+    top, bottom = int(lit.argmax()), int(lit[::-1].argmax())
+    if black > _BLACK or not top or top + bottom > 0.8 * len(frame):  # or the scene is dark
+        return _ALL
+    # Bars are centred to within a few pixels. What is left of a wider one is a dark picture.
+    if abs(top - bottom) > len(frame) / SIDE:
+        top = bottom = min(top, bottom)
+    return slice(top, len(frame) - bottom)
 
 
 def _moves(before: Pixels, after: Pixels) -> bool:
