@@ -64,6 +64,8 @@ def test_no_function_repeats_a_password(url, model, tmp_path, monkeypatch):
         assert_hidden(kt.scan, name, FRAMES)
         assert_hidden(datasets.official_split, datasets.Dataset([], []), name)
         assert_hidden(trained.save, name)
+        assert_hidden(kt.Recognizer(cache=name).fit, [FRAMES[:2]] * 2, ["a", "b"])
+        assert_hidden(features.PretrainedFeatures(encoder=name).fit, [FRAMES])
         assert_hidden(video.write_video, name, FRAMES, fps=25)
         assert_hidden(drawing.save_panels, FRAMES, name)
         assert_hidden(kt.encode_features, FRAMES, bitstream=name)

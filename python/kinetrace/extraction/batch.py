@@ -13,7 +13,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from kinetrace.checks import check_integer
-from kinetrace.errors import InputError, KinetraceError
+from kinetrace.errors import InputError, KinetraceError, is_misplaced_url, redact
 from kinetrace.extraction.cluster import ClusterSetting, map_on_cluster
 from kinetrace.extraction.extractor import Extractor, Record
 from kinetrace.extraction.keys import KeyMaker
@@ -45,6 +45,8 @@ def job_count(jobs: int | None) -> int:
 
 
 def open_cache(cache: CacheSetting) -> FeatureCache | None:
+    if not isinstance(cache, bool) and cache and is_misplaced_url(cache):
+        raise InputError(f"{redact(os.fspath(cache))}: the cache must be a folder, not a URL")
     return FeatureCache(default_cache_dir() if cache is True else Path(cache)) if cache else None
 
 

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from kinetrace.errors import ModelError
+from kinetrace.errors import ModelError, is_misplaced_url, redact
 from kinetrace.neural.extras import require_extra
 
 _CONFIG, _PREPROCESSOR, _WEIGHTS = "config.json", "preprocessor_config.json", "model.safetensors"
@@ -40,6 +40,8 @@ def open_checkpoint(encoder: str | os.PathLike[str]) -> Checkpoint:
     """The X-CLIP checkpoint in the folder `encoder`, or else the one of that name on the hub."""
     require_extra("pretrained", "torch", "transformers", "safetensors", "huggingface_hub")
     name = os.fspath(encoder)
+    if is_misplaced_url(name):
+        raise ModelError(f"{redact(name)}: an encoder is a folder or a name on Hugging Face")
     with unusable_as_error(name):
         # The configuration comes first, so that another kind of model is not downloaded.
         config = json.loads(_locate(name, _CONFIG).read_bytes())
