@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 from datetime import datetime
 from itertools import islice, pairwise
 
@@ -14,6 +15,8 @@ import pytest
 from kinetrace.errors import VideoError
 from kinetrace.video import read_frames, resize
 from kinetrace.video.footage import backlog, live, open_footage, replay
+from kinetrace.video.footage.remote import open_url
+from kinetrace.video.footage.source import Coded, Gap
 from kinetrace.video.footage.timeline import WallClock
 from support.clips import moving_pattern, write_clip
 from support.stream_server import (
@@ -94,6 +97,23 @@ def test_what_is_replayed_after_a_cut_is_not_repeated(tmp_path, then, resume):
     assert "back" in news[1]
     if then != "close":
         assert 0.45 < items[first + 1].time - items[first - 1].time < 5
+
+
+@pytest.mark.parametrize("decoded", [0, 25])
+def test_after_reconnect_what_was_not_decoded_comes_again(tmp_path, decoded):
+    data, _ = encode(tmp_path / "a.ts")
+    sent = packets(tmp_path / "a.ts")
+    with (
+        StreamServer(Reply(data, "stall")) as server,
+        closing(open_url(server.url, 600)) as source,
+    ):
+        items = iter(source)
+        first = list(islice((item for item in items if isinstance(item, Coded)), 50))
+        source.reconnect(*(coded.arrival for coded in first[:decoded][-1:]))
+        assert next(item for item in items if isinstance(item, Coded | Gap)) is Gap.SKIPPED
+        new = (item for item in items if isinstance(item, Coded) and not item.replayed)
+        assert [bytes(coded.packet) for coded in islice(new, 40)] == sent[decoded : decoded + 40]
+        assert (server.served, source.reconnects) == (2, 1)
 
 
 def test_a_restarted_camera_is_new_and_keeps_the_first_size(tmp_path):

@@ -49,6 +49,12 @@ class Backlog:
                 return Gap.SKIPPED
             return self._pop() if self._items else None
 
+    def clear(self) -> None:
+        with self._changed:
+            while self._items:
+                self._pop()
+            self._has_dropped = True
+
     def _schedule(self, item: Coded | Gap) -> None:
         """Finds when a player would show it. What came early, in a burst, is not yet late."""
         step = 0.0

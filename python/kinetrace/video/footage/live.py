@@ -28,6 +28,9 @@ class LiveSource(Source):
         self._news: deque[str] = deque(maxlen=100)
         self._closed = threading.Event()
         self._error: Exception | None = None
+        # Held while a packet is queued, so that none of an abandoned connection follows.
+        self._lock = threading.Lock()
+        self._undecoded_after: float | None = None
         self._thread = threading.Thread(target=self._run, args=(first, connect), daemon=True)
         self._thread.start()
 
@@ -46,6 +49,11 @@ class LiveSource(Source):
             yield item
         if self._error:
             raise self._error
+
+    def reconnect(self, decoded: float = 0.0) -> None:
+        with self._lock:
+            self._undecoded_after = decoded
+            self._backlog.clear()
 
     def close(self) -> None:
         self._closed.set()
@@ -70,6 +78,7 @@ class LiveSource(Source):
                 return
             if began is not None:
                 self._backlog.put(Gap.SKIPPED)
+            if began is not None and self._undecoded_after is None:
                 delay = FIRST_DELAY if time.monotonic() - began > _STEADY else delay
             if began is not None or replayed:
                 if began is None and cause is None and ending == self._history.digest:
@@ -84,6 +93,10 @@ class LiveSource(Source):
                     break
             else:
                 return
+            with self._lock:
+                if self._undecoded_after is not None:
+                    self._history.forget_after(self._undecoded_after)
+                self._undecoded_after = None
             connection, delay, again = connect(), min(2 * delay, LONGEST_DELAY), True
 
     def _drain(self, connection: Connection, again: bool) -> tuple[str | None, float | None, bool]:
@@ -94,6 +107,8 @@ class LiveSource(Source):
         held: list[Coded] = []
         held_bytes = 0
         while not self._closed.is_set():
+            if self._undecoded_after is not None:
+                return "closed the connection", began, replayed
             if isinstance(item := connection.get(), Closed):
                 return item.cause, began, replayed
             if item is Gap.DAMAGED and began is not None and not self.replaying:
@@ -116,7 +131,8 @@ class LiveSource(Source):
                 if again:
                     self.reconnects += 1
                     self._news.append("video is back")
-            for coded in (*held, item):
-                self._backlog.put(coded)
+            with self._lock:
+                for coded in (*held, item) if self._undecoded_after is None else ():
+                    self._backlog.put(coded)
             held, self.replaying = [], False
         return None, began, replayed

@@ -6,7 +6,7 @@ import numpy as np
 
 from kinetrace.video.footage.source import Coded
 
-# Packets, at 16 bytes each: over two hours at 30 frames a second.
+# Packets, at 24 bytes each: over two hours at 30 frames a second.
 CAPACITY = 1 << 18
 
 
@@ -22,11 +22,20 @@ class History:
         # Filled, so that the memory is taken at once and does not seem to leak.
         self._digests = np.full(CAPACITY, 1, np.uint64)
         self._stamps = np.full(CAPACITY, 1, np.int64)
+        self._arrivals = np.full(CAPACITY, -1.0)
         self._count = 0
         self._hash = hashlib.blake2b(digest_size=8)
         self.digest = 0
         """That of the latest packet."""
+        self._known = 0
         self.reconnect()
+
+    def forget_after(self, arrival: float) -> None:
+        """Forgets the latest connection's packets that came after this time."""
+        slots = np.arange(max(self._known, self._count - CAPACITY), self._count) % CAPACITY
+        late = slots[self._arrivals[slots] > arrival]
+        self._digests[late] = 1
+        self._count -= len(late)
 
     def reconnect(self) -> None:
         self._known = self._count
@@ -48,6 +57,7 @@ class History:
         if place is None:
             slot = self._count % CAPACITY
             self._digests[slot], self._stamps[slot] = self.digest, stamp
+            self._arrivals[slot] = coded.arrival
             self._count += 1
         return place is not None
 

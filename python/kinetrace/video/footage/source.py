@@ -71,6 +71,13 @@ class Source(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def reconnect(self, decoded: float = 0.0) -> None:  # noqa: B027
+        """Asks a live source for a new connection, because its packets cannot be decoded.
+
+        `decoded` is the arrival time of the last packet that gave a frame. Later packets count as
+        new if the server sends them again.
+        """
+
     def fault(self) -> str | None:
         """Once reading has ended: how the source is known not to have been whole."""
         return None
