@@ -24,7 +24,8 @@ class Clock:
     """Counts in whole ticks, so that a frame has the same time however it was reached."""
 
     def __init__(self, container: InputContainer, stream: av.VideoStream) -> None:
-        self.rate = Fraction(stream.guessed_rate or stream.average_rate or DEFAULT_FPS)
+        rate = stream.guessed_rate or stream.average_rate or Fraction(DEFAULT_FPS)
+        self.rate = Fraction(rate.numerator, rate.denominator)
         flags = Flags(container.format.flags)
         self.stamped = Flags.no_timestamps not in flags
         self.may_reset = container.format.name in ("mpeg", "mpegts", "ogg")

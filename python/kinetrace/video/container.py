@@ -2,7 +2,9 @@
 
 import os
 import stat
+import warnings
 from pathlib import Path, PurePath
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -42,6 +44,20 @@ def is_folder(path: Path) -> bool:
     return os.path.isdir(path)  # noqa: PTH112
 
 
+def open_container(
+    source: Any, options: dict[str, str], demuxer: str | None = None
+) -> InputContainer:
+    """Opens a URL or a file object for reading. `options` go to the protocol and the demuxer."""
+    settings: dict[str, Any] = {"container_options": options, "options": DECODER_OPTIONS}
+    if av.__version__.startswith("18."):
+        # Otherwise a title in another encoding is an error.
+        settings["metadata_errors"] = "replace"
+    else:
+        # Which options apply depends on the format, and that is not known before opening.
+        warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
+    return av.open(source, "r", demuxer, **settings)
+
+
 def open_video(
     path: Path, threads: int = 1, *, whole: bool = True
 ) -> tuple[InputContainer, av.VideoStream]:
@@ -53,12 +69,7 @@ def open_video(
     if whole:
         check_structure(path)
     try:
-        container = av.open(
-            f"file:{path}",
-            container_options=_OPEN_OPTIONS,
-            options=DECODER_OPTIONS,
-            metadata_errors="replace",
-        )
+        container = open_container(f"file:{path}", _OPEN_OPTIONS)
     except av.FFmpegError as error:
         check_structure(path)
         raise VideoError(f"{path}: not a video, or its header is damaged") from error
@@ -119,5 +130,5 @@ def video_stream(path: Path | str, container: InputContainer) -> av.VideoStream:
     stream = max(streams, key=lambda s: (s.frames != 1, bool(s.disposition & Disposition.default)))
     if not stream.codec_context:
         raise VideoError(f"{path}: there is no decoder for its video codec")
-    check_frame_size(path, stream.height, stream.width)
+    check_frame_size(path, stream.codec_context.height, stream.codec_context.width)
     return stream

@@ -108,15 +108,16 @@ def _encode(
         check_frame(pixels)
         if not first:
             first = pixels.shape
-            height, width = stream.height, stream.width = first[:2]
+            encoder = stream.codec_context
+            height, width = encoder.height, encoder.width = first[:2]
             # 4:2:0 plays everywhere, but cannot hold an odd size.
-            stream.pix_fmt = "yuv444p" if height % 2 or width % 2 else "yuv420p"
-            stream.codec_context.thread_count = 1
+            encoder.pix_fmt = "yuv444p" if height % 2 or width % 2 else "yuv420p"
+            encoder.thread_count = 1
         elif pixels.shape[:2] != first[:2]:
             raise InputError(f"frame {number} is {pixels.shape}, but the first is {first}")
         frame = reformatter.reformat(
             av.VideoFrame.from_ndarray(np.ascontiguousarray(in_color(pixels, "rgb")), "rgb24"),
-            format=stream.pix_fmt,
+            format=encoder.pix_fmt,
             dst_colorspace=Colorspace.ITU601,
             dst_color_range=ColorRange.MPEG,
             interpolation=Interpolation.BILINEAR | EXACT,

@@ -14,7 +14,7 @@ import av
 from av.container import InputContainer
 
 from kinetrace.errors import VideoError
-from kinetrace.video.container import DECODER_OPTIONS, DEMUXERS, set_up, video_stream
+from kinetrace.video.container import DEMUXERS, open_container, set_up, video_stream
 from kinetrace.video.footage.demux import Demuxer
 from kinetrace.video.footage.pump import End, Pump
 from kinetrace.video.footage.source import PROBING, Coded, Feed, Gap
@@ -142,14 +142,7 @@ class Connection:
         # PyAV brings a GnuTLS of its own, which need not know where this system keeps authorities.
         if authorities := ssl.get_default_verify_paths().cafile:
             options["ca_file"] = authorities
-        return av.open(
-            source,
-            "r",
-            demuxer,
-            container_options=options,
-            options=DECODER_OPTIONS,
-            metadata_errors="replace",
-        )
+        return open_container(source, options, demuxer)
 
     def _header(self, container: InputContainer, stream: av.VideoStream) -> Header:
         if self._url.startswith("rtsp"):

@@ -10,7 +10,7 @@ from typing import BinaryIO
 import av
 
 from kinetrace.errors import VideoError
-from kinetrace.video.container import DECODER_OPTIONS, DEMUXERS, set_up, video_stream
+from kinetrace.video.container import DEMUXERS, open_container, set_up, video_stream
 from kinetrace.video.footage.demux import Demuxer
 from kinetrace.video.footage.pump import End, Pump
 from kinetrace.video.footage.source import POLL, PROBING, Feed, Item, Source
@@ -100,13 +100,7 @@ class PipeSource(Source):
 
     def _read(self) -> Generator[Item, None, None]:
         try:
-            container = av.open(
-                self._input,
-                "r",
-                container_options=_OPTIONS,
-                options=DECODER_OPTIONS,
-                metadata_errors="replace",
-            )
+            container = open_container(self._input, _OPTIONS)
         except av.FFmpegError:
             raise VideoError(f"{self.name}: {self._refusal()}") from None
         with closing(container):
