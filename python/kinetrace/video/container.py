@@ -55,7 +55,8 @@ def open_container(
     else:
         # Which options apply depends on the format, and that is not known before opening.
         warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
-    return av.open(source, "r", demuxer, **settings)
+    container: InputContainer = av.open(source, "r", demuxer, **settings)
+    return container
 
 
 def open_video(
