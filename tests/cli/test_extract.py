@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import kinetrace
-from kinetrace.extraction import coding
 from kinetrace.features import FEATURES
+from kinetrace.measures import base, coding
 from support.clips import write_clip
 from support.hevc import pan
 
@@ -130,9 +130,9 @@ def test_a_bad_setting_is_refused_at_once(run, video, tmp_path, opened, features
 
 
 def test_the_encoders_limit_is_on_its_results_and_not_on_the_frames(video, monkeypatch):
-    extractor = coding.CodingExtractor(None, None, 22, 32)
-    monkeypatch.setattr(coding, "MAX_WORKING_BYTES", FRAMES.nbytes // 2)
+    extractor = coding.CodingMeter(None, None, 22, 32)
+    monkeypatch.setattr(base, "MAX_WORKING_BYTES", FRAMES.nbytes // 2)
     assert len(extractor(video)["times"]) == len(FRAMES)
-    monkeypatch.setattr(coding, "MAX_WORKING_BYTES", FRAMES.nbytes // 8)
+    monkeypatch.setattr(base, "MAX_WORKING_BYTES", FRAMES.nbytes // 8)
     with pytest.raises(kinetrace.VideoError, match="too long"):
         extractor(video)

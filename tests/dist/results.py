@@ -11,7 +11,7 @@ import kinetrace
 from kinetrace import _core
 from kinetrace._core import Source
 from kinetrace.descriptors.tubes import Layout, describe_tubes
-from kinetrace.extraction.motion import MotionExtractor
+from kinetrace.measures.motion import MotionMeter
 from kinetrace.motion.movement import block_changes
 
 MODELS = Path(__file__).parents[1] / "models"
@@ -37,7 +37,7 @@ def core_results(frames):
         yield f"variables {preset}", coded.variables, coded.motion.vectors
     parsed = kinetrace.stream_features(CLIP)
     yield "parser", parsed.variables, parsed.motion.vectors
-    arrays = MotionExtractor(size=240, fps=25, threshold=25, alpha=0.01)(frames)
+    arrays = MotionMeter(size=240, fps=25, threshold=25, alpha=0.01)(frames)
     yield "cameras, edges and templates", arrays["camera"], arrays["edges"], arrays["templates"]
     tubes = describe_tubes(
         arrays, [Layout(source, 2, 3) for source in Source.__members__.values()], 500

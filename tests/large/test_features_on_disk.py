@@ -10,10 +10,11 @@ import pytest
 
 import kinetrace
 from kinetrace import OutputError, Recognizer, VideoError, evaluate
-from kinetrace.extraction import stored, working
-from kinetrace.extraction.growth import GrowthExtractor
-from kinetrace.extraction.motion import MotionExtractor
-from kinetrace.extraction.templates import person_templates
+from kinetrace.extraction import stored
+from kinetrace.measures import base
+from kinetrace.measures.growth import GrowthMeter
+from kinetrace.measures.motion import MotionMeter
+from kinetrace.measures.templates import person_templates
 from support.clips import moving_pattern, write_clip
 
 SMALL = {"size": 64}
@@ -79,7 +80,7 @@ def test_a_second_evaluation_decodes_nothing(collection, opened, monkeypatch, me
 @pytest.mark.parametrize("count", [2, 33, 34, 70])
 def test_growth_found_a_few_frames_at_a_time_equals_the_reference(count):
     frames = moving_pattern(count)
-    arrays = GrowthExtractor(None, None, 20, 0.05)(frames)
+    arrays = GrowthMeter(None, None, 20, 0.05)(frames)
     np.testing.assert_array_equal(frames, moving_pattern(count))
     masks = kinetrace.reference.foreground(frames, threshold=20, alpha=0.05)
     patterns = kinetrace.reference.growth(masks)
@@ -88,7 +89,7 @@ def test_growth_found_a_few_frames_at_a_time_equals_the_reference(count):
     np.testing.assert_array_equal(arrays["templates"], templates)
 
 
-@pytest.mark.parametrize("kind", [GrowthExtractor, MotionExtractor])
+@pytest.mark.parametrize("kind", [GrowthMeter, MotionMeter])
 def test_extraction_holds_the_frames_once(kind, resizing_is_traced):
     frames = np.tile(moving_pattern(30, 240, 320), (10, 1, 1))
     tracemalloc.start()
@@ -102,10 +103,10 @@ def test_extraction_holds_the_frames_once(kind, resizing_is_traced):
 
 def test_a_clip_over_the_limit_is_refused_at_its_start(tmp_path, monkeypatch):
     path, seen = write_clip(tmp_path / "long.mp4", moving_pattern(400), fps=50), []
-    monkeypatch.setattr(working, "resize", lambda frame, _: seen.append(1) or frame)
-    monkeypatch.setattr(working, "MAX_WORKING_BYTES", 210 * 48 * 64)
-    assert len(GrowthExtractor(None, 25, 20, 0.05).load(path)[0]) == 200
+    monkeypatch.setattr(base, "resize", lambda frame, _: seen.append(1) or frame)
+    monkeypatch.setattr(base, "MAX_WORKING_BYTES", 210 * 48 * 64)
+    assert len(GrowthMeter(None, 25, 20, 0.05)(path)["times"]) == 199
     seen.clear()
     with pytest.raises(VideoError, match=r"too long.*scan"):
-        GrowthExtractor(None, None, 20, 0.05).load(path)
+        GrowthMeter(None, None, 20, 0.05)(path)
     assert len(seen) < 5

@@ -7,10 +7,10 @@ from sklearn.decomposition import PCA
 
 import kinetrace
 from kinetrace import _core
-from kinetrace.extraction.coding import project_phases
-from kinetrace.extraction.templates import TEMPLATE_NAMES, mirror_templates, person_templates
-from kinetrace.extraction.working import thin_out, working_shape
 from kinetrace.features import FEATURES, GrowthTemplates, HevcVariables
+from kinetrace.measures.base import thin_out, working_shape
+from kinetrace.measures.coding import project_phases
+from kinetrace.measures.templates import TEMPLATE_NAMES, mirror_templates, person_templates
 from kinetrace.synthetic import render_clip
 from kinetrace.video import write_video
 

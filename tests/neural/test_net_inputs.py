@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import kinetrace
 from kinetrace import InputError, Recognizer, VideoError
-from kinetrace.extraction.sequences import shrink_masks
 from kinetrace.features import SEQUENCES
+from kinetrace.measures.sequences import shrink_masks
 from kinetrace.neural.architectures.convlstm import Recurrence
 from kinetrace.neural.windows import covering_windows, training_window
 from kinetrace.video import write_video

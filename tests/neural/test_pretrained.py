@@ -16,7 +16,7 @@ from kinetrace.errors import MissingExtraError, ModelError, VideoError
 from kinetrace.neural import pretrained
 from kinetrace.neural.checkpoint import open_checkpoint
 from kinetrace.neural.preprocessing import Preprocessor
-from kinetrace.neural.pretrained import PretrainedExtractor, fingerprint_of
+from kinetrace.neural.pretrained import PretrainedMeter, fingerprint_of
 from kinetrace.neural.runtime import threads_as_blas
 from kinetrace.neural.sampling import spread_evenly
 from kinetrace.neural.xclip import XClip
@@ -36,7 +36,7 @@ def copy(encoder, tmp_path):
 
 
 def extractor_of(folder):
-    return PretrainedExtractor(str(folder), fingerprint_of(folder))
+    return PretrainedMeter(str(folder), fingerprint_of(folder))
 
 
 def noise(*shape):
@@ -189,8 +189,8 @@ def test_a_missing_extra_says_what_to_install(encoder, monkeypatch):
 def test_torch_loads_only_to_run_and_says_nothing(encoder):
     script = f"""
 import sys, numpy
-from kinetrace.neural.pretrained import PretrainedExtractor
-extract = PretrainedExtractor({str(encoder)!r}, {fingerprint_of(encoder)!r})
+from kinetrace.neural.pretrained import PretrainedMeter
+extract = PretrainedMeter({str(encoder)!r}, {fingerprint_of(encoder)!r})
 assert not {{"torch", "transformers", "huggingface_hub"}} & sys.modules.keys()
 extract(numpy.zeros((3, 32, 32), "uint8"))
 """

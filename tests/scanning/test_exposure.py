@@ -5,7 +5,7 @@ import pytest
 
 import kinetrace
 from kinetrace import Recognizer, scan
-from kinetrace.extraction.masks import into_foreground, steady_exposure
+from kinetrace.measures.masks import into_foreground, steady_exposure
 from support.scenes import FPS, Scene, texture
 
 # Each gives the gain and the offset at some times, in seconds.

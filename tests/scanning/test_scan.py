@@ -6,14 +6,12 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from kinetrace import DtypeError, InputError, Recognizer, _core, scan
-from kinetrace.extraction.coding import CodingExtractor
-from kinetrace.extraction.followers import follower_for
-from kinetrace.extraction.growth import GrowthExtractor
-from kinetrace.extraction.motion import MotionExtractor
-from kinetrace.extraction.sequences import GrowthFramesExtractor, RgbFramesExtractor
-from kinetrace.video import iter_timed_frames
-from support.scenes import FPS, SIZE, Scene
+from kinetrace import DtypeError, InputError, Recognizer, scan
+from kinetrace.measures.coding import CodingMeter
+from kinetrace.measures.growth import GrowthMeter
+from kinetrace.measures.motion import MotionMeter
+from kinetrace.measures.sequences import GrowthFramesMeter, RgbFramesMeter
+from support.scenes import FPS, Scene
 from support.timelines import event_f1
 
 
@@ -51,25 +49,26 @@ def test_the_background_recovers(examples, upset):
 @pytest.mark.parametrize(
     "extractor",
     [
-        MotionExtractor(96, 25, 30, 0.001),
-        GrowthExtractor(96, 25, 30, 0.001),
-        GrowthFramesExtractor(96, 25, 30, 0.001, 32),
-        CodingExtractor(64, 25, 22, 32),
-        RgbFramesExtractor(25, 32),
+        MotionMeter(96, 25, 30, 0.001),
+        GrowthMeter(96, 25, 30, 0.001),
+        GrowthFramesMeter(96, 25, 30, 0.001, 32),
+        CodingMeter(64, 25, 22, 32),
+        RgbFramesMeter(25, 32),
     ],
     ids=lambda extractor: extractor.name,
 )
 def test_a_window_has_exactly_the_features_of_a_training_clip(extractor):
-    clip = Scene().act("slide", 1.2).frames()
-    follower = follower_for(extractor, SIZE)
-    timed = iter_timed_frames(clip, size=follower.size, color=follower.color)
-    frames = np.stack([frame for _, frame in timed])
-    rows = follower.measure(frames, len(frames))
-    described = follower.describe({**rows, "times": np.arange(len(frames)) / FPS})
-    shared = described.keys() & set(extractor.outputs)
-    assert shared
-    for name in shared:
-        np.testing.assert_array_equal(described[name], extractor(clip)[name])
+    clip, meter = Scene().act("slide", 1.2).act("rise", 1.2).frames(), extractor.fresh()
+    for time, frame in extractor.frames(clip):
+        meter.push(frame, time)
+    for first, last in ((0, 30), (10, 40), (20, 60)):
+        meter.forget(first / FPS)
+        window, expected = meter.window(first / FPS, last / FPS), extractor(clip[first:last])
+        assert window.keys() == set(extractor.outputs)
+        for name in window.keys() - {"times", "elapsed"}:
+            np.testing.assert_array_equal(window[name], expected[name], name)
+        if "times" in window:
+            np.testing.assert_allclose(window["times"], expected["times"] + first / FPS)
 
 
 @pytest.mark.parametrize("method", ["hevc+phases", "growth:convlstm"])
@@ -83,10 +82,10 @@ def test_other_methods_scan(examples, method):
 
 
 def test_a_frame_is_measured_once_and_only_if_something_moves(model, scene, monkeypatch):
-    measured, real = [], _core.edge_histograms
-    monkeypatch.setattr(_core, "edge_histograms", lambda f: measured.append(len(f)) or real(f))
+    pushed, real = [], MotionMeter.push
+    monkeypatch.setattr(MotionMeter, "push", lambda *given: pushed.append(given[2]) or real(*given))
     events = list(scan(model, scene.frames()))
-    assert sum(measured) == round(FPS * sum(event.end - event.start for event in events))
+    assert len(pushed) == round(FPS * sum(event.end - event.start for event in events))
 
 
 def test_an_event_is_given_soon_after_it_ends(model):

@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 
 from kinetrace import InputError, Recognizer, VideoError, read_frames, stream_features
 from kinetrace.cli.app import app
-from kinetrace.extraction.fields import FieldScaler, fill_gaps, restore_speed
 from kinetrace.features import StreamMotion, StreamVariables
+from kinetrace.measures.fields import FieldScaler, fill_gaps, restore_speed
 from kinetrace.synthetic import render_clip
 from support.clips import write_clip
 from support.hevc import pan, texture

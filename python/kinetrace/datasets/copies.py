@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
 from kinetrace.extraction import CacheSetting, ClusterSetting, Extractor, Record, extract_records
-from kinetrace.extraction.fingerprint import NOISE, SIDE, FingerprintExtractor
+from kinetrace.measures.fingerprint import NOISE, SIDE, FingerprintExtractor
 from kinetrace.storage import Arrays
 from kinetrace.video import Clip
 

@@ -52,7 +52,7 @@ class Tubes:
 
 
 def describe_tubes(arrays: Arrays, layouts: Sequence[Layout], count: int) -> Tubes:
-    """`count` tubes from a clip's `MotionExtractor` arrays, or none if nothing moves.
+    """`count` tubes from a clip's `MotionMeter` arrays, or none if nothing moves.
 
     The clip is put on a clock of 25 steps a second. Each step has the velocity of the frame that
     it falls in, so the descriptors do not depend on the frame rate.

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.errors import InputError
-from kinetrace.extraction.coding import CodingExtractor
-from kinetrace.extraction.growth import GrowthExtractor
-from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
 from kinetrace.hevc import EncoderSettings, encode_features
 from kinetrace.lazy import lazy_property
+from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
+from kinetrace.measures.coding import CodingMeter
+from kinetrace.measures.growth import GrowthMeter
 from kinetrace.motion import (
     DEFAULT_ALPHA,
     DEFAULT_THRESHOLD,
@@ -35,8 +35,8 @@ _DEFAULTS: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Settings:
-    growth: GrowthExtractor
-    coding: CodingExtractor
+    growth: GrowthMeter
+    coding: CodingMeter
 
     @classmethod
     def parse(cls, settings: Mapping[str, object] | None) -> Self:
@@ -47,8 +47,8 @@ class Settings:
             )
         size, fps = given["size"], given["fps"]
         return cls(
-            GrowthExtractor(size, fps, given["threshold"], given["alpha"]),
-            CodingExtractor(size, fps, given["qp"], given["search_range"]),
+            GrowthMeter(size, fps, given["threshold"], given["alpha"]),
+            CodingMeter(size, fps, given["qp"], given["search_range"]),
         )
 
 

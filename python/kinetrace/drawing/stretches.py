@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.checks import check_threads
-from kinetrace.extraction.working import WorkingExtractor, thin_out, working_shape
+from kinetrace.measures.base import WorkingSettings, thin_out, working_shape
 from kinetrace.video import Clip, Color, VideoLike, iter_timed_frames, resize
 from kinetrace.video.clip import TimedFrame, as_clip, checked_fps, frames_of, rate_of, refusal
 
@@ -30,7 +30,7 @@ class Footage:
     video: VideoLike
     fps: float | None
     threads: int
-    working: WorkingExtractor
+    working: WorkingSettings
 
     def __post_init__(self) -> None:
         checked_fps(self.fps)

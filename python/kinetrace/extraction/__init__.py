@@ -5,7 +5,8 @@ Worker processes import this package, so it stays clear of scikit-learn, which i
 
 from kinetrace.extraction.batch import CacheSetting, as_batch, extract_records, job_count
 from kinetrace.extraction.cluster import ClusterError, ClusterSetting
-from kinetrace.extraction.extractor import Extractor, Record
+from kinetrace.extraction.record import Record
+from kinetrace.measures.base import Extractor
 
 __all__ = [
     "CacheSetting",

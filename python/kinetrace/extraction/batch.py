@@ -15,11 +15,12 @@ from threadpoolctl import ThreadpoolController
 from kinetrace.checks import check_integer
 from kinetrace.errors import InputError, KinetraceError, is_misplaced_url, redact
 from kinetrace.extraction.cluster import ClusterSetting, map_on_cluster
-from kinetrace.extraction.extractor import Extractor, Record
 from kinetrace.extraction.keys import KeyMaker
+from kinetrace.extraction.record import Record
 from kinetrace.extraction.tasks import Outcome, Task
 from kinetrace.extraction.workers import map_in_processes, map_in_threads
 from kinetrace.files import tidy_once
+from kinetrace.measures.base import Extractor
 from kinetrace.storage import Arrays, FeatureCache, default_cache_dir
 from kinetrace.storage.cache import hold
 from kinetrace.video import VideoLike, source_files

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kinetrace.extraction.extractor import Extractor
+from kinetrace.measures.base import Extractor
 from kinetrace.video import Clip, VideoLike, content_digest
 from kinetrace.video.clip import frames_of, rate_of
 from kinetrace.video.container import is_folder

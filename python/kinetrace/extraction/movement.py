@@ -1,6 +1,6 @@
 """Whether anything moves in a clip, for the methods whose own extractors do not say."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
@@ -10,27 +10,36 @@ import numpy as np
 from kinetrace.errors import KinetraceError
 from kinetrace.extraction.batch import CacheSetting, extract_records
 from kinetrace.extraction.cluster import ClusterSetting
-from kinetrace.extraction.extractor import Extractor, Record
+from kinetrace.extraction.record import Record
 from kinetrace.extraction.stored import StoredRecord
-from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE, WorkingExtractor
+from kinetrace.measures.base import (
+    DEFAULT_RATE,
+    DEFAULT_SIZE,
+    Extractor,
+    PlainMeter,
+    WorkingSettings,
+)
 from kinetrace.motion.movement import anything_moves
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
-from kinetrace.video.clip import frames_of
+from kinetrace.video.clip import TimedFrame, frames_of
 
 MOVES = "moves"
 
 
 @dataclass(frozen=True)
-class MovementExtractor(WorkingExtractor):
+class MovementExtractor(WorkingSettings, PlainMeter):
     """Decodes no further than the first movement."""
 
     name = "movement"
     version = 1
     outputs = (MOVES,)
 
-    def __call__(self, video: VideoLike) -> Arrays:
-        return {MOVES: np.array(anything_moves(self.frames(video)))}
+    def measure(self, timed: Iterable[TimedFrame]) -> Arrays:
+        return {MOVES: np.array(anything_moves(timed))}
+
+    def _bytes(self, timed: TimedFrame) -> int:
+        return 1  # It holds no frames.
 
 
 _EXTRACTOR = MovementExtractor(DEFAULT_SIZE, DEFAULT_RATE)

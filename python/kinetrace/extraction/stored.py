@@ -10,9 +10,10 @@ from typing import Any
 from kinetrace.errors import KinetraceError, OutputError
 from kinetrace.extraction.batch import CacheSetting, as_batch, extract_records, open_cache
 from kinetrace.extraction.cluster import ClusterSetting
-from kinetrace.extraction.extractor import Extractor, Record
 from kinetrace.extraction.keys import KeyMaker
+from kinetrace.extraction.record import Record
 from kinetrace.files import ScratchFolder
+from kinetrace.measures.base import Extractor
 from kinetrace.storage import Arrays, FeatureCache
 from kinetrace.storage.cache import Hold, hold
 from kinetrace.video import VideoLike

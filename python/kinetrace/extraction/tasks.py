@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinetrace.errors import KinetraceError, VideoError
-from kinetrace.extraction.extractor import Extractor
+from kinetrace.measures.base import Extractor
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
 from kinetrace.video.clip import frames_of

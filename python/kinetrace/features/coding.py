@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.extraction import CacheSetting, ClusterSetting
-from kinetrace.extraction.coding import CodingExtractor
-from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
 from kinetrace.features.base import Needs
 from kinetrace.features.transformer import Part, Table, VideoTransformer
 from kinetrace.hevc import VARIABLE_NAMES
+from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
+from kinetrace.measures.coding import CodingMeter
 from kinetrace.storage import Arrays
 
 PHASE_SAMPLES = 48
@@ -43,7 +43,7 @@ class _CodingTransformer(VideoTransformer):
         self.cluster = cluster
 
     def _needs(self) -> Needs:
-        return {CodingExtractor(**self.settings()): ["variables", "phase_projection"]}
+        return {CodingMeter(**self.settings()): ["variables", "phase_projection"]}
 
     def _exported(self, arrays: Arrays) -> Arrays:
         return {**arrays, "names": np.array(VARIABLE_NAMES)}

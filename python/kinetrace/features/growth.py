@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.extraction import CacheSetting, ClusterSetting
-from kinetrace.extraction.growth import GrowthExtractor
-from kinetrace.extraction.templates import TEMPLATE_NAMES
-from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
 from kinetrace.features.base import Needs
 from kinetrace.features.transformer import Part, VideoTransformer
+from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
+from kinetrace.measures.growth import GrowthMeter
+from kinetrace.measures.templates import TEMPLATE_NAMES
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.storage import Arrays
 
@@ -43,7 +43,7 @@ class GrowthTemplates(VideoTransformer):
         self.cluster = cluster
 
     def _needs(self) -> Needs:
-        return {GrowthExtractor(**self.settings()): ["templates"]}
+        return {GrowthMeter(**self.settings()): ["templates"]}
 
     def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]:
         return arrays["templates"]

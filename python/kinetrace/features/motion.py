@@ -13,11 +13,11 @@ from kinetrace.descriptors import Layout, Vocabulary, describe_tubes
 from kinetrace.descriptors.fisher import HALF_SHAPE
 from kinetrace.errors import InputError
 from kinetrace.extraction import CacheSetting, ClusterSetting, Record
-from kinetrace.extraction.motion import MotionExtractor
-from kinetrace.extraction.templates import TEMPLATE_NAMES, mirror_templates
-from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
 from kinetrace.features.base import Needs
 from kinetrace.features.transformer import Part, Table, VideoTransformer
+from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
+from kinetrace.measures.motion import MotionMeter
+from kinetrace.measures.templates import TEMPLATE_NAMES, mirror_templates
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.storage import Arrays, nested, within
 
@@ -93,11 +93,11 @@ class MotionFeatures(VideoTransformer):
             for name, layout in self._layouts().items()
         }
 
-    def _motion_extractor(self) -> MotionExtractor:
-        return MotionExtractor(**self._plain("size", "fps", "threshold", "alpha"))
+    def _motion_extractor(self) -> MotionMeter:
+        return MotionMeter(**self._plain("size", "fps", "threshold", "alpha"))
 
     def _needs(self) -> Needs:
-        return {self._motion_extractor(): MotionExtractor.outputs}
+        return {self._motion_extractor(): MotionMeter.outputs}
 
     def _layouts(self) -> dict[str, Layout]:
         return {name: layout for name, layout in _LAYOUTS.items() if name in self.channels}

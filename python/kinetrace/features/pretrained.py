@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from kinetrace.checks import check_device, check_integer
 from kinetrace.errors import InputError, ModelError
 from kinetrace.extraction import CacheSetting, ClusterSetting, Record
-from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
 from kinetrace.features.base import Needs
 from kinetrace.features.motion import MotionFeatures
 from kinetrace.features.transformer import Part, Table, VideoTransformer
+from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
-from kinetrace.neural.pretrained import DEFAULT_ENCODER, PretrainedExtractor, fingerprint_of
+from kinetrace.neural.pretrained import DEFAULT_ENCODER, PretrainedMeter, fingerprint_of
 from kinetrace.storage import Arrays, checked_array
 
-_OUTPUTS = PretrainedExtractor.outputs
+_OUTPUTS = PretrainedMeter.outputs
 
 
 class PretrainedFeatures(VideoTransformer):
@@ -77,7 +77,7 @@ class PretrainedFeatures(VideoTransformer):
         return self.fingerprint or getattr(self, "fingerprint_", "") or fingerprint_of(self.encoder)
 
     def _needs(self) -> Needs:
-        extractor = PretrainedExtractor(os.fspath(self.encoder), self._fingerprint(), self.device)
+        extractor = PretrainedMeter(os.fspath(self.encoder), self._fingerprint(), self.device)
         return {extractor: _OUTPUTS}
 
     def _learn(self, records: Sequence[Record]) -> None:

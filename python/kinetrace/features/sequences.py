@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from kinetrace.checks import check_integer
 from kinetrace.extraction import CacheSetting, ClusterSetting, Extractor, Record
-from kinetrace.extraction.coding import CodingExtractor
-from kinetrace.extraction.sequences import GrowthFramesExtractor, RgbFramesExtractor
 from kinetrace.extraction.stored import StoredRecord
-from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
 from kinetrace.features.base import Features, Needs, Videos
 from kinetrace.hevc import VARIABLE_NAMES
+from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
+from kinetrace.measures.coding import CodingMeter
+from kinetrace.measures.sequences import GrowthFramesMeter, RgbFramesMeter
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.neural.recipes import FRAME_NETWORKS, VECTOR_NETWORKS
 from kinetrace.neural.windows import Layout, StoredClip
@@ -99,7 +99,7 @@ class GrowthSequence(SequenceFeatures):
         self.cluster = cluster
 
     def _extractor(self) -> Extractor:
-        return GrowthFramesExtractor(**self._plain("size", "fps", "threshold", "alpha", "side"))
+        return GrowthFramesMeter(**self._plain("size", "fps", "threshold", "alpha", "side"))
 
     def _step_shape(self) -> tuple[int, ...]:
         return 1, int(self.side), int(self.side)
@@ -132,7 +132,7 @@ class RgbSequence(SequenceFeatures):
         self.cluster = cluster
 
     def _extractor(self) -> Extractor:
-        return RgbFramesExtractor(**self._plain("fps", "side"))
+        return RgbFramesMeter(**self._plain("fps", "side"))
 
     def _step_shape(self) -> tuple[int, ...]:
         return 3, int(self.side), int(self.side)
@@ -166,7 +166,7 @@ class _CodingSequence(SequenceFeatures):
         self.cluster = cluster
 
     def _extractor(self) -> Extractor:
-        return CodingExtractor(**self._plain("size", "fps", "qp", "search_range"))
+        return CodingMeter(**self._plain("size", "fps", "qp", "search_range"))
 
 
 class HevcSequence(_CodingSequence):

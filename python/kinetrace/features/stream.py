@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from kinetrace import _core
 from kinetrace.extraction import CacheSetting, ClusterSetting
-from kinetrace.extraction.stream import StreamExtractor, StreamVariablesExtractor
-from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
 from kinetrace.features.base import Needs
 from kinetrace.features.motion import MotionFeatures
 from kinetrace.features.transformer import Part, Table, VideoTransformer
 from kinetrace.hevc import VARIABLE_NAMES
+from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
+from kinetrace.measures.stream import StreamExtractor, StreamVariablesExtractor
 from kinetrace.storage import Arrays
 
 # Variables 24 to 31 need the source's pixels.

@@ -12,11 +12,11 @@ from kinetrace import _core
 from kinetrace.errors import DatasetError, InputError, KinetraceError
 from kinetrace.extraction import CacheSetting, Extractor, Record, as_batch, extract_records
 from kinetrace.extraction.batch import open_cache
-from kinetrace.extraction.coding import CodingExtractor
-from kinetrace.extraction.growth import GrowthExtractor
 from kinetrace.extraction.keys import KeyMaker
-from kinetrace.extraction.motion import MotionExtractor
-from kinetrace.extraction.working import DEFAULT_RATE, DEFAULT_SIZE
+from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
+from kinetrace.measures.coding import CodingMeter
+from kinetrace.measures.growth import GrowthMeter
+from kinetrace.measures.motion import MotionMeter
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.neural.extras import require_extra
 from kinetrace.storage import Arrays
@@ -55,10 +55,10 @@ def _variables(arrays: Arrays) -> NDArray[Any]:
 
 _MASKS = DEFAULT_SIZE, DEFAULT_RATE, DEFAULT_THRESHOLD, DEFAULT_ALPHA
 _SEQUENCES = {
-    "growth": _Sequence(GrowthExtractor(*_MASKS), ("frame_size", "packed_patterns"), _patterns),
-    "vectors": _Sequence(MotionExtractor(*_MASKS), ("vectors",), _vectors),
+    "growth": _Sequence(GrowthMeter(*_MASKS), ("frame_size", "packed_patterns"), _patterns),
+    "vectors": _Sequence(MotionMeter(*_MASKS), ("vectors",), _vectors),
     "variables": _Sequence(
-        CodingExtractor(DEFAULT_SIZE, DEFAULT_RATE, qp=22, search_range=32),
+        CodingMeter(DEFAULT_SIZE, DEFAULT_RATE, qp=22, search_range=32),
         ("variables",),
         _variables,
     ),

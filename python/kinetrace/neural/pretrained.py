@@ -1,15 +1,16 @@
 """A frozen pretrained video encoder as an extractor. Importing this does not load torch."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from kinetrace.errors import ModelError
-from kinetrace.extraction import Extractor
+from kinetrace.measures.base import PlainMeter
 from kinetrace.neural.checkpoint import open_checkpoint, unusable_as_error
 from kinetrace.storage import Arrays
-from kinetrace.video import VideoLike
+from kinetrace.video.clip import TimedFrame
 
 if TYPE_CHECKING:
     from kinetrace.neural.xclip import XClip
@@ -18,13 +19,14 @@ DEFAULT_ENCODER = "microsoft/xclip-base-patch32"
 
 
 @dataclass(frozen=True)
-class PretrainedExtractor(Extractor):
+class PretrainedMeter(PlainMeter):
     """Gives X-CLIP's video `embedding`, and its vision tower's output `pooled` over the frames."""
 
     name = "pretrained"
     version = 1
     outputs = ("embedding", "pooled")
     in_workers = False
+    color = "rgb"
 
     encoder: str = field(compare=False)
     """A name on Hugging Face, or a folder. It says where the weights are, not which they are."""
@@ -35,12 +37,15 @@ class PretrainedExtractor(Extractor):
     def prepare(self) -> None:
         _network(self, self.device)
 
-    def __call__(self, video: VideoLike) -> Arrays:
+    def _bytes(self, timed: TimedFrame) -> int:
+        return 1  # Only a few of a clip's frames are held.
+
+    def measure(self, timed: Iterable[TimedFrame]) -> Arrays:
         network = _network(self, self.device)
         from kinetrace.neural.runtime import threads_as_blas
 
         with threads_as_blas():
-            return network(video)
+            return network(frame for _, frame in timed)
 
 
 def fingerprint_of(encoder: str | os.PathLike[str]) -> str:
@@ -49,7 +54,7 @@ def fingerprint_of(encoder: str | os.PathLike[str]) -> str:
 
 
 @lru_cache(maxsize=2)
-def _network(extractor: PretrainedExtractor, device: str) -> "XClip":
+def _network(extractor: PretrainedMeter, device: str) -> "XClip":
     checkpoint = open_checkpoint(extractor.encoder)
     if checkpoint.fingerprint() != extractor.fingerprint:
         raise ModelError(

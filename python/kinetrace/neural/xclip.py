@@ -1,5 +1,7 @@
 """The vision side of X-CLIP, frozen."""
 
+from collections.abc import Iterable
+
 import torch
 from safetensors import safe_open
 from transformers import XCLIPConfig, XCLIPModel
@@ -8,7 +10,7 @@ from kinetrace.neural.checkpoint import Checkpoint
 from kinetrace.neural.preprocessing import Preprocessor
 from kinetrace.neural.sampling import spread_evenly
 from kinetrace.storage import Arrays
-from kinetrace.video import VideoLike, iter_timed_frames
+from kinetrace.video.clip import Pixels
 
 # Only these are read: other keys can make transformers fetch code or open other files.
 _ARCHITECTURE = (
@@ -54,8 +56,7 @@ class XClip:
         self._frames = vision["num_frames"]
         self._preprocessor = Preprocessor(checkpoint.preprocessor, vision["image_size"])
 
-    def __call__(self, video: VideoLike) -> Arrays:
-        frames = (frame for _, frame in iter_timed_frames(video, color="rgb"))
+    def __call__(self, frames: Iterable[Pixels]) -> Arrays:
         crops = spread_evenly(frames, self._frames, self._preprocessor.crop)
         pixels = self._preprocessor.normalise(crops).to(self._device)
         tower, project, integrate = self._parts.values()

@@ -8,7 +8,7 @@ from operator import add
 from typing import Self
 
 from kinetrace.errors import KinetraceError
-from kinetrace.extraction.working import DEFAULT_RATE, thin_out
+from kinetrace.measures.base import DEFAULT_RATE, thin_out
 from kinetrace.results import Event
 from kinetrace.scanning.activity import Moment, sort_frames
 from kinetrace.scanning.events import Namer, News, join_events

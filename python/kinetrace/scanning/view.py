@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from kinetrace.extraction.working import DEFAULT_SIZE, working_shape
 from kinetrace.lazy import lazy_property
+from kinetrace.measures.base import DEFAULT_SIZE, working_shape
 from kinetrace.scanning.regions import Region
 from kinetrace.video.clip import Color, Pixels, Size
 from kinetrace.video.footage import Frame

@@ -12,14 +12,12 @@ import numpy as np
 from kinetrace.checks import check_number
 from kinetrace.errors import InputError
 from kinetrace.extraction import Record
-from kinetrace.extraction.followers import follower_for, frame_rate
-from kinetrace.extraction.stream import StreamExtractor, StreamVariablesExtractor
-from kinetrace.extraction.working import DEFAULT_RATE, MAX_WORKING_BYTES
+from kinetrace.measures.base import DEFAULT_RATE, MAX_WORKING_BYTES, Meter
 from kinetrace.results import Prediction
 from kinetrace.scanning.activity import Moment
 from kinetrace.scanning.spans import Span
 from kinetrace.storage import Arrays
-from kinetrace.video.clip import Pixels, Size
+from kinetrace.video.clip import Size
 
 if TYPE_CHECKING:
     from kinetrace.recognizer import Recognizer
@@ -38,7 +36,7 @@ class Judge:
 
     def __init__(self, model: "Recognizer", window: float | None) -> None:
         extractors = model.features_.extractors()
-        if any(isinstance(e, StreamExtractor | StreamVariablesExtractor) for e in extractors):
+        if not all(isinstance(extractor, Meter) for extractor in extractors):
             raise InputError(
                 f"a {model.method_.features_name} model reads what a clip's own file stores, and "
                 "cannot scan; train one with the method motion"
@@ -48,7 +46,7 @@ class Judge:
         if window is None:
             window = float(np.clip(model.clip_seconds_ or _USUAL_WINDOW, *_DEFAULT_WINDOWS))
         self.window = check_number("window", window, *_WINDOWS)
-        self.rate = frame_rate(extractors, DEFAULT_RATE)
+        self.rate = next((e.rate for e in extractors if isinstance(e, Meter)), DEFAULT_RATE)
         self.classes: list[object] = model.classes_.tolist()
         self._model = model
 
@@ -95,16 +93,12 @@ def _judged(span: Span, verdict: "Prediction | None") -> Span:
 
 
 class _Window:
-    """The last `STEPS` steps' frames, and what each of the model's extractors measured in them."""
+    """The model's meters, holding the last `STEPS` steps' frames."""
 
     def __init__(self, model: "Recognizer", source: Size) -> None:
-        self._model = model
-        self._extractors = model.features_.extractors()
-        self._followers = [follower_for(extractor, source) for extractor in self._extractors]
+        self._model, self._source = model, source
+        self._meters = [e.fresh() for e in model.features_.extractors() if isinstance(e, Meter)]
         self._steps: deque[list[float]] = deque(maxlen=STEPS)
-        self._frames: list[list[Pixels]] = [[] for _ in self._followers]
-        self._rows: list[Arrays] = [{} for _ in self._followers]
-        self._unmeasured = 0
 
     @property
     def is_full(self) -> bool:
@@ -112,11 +106,12 @@ class _Window:
 
     def add(self, moments: list[Moment]) -> None:
         self._steps.append([moment.start for moment in moments])
-        self._unmeasured += len(moments)
-        for follower, frames in zip(self._followers, self._frames, strict=True):
-            frames += (moment.view.pixels(follower.size, follower.color) for moment in moments)
-            del frames[: -sum(map(len, self._steps))]
-            if len(frames) * frames[0].size > MAX_WORKING_BYTES:
+        for meter in self._meters:
+            meter.forget(self._steps[0][0])
+            for moment in moments:
+                pixels = moment.view.pixels(meter.shape(self._source), meter.color)
+                meter.push(pixels, moment.start)
+            if sum(map(len, self._steps)) * pixels.size > MAX_WORKING_BYTES:
                 raise InputError(
                     f"a window of this model's frames takes over {MAX_WORKING_BYTES >> 30} GiB; "
                     "give a shorter window, or train with a smaller size or fps"
@@ -124,14 +119,9 @@ class _Window:
 
     def judge(self) -> "Prediction | None":
         """None for a single frame."""
-        times = np.concatenate(self._steps)
-        if len(times) < 2:
+        if sum(map(len, self._steps)) < 2:
             return None
-        arrays: Arrays = {"times": times[1:]}
-        for follower, frames, rows in zip(self._followers, self._frames, self._rows, strict=True):
-            for name, new in follower.measure(np.stack(frames), self._unmeasured).items():
-                kept = [rows[name][len(new) - len(times) :]] if name in rows else []
-                rows[name] = np.concatenate([*kept, new])
-            arrays |= follower.describe({**rows, "times": times})
-        self._unmeasured = 0
-        return self._model.recognize([Record(frozenset(self._extractors), arrays)])[0]
+        arrays: Arrays = {}
+        for meter in self._meters:
+            arrays |= meter.window()
+        return self._model.recognize([Record(frozenset(self._meters), arrays)])[0]

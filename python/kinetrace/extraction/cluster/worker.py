@@ -7,9 +7,9 @@ from pathlib import Path
 
 from kinetrace._version import __version__
 from kinetrace.errors import KinetraceError
-from kinetrace.extraction.extractor import Extractor
 from kinetrace.extraction.keys import KeyMaker
 from kinetrace.extraction.tasks import Outcome, Task
+from kinetrace.measures.base import Extractor
 from kinetrace.video.clip import as_clip, frames_of
 
 _SAME_FILES = "workers need the same files at the same paths"

@@ -7,7 +7,7 @@ the share of the block that has a vector.
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.extraction.motion import find_repeats
+from kinetrace.measures.motion import find_repeats
 from kinetrace.video.clip import Size
 from kinetrace.video.grid import block_count
 

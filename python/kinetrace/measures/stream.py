@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace import _core
-from kinetrace.extraction.extractor import Extractor
-from kinetrace.extraction.fields import FieldScaler, fill_gaps, restore_speed
-from kinetrace.extraction.motion import find_repeats, pack_vectors
-from kinetrace.extraction.working import (
+from kinetrace.measures.base import (
     MAX_WORKING_BYTES,
-    WorkingExtractor,
+    Extractor,
+    WorkingSettings,
     thin_out,
     working_shape,
 )
+from kinetrace.measures.fields import FieldScaler, fill_gaps, restore_speed
+from kinetrace.measures.motion import find_repeats, pack_vectors
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
 from kinetrace.video.clip import refusal, too_few_frames
@@ -26,8 +26,8 @@ _ALL_INTRA = "has no predicted frames, so it stores no motion; the method motion
 
 
 @dataclass(frozen=True)
-class StreamExtractor(WorkingExtractor):
-    """The arrays of `MotionExtractor` that need no pixels, from the vectors in the file."""
+class StreamExtractor(WorkingSettings, Extractor):
+    """The arrays of `MotionMeter` that need no pixels, from the vectors in the file."""
 
     name = "stream"
     version = 2

@@ -6,8 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from kinetrace.extraction.extractor import Extractor
-from kinetrace.extraction.working import DEFAULT_RATE, thin_out
+from kinetrace.measures.base import DEFAULT_RATE, Extractor, thin_out
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike, iter_timed_frames
 from kinetrace.video.clip import Pixels

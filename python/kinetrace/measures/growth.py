@@ -1,21 +1,22 @@
 """Growth patterns of a clip, and the templates made from them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from kinetrace.checks import check_number
-from kinetrace.extraction.masks import into_foreground, map_growth
-from kinetrace.extraction.templates import person_templates
-from kinetrace.extraction.working import WorkingExtractor
+from kinetrace.measures.base import PlainMeter, WorkingSettings
+from kinetrace.measures.masks import into_foreground, map_growth, stack_pictures
+from kinetrace.measures.templates import person_templates
 from kinetrace.motion.movement import anything_moves
 from kinetrace.storage import Arrays
-from kinetrace.video import VideoLike
+from kinetrace.video.clip import TimedFrame
 
 
 @dataclass(frozen=True)
-class GrowthExtractor(WorkingExtractor):
+class GrowthMeter(WorkingSettings, PlainMeter):
     name = "growth"
     version = 2
     outputs: ClassVar[tuple[str, ...]] = (
@@ -34,8 +35,8 @@ class GrowthExtractor(WorkingExtractor):
         check_number("threshold", self.threshold, 0, 255)
         check_number("alpha", self.alpha, 0, 1)
 
-    def __call__(self, video: VideoLike) -> Arrays:
-        frames, times = self.load(video)
+    def measure(self, timed: Iterable[TimedFrame]) -> Arrays:
+        frames, times = stack_pictures(timed)
         moves = anything_moves(zip(times, frames, strict=True))
         masks = into_foreground(frames, self.threshold, self.alpha)
         return {

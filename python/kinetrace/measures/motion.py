@@ -1,5 +1,6 @@
 """All that the `motion` features need of a clip's pixels, from one pass of the decoder."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,13 +8,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from kinetrace import _core
-from kinetrace.extraction.growth import GrowthExtractor
-from kinetrace.extraction.masks import into_foreground, steady_exposure
-from kinetrace.extraction.templates import person_templates
+from kinetrace.measures.growth import GrowthMeter
+from kinetrace.measures.masks import into_foreground, stack_pictures, steady_exposure
+from kinetrace.measures.templates import person_templates
 from kinetrace.motion import estimate_motion
 from kinetrace.motion.movement import anything_moves
 from kinetrace.storage import Arrays
-from kinetrace.video import VideoLike
+from kinetrace.video.clip import TimedFrame
 
 # A frame is a repeat if it moves less than this share of the frames shortly before and after it.
 _REPEAT_SHARE = 0.15
@@ -21,7 +22,7 @@ _REPEAT_REACH = 5  # enough for 5 frames a second stored as 30
 
 
 @dataclass(frozen=True)
-class MotionExtractor(GrowthExtractor):
+class MotionMeter(GrowthMeter):
     """Per frame, less the first and any repeats: block vectors in 1/32 pixel, the camera's affine
     motion, edge histograms, the time, and the seconds since the frame before."""
 
@@ -29,8 +30,8 @@ class MotionExtractor(GrowthExtractor):
     version = 2
     outputs = ("times", "elapsed", "frame_size", "vectors", "camera", "edges", "templates", "moves")
 
-    def __call__(self, video: VideoLike) -> Arrays:
-        frames, times = self.load(video)
+    def measure(self, timed: Iterable[TimedFrame]) -> Arrays:
+        frames, times = stack_pictures(timed)
         steady_exposure(frames)
         vectors = estimate_motion(frames).vectors
         kept = np.concatenate([[True], ~find_repeats(vectors[1:])])

@@ -1,23 +1,26 @@
 """A whole clip as small square frames, for the networks."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.checks import check_integer, check_number
-from kinetrace.extraction.extractor import Extractor
-from kinetrace.extraction.masks import into_foreground, map_growth
-from kinetrace.extraction.working import WorkingExtractor, stack_working, thin_out
+from kinetrace.measures.base import (
+    PlainMeter,
+    WorkingSettings,
+    stack,
+)
+from kinetrace.measures.masks import into_foreground, map_growth, stack_pictures
 from kinetrace.storage import Arrays
-from kinetrace.video import VideoLike, iter_timed_frames
-from kinetrace.video.clip import refusal
+from kinetrace.video.clip import Size, TimedFrame
 
 _SIDES = (32, 256)
 
 
 @dataclass(frozen=True)
-class GrowthFramesExtractor(WorkingExtractor):
+class GrowthFramesMeter(WorkingSettings, PlainMeter):
     """Growth patterns as (T, side, side) bits, packed along the rows."""
 
     name = "growth-frames"
@@ -34,19 +37,20 @@ class GrowthFramesExtractor(WorkingExtractor):
         check_number("alpha", self.alpha, 0, 1)
         check_integer("side", self.side, *_SIDES)
 
-    def __call__(self, video: VideoLike) -> Arrays:
-        masks = into_foreground(self.load(video)[0], self.threshold, self.alpha)
+    def measure(self, timed: Iterable[TimedFrame]) -> Arrays:
+        masks = into_foreground(stack_pictures(timed)[0], self.threshold, self.alpha)
         patterns = map_growth(masks, lambda run, _: shrink_masks(run, self.side))
         return {"packed_patterns": np.packbits(patterns, axis=-1)}
 
 
 @dataclass(frozen=True)
-class RgbFramesExtractor(Extractor):
+class RgbFramesMeter(PlainMeter):
     """Frames as uint8 (T, side, side, 3)."""
 
     name = "rgb-frames"
     version = 1
     outputs = ("frames",)
+    color = "rgb"
 
     fps: float | None
     side: int
@@ -56,12 +60,15 @@ class RgbFramesExtractor(Extractor):
             check_number("fps", self.fps, 0.1, 1000)
         check_integer("side", self.side, *_SIDES)
 
-    def __call__(self, video: VideoLike) -> Arrays:
-        timed = iter_timed_frames(video, color="rgb", size=(self.side, self.side))
-        frames, _ = stack_working(video, thin_out(timed, self.fps), self.fps)
-        if len(frames) < 2:
-            raise refusal(video, "has only one frame, and an action needs at least two")
-        return {"frames": frames}
+    @property
+    def rate(self) -> float | None:
+        return self.fps
+
+    def shape(self, source: Size) -> Size:
+        return self.side, self.side
+
+    def measure(self, timed: Iterable[TimedFrame]) -> Arrays:
+        return {"frames": stack(timed)[0]}
 
 
 def shrink_masks(masks: NDArray[np.bool_], side: int) -> NDArray[np.bool_]:

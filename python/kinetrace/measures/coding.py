@@ -1,22 +1,20 @@
 """One pass of the encoder, which serves both the variables and the phases."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.extraction.working import MAX_WORKING_BYTES, WorkingExtractor
 from kinetrace.hevc.encode import encode_frames, result_bytes
 from kinetrace.hevc.settings import EncoderSettings
+from kinetrace.measures.base import PlainMeter, WorkingSettings
 from kinetrace.storage import Arrays
-from kinetrace.video import VideoLike
-from kinetrace.video.length import within_limit
-
-_ADVICE = "use scan for long video, or give a start and an end for each action in it"
+from kinetrace.video.clip import TimedFrame
 
 
 @dataclass(frozen=True)
-class CodingExtractor(WorkingExtractor):
+class CodingMeter(WorkingSettings, PlainMeter):
     name = "coding"
     version = 2
     outputs = ("times", "frame_size", "variables", "vectors", "valid", "phase_projection")
@@ -28,17 +26,11 @@ class CodingExtractor(WorkingExtractor):
         super().__post_init__()
         EncoderSettings(self.qp, self.search_range)
 
-    def __call__(self, video: VideoLike) -> Arrays:
-        # The frames are not held, so the limit is on what the encoder reports of them.
-        frames = within_limit(
-            video,
-            self.frames(video),
-            result_bytes,
-            _ADVICE,
-            most_bytes=MAX_WORKING_BYTES,
-            gap=1 / self.fps if self.fps else 0,
-        )
-        coded = encode_frames(frames, EncoderSettings(self.qp, self.search_range))
+    def _bytes(self, timed: TimedFrame) -> int:
+        return result_bytes(timed)  # A clip's frames are not held.
+
+    def measure(self, timed: Iterable[TimedFrame]) -> Arrays:
+        coded = encode_frames(iter(timed), EncoderSettings(self.qp, self.search_range))
         return {
             "times": coded.times,
             "frame_size": np.array(coded.motion.frame_size),

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace import _core
-from kinetrace.extraction.masks import Masks, map_growth
+from kinetrace.measures.masks import Masks, map_growth
 
 CELLS = 16
 _MAPS = ("mask_mean", "mask_std", "growth_mean", "growth_std")

@@ -1,0 +1,195 @@
+"""What an extractor and a meter are, and the size and frame rate that they work at."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetrace.checks import check_integer, check_number
+from kinetrace.lazy import lazy_property
+from kinetrace.storage import Arrays
+from kinetrace.video import VideoLike, iter_timed_frames, resize
+from kinetrace.video.clip import Color, Pixels, Size, TimedFrame, refusal
+from kinetrace.video.length import within_limit
+
+DEFAULT_SIZE = 240
+DEFAULT_RATE = 25.0
+MAX_WORKING_BYTES = 1 << 30
+
+_ADVICE = "use scan for long video, give a start and an end for each action, or set a lower size"
+_MAX_ASPECT = 4
+# A frame is kept once this share of a working interval has passed, so 30 fps passes whole at 25.
+_EARLIEST = 0.76
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Extractor(ABC):
+    """Turns one video into named arrays. Its fields are all the settings that affect them."""
+
+    name: ClassVar[str]
+    version: ClassVar[int]
+    """Goes up whenever the same video and settings would give other arrays."""
+    outputs: ClassVar[tuple[str, ...]]
+
+    in_workers: ClassVar[bool] = True
+    """False for one that uses all the cores itself, or is too slow to load in each worker."""
+
+    def prepare(self) -> None:  # noqa: B027
+        """Called before a batch that has work to do. Raises what would fail every clip."""
+
+    @abstractmethod
+    def __call__(self, video: VideoLike) -> Arrays: ...
+
+
+@dataclass(frozen=True)
+class Meter(Extractor):
+    """An extractor that is pushed frames, and gives the arrays of any run of them.
+
+    A training clip is every frame pushed and one window taken. A scan takes many windows, and each
+    has exactly the arrays that its frames would have as a clip. So a window may share work with
+    the one before, but must not depend on any frame outside it.
+
+    A meter that is never pushed holds only its settings, and can be shared, hashed and pickled.
+    """
+
+    color: ClassVar[Color] = "gray"
+
+    @property
+    def rate(self) -> float | None:
+        """The frames a second that a video is thinned to. None keeps every frame."""
+        return None
+
+    def shape(self, source: Size) -> Size:
+        """The size at which it takes the frames of a video of the size `source`."""
+        return source
+
+    @abstractmethod
+    def push(self, frame: Pixels, time: float) -> None:
+        """Takes the next frame, at `shape` and in `color`. The caller may then reuse its memory."""
+
+    @abstractmethod
+    def window(self, start: float = -math.inf, end: float = math.inf) -> Arrays:
+        """The arrays of the frames with `start <= time < end`, of which there are at least two."""
+
+    @abstractmethod
+    def forget(self, before: float) -> None:
+        """Frees the frames before this time."""
+
+    def fresh(self) -> Self:
+        """A meter with the same settings and no frames."""
+        return replace(self)
+
+    def __call__(self, video: VideoLike) -> Arrays:
+        meter = self.fresh()
+        for time, frame in self.frames(video):
+            meter.push(frame, time)
+        return meter.window()
+
+    def frames(self, video: VideoLike) -> Iterator[TimedFrame]:
+        """A clip's frames as `push` takes them: at least two, and no more than can be held."""
+        thinned = thin_out(iter_timed_frames(video, color=self.color), self.rate)
+        timed = ((time, resize(frame, self.shape(frame.shape[:2]))) for time, frame in thinned)
+        count = 0
+        for item in within_limit(
+            video, timed, self._bytes, _ADVICE, most_bytes=MAX_WORKING_BYTES, gap=_gap(self.rate)
+        ):
+            count += 1
+            yield item
+        if count < 2:
+            rate = f" at {self.rate:g} frames a second" if self.rate else ""
+            raise refusal(video, f"has only one frame{rate}, and motion needs at least two")
+
+    def _bytes(self, timed: TimedFrame) -> int:
+        """The memory that a clip needs for each frame."""
+        return timed[1].size
+
+
+@dataclass(frozen=True)
+class PlainMeter(Meter):
+    """A meter whose windows share no work. It holds the frames and measures each window anew."""
+
+    @abstractmethod
+    def measure(self, timed: Iterable[TimedFrame]) -> Arrays: ...
+
+    @lazy_property
+    def _held(self) -> deque[TimedFrame]:
+        return deque()
+
+    def push(self, frame: Pixels, time: float) -> None:
+        self._held.append((time, frame.copy()))
+
+    def window(self, start: float = -math.inf, end: float = math.inf) -> Arrays:
+        return self.measure(timed for timed in self._held if start <= timed[0] < end)
+
+    def forget(self, before: float) -> None:
+        while self._held and self._held[0][0] < before:
+            self._held.popleft()
+
+    def __call__(self, video: VideoLike) -> Arrays:
+        return self.measure(self.frames(video))  # The same, without holding the frames.
+
+
+@dataclass(frozen=True)
+class WorkingSettings:
+    """Frames have `size` pixels on their short side, and come at about `fps`.
+
+    None keeps the video's own size or rate. Frames are dropped to lower the rate, and never added.
+    """
+
+    size: int | None
+    fps: float | None
+
+    def __post_init__(self) -> None:
+        if self.size is not None:
+            check_integer("size", self.size, 32, 2160)
+        if self.fps is not None:
+            check_number("fps", self.fps, 0.1, 1000)
+
+    @property
+    def rate(self) -> float | None:
+        return self.fps
+
+    def shape(self, source: Size) -> Size:
+        return working_shape(source, self.size)
+
+
+def stack(timed: Iterable[TimedFrame]) -> tuple[Pixels, NDArray[np.float64]]:
+    """The frames as one new array, and their times."""
+    frames, times = np.empty(0, np.uint8), []
+    for count, (time, frame) in enumerate(timed):
+        if count == len(frames):
+            # In place: a large block is remapped, not copied. No view of it is alive.
+            frames.resize((count + count // 8 + 16, *frame.shape), refcheck=False)
+        frames[count] = frame
+        times.append(time)
+    frames.resize((len(times), *frames.shape[1:]), refcheck=False)
+    return frames, np.array(times)
+
+
+def working_shape(shape: tuple[int, ...], size: int | None) -> tuple[int, int]:
+    height, width = shape
+    if size is None:
+        return height, width
+    scale = min(size / min(shape), _MAX_ASPECT * size / max(shape))
+    return max(1, round(height * scale)), max(1, round(width * scale))
+
+
+def thin_out(
+    frames: Iterable[tuple[float, Item]], fps: float | None
+) -> Iterator[tuple[float, Item]]:
+    gap, kept = _gap(fps), -math.inf
+    for time, frame in frames:
+        if time - kept >= gap:
+            kept = time
+            yield time, frame
+
+
+def _gap(fps: float | None) -> float:
+    return _EARLIEST / fps if fps else 0
