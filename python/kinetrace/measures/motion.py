@@ -1,14 +1,15 @@
 """All that the `motion` features need of a clip's pixels, from one pass of the decoder."""
 
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from kinetrace import _core
-from kinetrace.measures.growth import GrowthMeter
+from kinetrace.measures.growth import GrowthMeter, Layers
 from kinetrace.measures.masks import into_foreground, stack_pictures, steady_exposure
 from kinetrace.measures.templates import person_templates
 from kinetrace.motion import estimate_motion
@@ -29,6 +30,10 @@ class MotionMeter(GrowthMeter):
     name = "motion"
     version = 2
     outputs = ("times", "elapsed", "frame_size", "vectors", "camera", "edges", "templates", "moves")
+
+    def layers(self, start: float = -math.inf, end: float = math.inf) -> Layers:
+        layers = super().layers(start, end)
+        return replace(layers, vectors=estimate_motion(layers.frames).vectors)
 
     def measure(self, timed: Iterable[TimedFrame]) -> Arrays:
         frames, times = stack_pictures(timed)

@@ -128,6 +128,12 @@ def anything_moves(frames: Iterable[TimedFrame]) -> bool:
     return len(looks) < 4 and last_change is not None and bool(np.isfinite(last_change).any())
 
 
+def changed_share(before: Pixels, after: Pixels, levels: int) -> float:
+    """The share of the pixels that differ by more than `levels` between two grey frames."""
+    difference = np.maximum(before, after) - np.minimum(before, after)
+    return np.count_nonzero(difference > levels) / after.size
+
+
 def block_changes(
     before: Pixels, after: Pixels, camera: Iterable[Iterable[float]] = _FIXED
 ) -> NDArray[np.float32]:
