@@ -1,5 +1,6 @@
 """`Recognizer`, the estimator that goes from videos to labels."""
 
 from kinetrace.recognizer.estimator import Recognizer
+from kinetrace.recognizer.model import Model
 
-__all__ = ["Recognizer"]
+__all__ = ["Model", "Recognizer"]

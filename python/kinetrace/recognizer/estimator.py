@@ -20,6 +20,7 @@ from kinetrace.features import Features, SequenceFeatures, Videos
 from kinetrace.features.base import ClusterEstimator
 from kinetrace.methods import DEFAULT_METHOD, Method
 from kinetrace.recognizer.labels import encode, no_class
+from kinetrace.recognizer.model import Model
 from kinetrace.recognizer.parameters import (
     fitted_features,
     network_plan,
@@ -85,6 +86,12 @@ class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
         self.cache = cache
         self.device = device
         self.cluster = cluster
+
+    @property
+    def model_(self) -> Model:
+        """The trained model, with the present settings of `features_` and the present device."""
+        fitted_features(self)
+        return Model(self)
 
     def extract(
         self,
