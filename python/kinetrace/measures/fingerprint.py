@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
@@ -17,7 +16,6 @@ NOISE = 4
 """The grey levels by which coarse compression may change a pixel of a thumbnail."""
 
 _MOST_SECONDS = 60  # for which a still clip is read
-_FINE = 512  # the side at which black bars are measured and cut off
 _BLACK = 32  # the brightest that a bar may be
 _ALL = slice(None)
 
@@ -51,14 +49,8 @@ class FingerprintExtractor(Extractor):
 
 def _thumbnails(video: VideoLike) -> Iterator[tuple[float, Pixels]]:
     """Each frame's time and its picture, less any black bars, which a copy may have or lack."""
-    frames = iter_timed_frames(video, size=(SIDE, SIDE))
-    for time, frame in islice(frames, 1):
-        if _between_bars(frame) == _between_bars(frame.T) == _ALL:
-            yield time, frame
-            yield from frames
-            return
     inside: tuple[slice, slice] | None = None
-    for time, frame in iter_timed_frames(video, size=(_FINE, _FINE)):
+    for time, frame in iter_timed_frames(video):
         inside = inside or (_between_bars(frame), _between_bars(frame.T))
         yield time, resize(frame[inside], (SIDE, SIDE))
 

@@ -57,7 +57,7 @@ def _restore(cls: type[Model], header: dict[str, Any], arrays: Arrays) -> Model:
     if model.clip_seconds_ is not None:
         check_number("clip_seconds", model.clip_seconds_, 0, 1e9)
     # A file that does not say is taken to have been trained at its working rate.
-    working = header["feature_settings"].get("fps")
+    working = getattr(model.features_, "fps", None)
     model.clip_fps_ = None
     if rates := header.get("clip_fps", working and (working, working)):
         low, high = (check_number("clip_fps", rate, 1e-3, 1e3) for rate in rates)
