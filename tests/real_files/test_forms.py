@@ -1,7 +1,9 @@
 """Every form gives the scene that went in, and the results of a clean file of the same frames."""
 
+import csv
 import json
 import shutil
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kinetrace
-from kinetrace import VideoError, read_frames
+from kinetrace import VideoError, load_dataset, read_frames
 from kinetrace.cli.terminal import PARTLY_FAILED
 from kinetrace.video import load_grey
 from kinetrace.video.footage import open_footage
@@ -178,11 +180,16 @@ def test_a_batch_names_what_is_cut_and_goes_on(run, model, tmp_path):
     for file in (*cut[:2], cut[2] / "10.png"):
         file.write_bytes(file.read_bytes()[:-9])
     learning = ("--method", "growth", *SMALL)
+    # The forms are copies of each other, so only a split that is given can part them.
+    listed = load_dataset(clips)
+    with (tmp_path / "split.csv").open("w", newline="") as table:
+        rows = zip((clip.path for clip in listed.clips), listed.labels, cycle(("train", "test")))
+        csv.writer(table).writerows([("path", "label", "split"), *rows])
     for command in (
         ("predict", model, clips),
         ("extract", clips, "--features", "growth", "-o", tmp_path / "out"),
         ("train", clips, "-o", tmp_path / "model.ktm", *learning),
-        ("evaluate", clips, *learning, "--groups", "^(.)", "--folds", 2, "--json"),
+        ("evaluate", tmp_path / "split.csv", *learning, "--json"),
     ):
         result = run(*command, "--jobs", 1, status=PARTLY_FAILED)
         named = [line for line in result.stderr.splitlines() if "truncated" in line]
