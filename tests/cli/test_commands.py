@@ -99,3 +99,9 @@ def test_demo_keeps_its_work_beside_the_users_files(run, tmp_path):
     assert (tmp_path / "model.ktm").read_text() == "mine"
     video = min(tmp_path.glob("clips-2/*/*.mp4"))
     assert f"\t{video.parent.name}\t" in run("predict", tmp_path / "model-2.ktm", video).stdout
+
+
+@pytest.mark.parametrize("command", ["predict", "extract"])
+def test_a_seed_that_does_nothing_is_accepted_but_not_offered(run, command):
+    assert "--seed" not in run(command, "--seed", 3, "--help").stdout
+    assert "--seed" in run("train", "--help").stdout

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from kinetrace import Clip, read_frames
-from kinetrace.cli.settings import parse_time
+from kinetrace.cli.show import typed_time
 from kinetrace.drawing import contact_sheet, iter_panels
 from support.clips import assert_close, moving_pattern, write_clip
 
@@ -31,7 +31,8 @@ def test_times_as_a_scan_prints_them(run, video, tmp_path):
     run("show", video, "-o", tmp_path / "a.png", "--start", "0:00:00.2", "--end", "0:01")
     run("show", video, "-o", tmp_path / "b.png", "--start", 0.2, "--end", 1)
     assert (tmp_path / "a.png").read_bytes() == (tmp_path / "b.png").read_bytes()
-    assert [parse_time(text) for text in ("1:02:00", "75:01.5", "1e2")] == [3720, 4501.5, 100]
+    typed = ("1:02:00", "75:01.5", "1e2", "1:75:00", " 3")
+    assert list(map(typed_time, typed)) == [3720, 4501.5, 100, 8100, 3]
     assert "not a time" in run("show", video, "-o", "c.png", "--end", "1:75", status=2).stderr
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import kinetrace as kt
 from kinetrace.drawing import analysis, contact_sheet, iter_panels, save_panels
 from kinetrace.drawing.analysis import Settings
-from kinetrace.drawing.layout import clock
+from kinetrace.drawing.layout import time_label
 from kinetrace.drawing.masks import GROWTH_COLOR, MASK_COLOR
 from kinetrace.drawing.stretches import Footage, choose_moments
 from kinetrace.features import HevcVariables, MotionFeatures
@@ -130,7 +130,7 @@ def test_a_tiny_frame_at_its_own_size():
 
 def test_clock():
     times = [0, 3.2, 59.999, 63.2, 3663.2]
-    assert list(map(clock, times)) == ["0.00 s", "3.20 s", "1:00.00", "1:03.20", "1:01:03.20"]
+    assert list(map(time_label, times)) == ["0.00 s", "3.20 s", "1:00.00", "1:03.20", "1:01:03.20"]
 
 
 def test_bad_arguments(tmp_path):

@@ -18,9 +18,9 @@ from kinetrace.neural.checkpoint import open_checkpoint
 from kinetrace.neural.preprocessing import Preprocessor
 from kinetrace.neural.pretrained import PretrainedMeter, fingerprint_of
 from kinetrace.neural.runtime import threads_as_blas
-from kinetrace.neural.sampling import spread_evenly
 from kinetrace.neural.xclip import XClip
 from kinetrace.video import Clip, read_frames, write_video
+from kinetrace.video.sampling import spread_evenly
 from support.tiny_encoder import FRAMES, SIDE, WIDTHS, make_tiny_encoder
 
 

@@ -10,10 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinetrace.datasets import find_groups, load_dataset
-from kinetrace.datasets.text import unescape, unguard
 from kinetrace.errors import DatasetError, OutputError
 from kinetrace.report import EventWriter, ScanOutputs
-from kinetrace.report.text import clock, csv_line
+from kinetrace.text import clock, csv_line, unescape, unguard
 from kinetrace.video import Clip, read_frames
 from support.reports import HOSTILE, ORIGIN, SHOWN, MadeUpScan, event, record
 

@@ -13,9 +13,8 @@ from kinetrace.cli.settings import comma_list, parse_settings, share_settings
 from kinetrace.cli.tables import predictions_csv, say_comparison, say_evaluation
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, say_notes, warn
 from kinetrace.errors import InputError
-from kinetrace.files import Kind, check_apart, check_output, write_output
+from kinetrace.files import BOM, CheckedRows, Kind, check_apart, check_output, write_output
 from kinetrace.report import write_report
-from kinetrace.report.text import BOM, CheckedRows
 
 
 def evaluate(

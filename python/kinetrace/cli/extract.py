@@ -49,7 +49,7 @@ def extract(
     ] = None,
     fps: options.Fps = None,
     jobs: options.Jobs = None,
-    seed: options.Seed = 0,
+    seed: options.UnusedSeed = 0,
     no_cache: options.NoCache = False,
     cluster: options.Cluster = None,
 ) -> None:

@@ -102,6 +102,8 @@ Jobs = Annotated[
 Seed = Annotated[
     int, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="Seed for random choices.")
 ]
+UnusedSeed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, metavar="N", hidden=True)]
+"""Accepted where nothing is random, so that a script can pass it to every command."""
 NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write the feature cache.")]
 Cluster = Annotated[
     str | None,

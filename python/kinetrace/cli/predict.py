@@ -29,7 +29,7 @@ def predict(
     encoder: options.Encoder = None,
     device: options.Device = "auto",
     jobs: options.Jobs = None,
-    seed: options.Seed = 0,
+    seed: options.UnusedSeed = 0,
     no_cache: options.NoCache = False,
     cluster: options.Cluster = None,
 ) -> None:

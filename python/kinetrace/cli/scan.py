@@ -14,7 +14,7 @@ from kinetrace.cli.terminal import PARTLY_FAILED, say_notes, seconds_bar, warn
 from kinetrace.errors import InputError
 from kinetrace.report import ScanOutputs
 from kinetrace.report.events import Format, check_format, format_of
-from kinetrace.report.text import counted, duration
+from kinetrace.text import counted, duration
 
 if TYPE_CHECKING:
     from kinetrace.scanning import Scan

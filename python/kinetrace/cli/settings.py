@@ -1,16 +1,12 @@
 """A method's settings and other values, as they are typed on the command line."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-
-from typer import BadParameter
 
 from kinetrace.errors import InputError
 
 _LISTS = ("channels",)
 _TEXTS = ("encoder", "fingerprint")
-_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:\.\d+)?)")
 
 
 def parse_settings(assignments: Iterable[str], **named: str | None) -> dict[str, object]:
@@ -50,17 +46,6 @@ def share_settings(
             f"the settings are {', '.join(anywhere)}"
         )
     return [{k: v for k, v in settings.items() if k in names} for names in known]
-
-
-def parse_time(text: str) -> float:
-    """Seconds, `M:SS`, or `H:MM:SS.S` as `scan` prints it."""
-    if clock := _CLOCK.fullmatch(text):
-        hours, minutes, seconds = (float(part or 0) for part in clock.groups())
-        return 3600 * hours + 60 * minutes + seconds
-    try:
-        return float(text)
-    except ValueError:
-        raise BadParameter(f"'{text}' is not a time; write seconds (75.5) or 1:15.5") from None
 
 
 def comma_list(text: str) -> list[str]:

@@ -3,14 +3,23 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from kinetrace.cli import options
-from kinetrace.cli.settings import comma_list, parse_settings, parse_time
+from kinetrace.cli.settings import comma_list, parse_settings
 from kinetrace.cli.terminal import progress_bars, say
+from kinetrace.text import TIME_ADVICE, parse_time
 from kinetrace.video import Clip
 
 _MOST_THREADS = 8  # each holds frames, and more decode no faster
+
+
+def typed_time(text: str) -> float:
+    """Any number passes, such as -1 or inf, for `Clip` to judge."""
+    try:
+        return float(text) if (seconds := parse_time(text)) is None else seconds
+    except ValueError:
+        raise BadParameter(f"'{text}' is not a time; {TIME_ADVICE}") from None
 
 
 def show(
@@ -21,10 +30,10 @@ def show(
     ],
     start: Annotated[
         float | None,
-        Option(metavar="TIME", parser=parse_time, help="Where to begin: seconds, M:SS or H:MM:SS."),
+        Option(metavar="TIME", parser=typed_time, help="Where to begin: seconds, M:SS or H:MM:SS."),
     ] = None,
     end: Annotated[
-        float | None, Option(metavar="TIME", parser=parse_time, help="Where to stop.")
+        float | None, Option(metavar="TIME", parser=typed_time, help="Where to stop.")
     ] = None,
     panels: Annotated[
         list[str] | None,

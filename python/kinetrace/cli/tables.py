@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kinetrace.cli.terminal import say, say_table
-from kinetrace.report.text import csv_line
+from kinetrace.text import csv_line, some
 
 if TYPE_CHECKING:
     from kinetrace.evaluation import Comparison, Evaluation, TTest
@@ -44,7 +44,7 @@ def say_evaluation(result: "Evaluation") -> None:
     _say_baseline(result)
     if result.auc is not None:
         say(f"AUC: {result.auc:.3f} (each class against the rest; guessing scores 0.500)")
-    missed = f". Never found: {_never_found(result)}" if result.never_found else ""
+    missed = f". Never found: {some(result.never_found)}" if result.never_found else ""
     say(
         f"Balanced accuracy: {result.balanced_accuracy:.1%} "
         f"(mean over classes; guessing scores {result.balanced_chance:.1%}){missed}"
@@ -111,7 +111,7 @@ def say_comparison(comparison: "Comparison") -> None:
         say(f"Clips left out for all methods as unreadable: {len(first.left_out)}")
     for result in each:
         if result.never_found:
-            say(f"Never found by {result.method}: {_never_found(result)}")
+            say(f"Never found by {result.method}: {some(result.never_found)}")
 
 
 def _say_baseline(result: "Evaluation") -> None:
@@ -119,12 +119,6 @@ def _say_baseline(result: "Evaluation") -> None:
         f"Always guessing the largest class, {result.largest_class}, "
         f"has an accuracy of {result.largest_class_accuracy:.1%}."
     )
-
-
-def _never_found(result: "Evaluation") -> str:
-    from kinetrace.datasets.text import some
-
-    return some(result.never_found)
 
 
 def _verdict(test: "TTest", level: float) -> list[str]:

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeRemainingColumn
 
 from kinetrace.cli.passwords import without_passwords
-from kinetrace.report.text import clock, printable
+from kinetrace.text import clock, printable
 
 if TYPE_CHECKING:
     from kinetrace import evaluation

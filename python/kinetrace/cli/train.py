@@ -9,6 +9,7 @@ from kinetrace.cli import options
 from kinetrace.cli.settings import parse_settings
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, say_notes, warn
 from kinetrace.files import Kind, check_output
+from kinetrace.text import some
 
 
 def train(
@@ -34,7 +35,6 @@ def train(
     Clips that cannot be read are named, the model is trained on the rest, and the exit status is 3.
     """
     from kinetrace import evaluation
-    from kinetrace.datasets.text import some
 
     settings = parse_settings(assignments or (), recipe=recipe, encoder=encoder)
     recognizer = options.new_recognizer(method, jobs, seed, not no_cache, settings, device)

@@ -8,9 +8,9 @@ from itertools import combinations
 from typing import TypeAlias
 
 from kinetrace.datasets.dataset import Part
-from kinetrace.datasets.text import loose
 from kinetrace.datasets.times import Unit, rough_seconds
 from kinetrace.errors import InputError
+from kinetrace.text import loose
 
 Columns: TypeAlias = str | Mapping[str, str | Sequence[str]]
 Roles: TypeAlias = dict[str, list[str]]

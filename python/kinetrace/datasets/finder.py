@@ -9,9 +9,15 @@ from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 from kinetrace.datasets.folders import is_video_name
-from kinetrace.datasets.text import loose, may_be_url, some, unescape
+from kinetrace.text import loose, some, unescape
 
 _SEARCH_DEPTH = 4  # as in videos/train/CLASS/NAME.mp4
+# Also a URL whose // was folded by Path, or that has a password and no scheme.
+_URL = re.compile(r"\w\w:/|^[^\s/\\:]{2,}:.*@", re.IGNORECASE)
+
+
+def may_be_url(text: str) -> bool:
+    return bool(_URL.search(text))
 
 
 class Finder:

@@ -7,9 +7,9 @@ from pathlib import Path
 from kinetrace.datasets.dataset import Dataset
 from kinetrace.datasets.image_folders import find_image_folders
 from kinetrace.datasets.naming import PERSON_WORDS, scanned_recording
-from kinetrace.datasets.text import count, loose, some, unify
 from kinetrace.errors import DatasetError
 from kinetrace.results import MOVEMENT, UNKNOWN
+from kinetrace.text import counted, loose, some, unify
 from kinetrace.video import Clip
 from kinetrace.video.container import is_video_name as is_video_name
 from kinetrace.video.images import is_numbered_image
@@ -55,7 +55,7 @@ def _search(root: Path, depth: int) -> tuple[list[Path], list[Path]]:
 
 
 def _note_of(others: list[Path]) -> list[str]:
-    files = count(len(others), "file")
+    files = counted(len(others), "file")
     return [f"Passed over {files} (hidden, or not named as video): {some(others)}."] * bool(others)
 
 
@@ -88,7 +88,7 @@ def read_class_folders(root: Path) -> Dataset:
             raise DatasetError(f"{root}: holds no videos: {advice}")
         notes.append(f"The {advice}.")
     if unsorted := {video for video in videos if _is_unsorted(video.relative_to(root))}:
-        clips = f"{count(len(unsorted), 'clip')} that a scan saved as {MOVEMENT} or {UNKNOWN}"
+        clips = f"{counted(len(unsorted), 'clip')} that a scan saved as {MOVEMENT} or {UNKNOWN}"
         if len(unsorted) == len(videos):
             raise DatasetError(f"{root}: holds only {clips}; sort them into class folders")
         notes.append(f"Skipped {clips}; sort them into class folders to use them.")

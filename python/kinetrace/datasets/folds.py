@@ -8,8 +8,8 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from kinetrace.datasets.groups import Grouping
-from kinetrace.datasets.text import count
 from kinetrace.errors import DatasetError
+from kinetrace.text import counted
 
 DEFAULT_FOLDS = 5
 _FEW_GROUPS = 10  # up to here, each is left out in turn
@@ -66,7 +66,7 @@ def grouped_split(labels: Sequence[str], grouping: Grouping, folds: FoldCount = 
         protocol = f"{how}, grouped by {grouping.basis}. No group is on both sides."
         if grouping.unknown:
             protocol += (
-                f" But no person could be told for {count(grouping.unknown, 'clip')}, so the "
+                f" But no person could be told for {counted(grouping.unknown, 'clip')}, so the "
                 f"accuracy may be too high; {_NAME_THE_PEOPLE}."
             )
     return Split(_folds(tests, len(labels)), protocol, grouping.notes)
@@ -104,7 +104,7 @@ def check_folds(folds: FoldCount) -> None:
 def _check_count(folds: int, available: int, unit: str) -> None:
     check_folds(folds)
     if folds > available:
-        raise DatasetError(f"cannot make {folds} folds from {count(available, unit)}")
+        raise DatasetError(f"cannot make {folds} folds from {counted(available, unit)}")
 
 
 def _members(groups: Sequence[Key]) -> dict[Key, list[int]]:

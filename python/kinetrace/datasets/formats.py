@@ -8,10 +8,10 @@ from pathlib import Path, PurePath
 from kinetrace.datasets.columns import Roles, find_roles, key, named
 from kinetrace.datasets.folders import is_video_name
 from kinetrace.datasets.table import ELAN_TIME, Row, Table
-from kinetrace.datasets.text import loose, some, unify
 from kinetrace.datasets.times import rough_seconds
 from kinetrace.errors import VideoError
 from kinetrace.results import UNKNOWN
+from kinetrace.text import loose, some, unify
 from kinetrace.video import probe
 
 _SCAN_COLUMNS = ("score", "wallstart", "wallend", "sourcestart", "sourceend", "nearest", "checksum")

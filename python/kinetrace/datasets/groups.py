@@ -12,9 +12,9 @@ from scipy.cluster.hierarchy import DisjointSet
 from kinetrace.datasets.copies import Progress, find_copies, no_progress
 from kinetrace.datasets.dataset import Dataset
 from kinetrace.datasets.naming import Clue, find_clues
-from kinetrace.datasets.text import count, some, unify
 from kinetrace.errors import DatasetError
 from kinetrace.extraction import CacheSetting, ClusterSetting
+from kinetrace.text import counted, some, unify
 from kinetrace.video import content_digest, source_files
 
 
@@ -86,8 +86,8 @@ def find_groups(
     notes = []
     if 0 < len(unknown) < len(paths):
         notes.append(
-            f"No person or source video could be told for {count(len(unknown), 'clip')}, which may "
-            f"share one with others: {some(paths[index].name for index in sorted(unknown))}."
+            f"No person or source video could be told for {counted(len(unknown), 'clip')}, which "
+            f"may share one with others: {some(paths[index].name for index in sorted(unknown))}."
         )
     for path, found in zip(paths, clues, strict=True):
         if len(readings := {clue.name for clue in found}) > 1:
@@ -105,7 +105,7 @@ def copy_notes(dataset: Dataset, copies: Sequence[list[int]]) -> list[str]:
     """Says which clips are copies, and which of those disagree on the label."""
     notes = []
     if copies:
-        extra = count(sum(map(len, copies)) - len(copies), "clip")
+        extra = counted(sum(map(len, copies)) - len(copies), "clip")
         notes.append(
             f"Found {extra} with the same footage as another: {name_copies(dataset, copies)}."
         )

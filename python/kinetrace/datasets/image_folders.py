@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Set
 from pathlib import Path, PurePath
 
-from kinetrace.datasets.text import loose
+from kinetrace.text import loose
 from kinetrace.video.images import numbered_runs
 
 _STILLS = re.compile(r"[\W_]*(thumb(nail)?|preview|poster|cover|photo|screenshot)s?[\W_]*")

@@ -21,12 +21,13 @@ from kinetrace.datasets.columns import (
     unit_of,
 )
 from kinetrace.datasets.dataset import Dataset, Part
+from kinetrace.datasets.finder import may_be_url
 from kinetrace.datasets.folders import is_video_name, read_class_folders
 from kinetrace.datasets.formats import apply_format
 from kinetrace.datasets.table import Row, Table, read_table
-from kinetrace.datasets.text import loose, may_be_url, some, unify
 from kinetrace.datasets.times import Times
 from kinetrace.errors import DatasetError, VideoError, redact
+from kinetrace.text import loose, some, unify
 from kinetrace.video import DEFAULT_FPS, Clip, iter_frames, probe
 from kinetrace.video.clip import checked_fps
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from kinetrace.datasets.text import loose
+from kinetrace.text import loose
 
 PERSON_WORDS = (
     "person|subject|subj|participant|actor|performer|signer|user|volunteer|patient"

@@ -13,8 +13,9 @@ from kinetrace.datasets.folders import is_video_name
 from kinetrace.datasets.folds import Fold, Split
 from kinetrace.datasets.groups import Grouping, name_copies
 from kinetrace.datasets.naming import clip_name
-from kinetrace.datasets.text import count, loose, read_lines, some
+from kinetrace.datasets.table import read_lines
 from kinetrace.errors import DatasetError, input_path
+from kinetrace.text import counted, loose, some
 
 _HMDB_FILE = re.compile(r"(?P<label>[^.].*)_test_split(?P<split>\d+)\.txt")
 _UCF_FILE = re.compile(r"(?P<side>train|test)list(?P<split>\d+)\.txt")
@@ -51,10 +52,9 @@ def column_split(dataset: Dataset) -> Split | None:
             "mark more rows as train, or remove the column"
         )
     name, held = ("test", test) if test else ("validation", validation)
-    protocol = (
-        f"The split column: {count(len(train), 'train row')}, {count(len(held), f'{name} row')}."
-    )
-    unused = f"Neither learned nor tested: {count(len(validation), 'validation row')}."
+    sizes = counted(len(train), "train row"), counted(len(held), f"{name} row")
+    protocol = f"The split column: {', '.join(sizes)}."
+    unused = f"Neither learned nor tested: {counted(len(validation), 'validation row')}."
     return Split([Fold(name, train, held)], protocol, [unused] if test and validation else [])
 
 
@@ -70,7 +70,7 @@ def leak_notes(dataset: Dataset, grouping: Grouping, folds: Sequence[Fold]) -> l
         if copied:
             notes.append(
                 f"Copies are on both sides of {where}, so its accuracy is too high. Training has "
-                f"the footage of {count(len(copied), 'held-out clip')}: "
+                f"the footage of {counted(len(copied), 'held-out clip')}: "
                 f"{name_copies(dataset, [(min(a), min(b)) for a, b in crossing])}."
             )
         learned = {grouping.groups[index] for index in train}
@@ -122,11 +122,11 @@ def official_split(dataset: Dataset, folder: str | os.PathLike[str]) -> Split:
         folds.append(Fold(f"split {split}", train, test))
         if unlisted := [c.path.name for i, c in enumerate(dataset.clips) if i not in placed]:
             notes.append(
-                f"Split {split} does not list {count(len(unlisted), 'clip')}: {some(unlisted)}."
+                f"Split {split} does not list {counted(len(unlisted), 'clip')}: {some(unlisted)}."
             )
     if absent:
-        notes.append(f"The dataset lacks {count(len(absent), 'listed video')}: {some(absent)}.")
-    return Split(folds, f"The {count(len(folds), 'official split')} in {folder}.", notes)
+        notes.append(f"The dataset lacks {counted(len(absent), 'listed video')}: {some(absent)}.")
+    return Split(folds, f"The {counted(len(folds), 'official split')} in {folder}.", notes)
 
 
 def _entries(file: Path, known: dict[str, list[int]]) -> Iterator[_Entry]:

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kinetrace.datasets.columns import Roles, find_roles, key, named
-from kinetrace.datasets.finder import Finder
+from kinetrace.datasets.finder import Finder, may_be_url
 from kinetrace.datasets.folders import is_video_name
-from kinetrace.datasets.text import count, may_be_url, read_lines, some, unguard
 from kinetrace.datasets.times import rough_seconds
 from kinetrace.errors import DatasetError, redact
+from kinetrace.text import counted, some, unguard
 
 _DELIMITERS = ",;\t|"
 ELAN_TIME = re.compile(r" - (hh:mm:ss\.ms|ss\.msec|msec|PAL\S*|NTSC)\s*$", re.IGNORECASE)
@@ -79,7 +79,7 @@ class Table:
         if skipped and not rows:
             raise DatasetError(f"{self.path}: {if_none}")
         if skipped:
-            self.notes.append(f"Skipped {count(len(skipped), 'row')} {why_not}: {some(skipped)}.")
+            self.notes.append(f"Skipped {counted(len(skipped), 'row')} {why_not}: {some(skipped)}.")
         self.rows = rows
 
     @contextmanager
@@ -94,6 +94,19 @@ class Table:
                 message = message.replace(url, redact(url))
             place = f"{self.path}, line {line}" if line else self.path
             raise DatasetError(f"{place}: {message}") from None
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines of a UTF-8 text file, whichever line ending it has."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise DatasetError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise DatasetError(f"{path}: {error.strerror}") from None
+    if "\0" in text:
+        raise DatasetError(f"{path}: not UTF-8 text; save it as UTF-8")
+    return text.split("\n")
 
 
 def read_table(path: Path, chosen: Roles) -> Table:
@@ -230,11 +243,11 @@ def _list_records(table: Table, lines: list[str], first: int) -> Iterator[tuple[
             continue
         path, *words = [line.strip()] if is_video_name(line) else line.strip().rsplit(maxsplit=1)
         path, words = _list_entry(table, line) or (path, words)
-        counted = len(words) == 2 and words[0].isdecimal() and not is_video_name(path)
+        has_count = len(words) == 2 and words[0].isdecimal() and not is_video_name(path)
         with table.at(number):
-            if len(words) > 1 + counted:
+            if len(words) > 1 + has_count:
                 raise ValueError(
                     "more than a label follows the path; a clip has one label, "
                     "and other columns need a CSV with a header"
                 )
-        yield number, [path, "".join(words[-1:]), words[0] if counted else ""]
+        yield number, [path, "".join(words[-1:]), words[0] if has_count else ""]

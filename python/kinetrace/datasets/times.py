@@ -5,17 +5,16 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Literal
 
+from kinetrace.text import TIME_ADVICE, parse_time
+
 Unit = Literal["seconds", "milliseconds", "frames", "minutes"]
 
-_TIME = re.compile(
-    r"(?:(?:(\d+):(?=[0-5]?\d:))?(\d+):(?=[0-5]?\d(?!\d)))?"
-    r"((?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d\d?)?)\s*s?"
-)
 _EITHER = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _DECIMAL_MARK = re.compile(r"([.,])\d+ ?s?$")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:( )\d{3}(?: \d{3})*|([.,])\d{3}(?=(?!\2)[.,]))([.,]\d+)?")
 _CLOCK = re.compile(r"\d+:\d\d:(\d\d)")
 _MINUTES = re.compile(r"\d+:\d\d")
+_TOO_MANY_MINUTES = re.compile(r"\d+:(?![0-5]?\d:)\d+:")
 _TIMECODE = re.compile(r"(\d+)[:;]([0-5]\d)[:;]([0-5]\d)([:;])(\d\d)")
 _ROUGH = re.compile(  # but no date
     r"(?!\d+\.\d+\.\d{4})\d[\d\s:;.,'\"hms]{0,30}(?:(?:ec|ek|in)[a-z]*|e[+-]\d+)?", re.IGNORECASE
@@ -80,11 +79,9 @@ class Times:
             )
         if grouped := _THOUSANDS.fullmatch(text):
             text = text.replace(grouped[1] or grouped[2], "")
-        match = _TIME.fullmatch(text.replace(",", "."))
-        if not match:
-            raise ValueError(f"the {column} '{cell}' is not a time; write seconds (75.5) or 1:15.5")
-        hours, minutes, seconds = (float(part or 0) for part in match.groups())
-        total = 3600 * hours + 60 * minutes + seconds
+        total = parse_time(text.replace(",", "."))
+        if total is None or _TOO_MANY_MINUTES.match(text):
+            raise ValueError(f"the {column} '{cell}' is not a time; {TIME_ADVICE}")
         if total >= self._rewritten_from and self._whole_minutes and _CLOCK.fullmatch(text):
             raise ValueError(
                 f"the {column} '{cell}' may be {total:.0f} seconds, or {total / 60:.0f} that a "

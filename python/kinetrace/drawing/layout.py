@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from kinetrace.drawing.arrows import paint_arrows
 from kinetrace.drawing.panels import Key, Moment, Panel
+from kinetrace.text import short_clock
 from kinetrace.video.clip import checked_size
 
 _PAPER = (17, 20, 26)
@@ -54,7 +55,7 @@ class Page:
     def fill(self, page: Image.Image, moment: Moment, row: int = 0, rows: int = 1) -> Image.Image:
         for place, panel in enumerate(self._panels):
             page.paste(panel.draw(moment, self._scale), self._corner(place, row, rows))
-        pen, text, pad = ImageDraw.Draw(page), clock(moment.time), round(4 * self._zoom)
+        pen, text, pad = ImageDraw.Draw(page), time_label(moment.time), round(4 * self._zoom)
         x, y = self._corner(0, row, rows)
         # As wide for any digits, so that it does not flicker.
         width = self._small.getlength("".join("0" if c.isdigit() else c for c in text))
@@ -103,10 +104,6 @@ def grid_columns(count: int, shape: tuple[int, ...]) -> int:
     return min(range(1, count + 1), key=misfit)
 
 
-def clock(seconds: float) -> str:
+def time_label(seconds: float) -> str:
     """As 3.20 s, 1:03.20 or 1:01:03.20."""
-    minutes, hundredths = divmod(round(seconds * 100), 6000)
-    hours, minutes = divmod(minutes, 60)
-    if hours:
-        return f"{hours}:{minutes:02}:{hundredths / 100:05.2f}"
-    return f"{minutes}:{hundredths / 100:05.2f}" if minutes else f"{hundredths / 100:.2f} s"
+    return f"{seconds:.2f} s" if round(seconds, 2) < 60 else short_clock(seconds, 2)

@@ -7,10 +7,10 @@ from kinetrace.datasets import Dataset, Fold, grouped_split, official_split, ran
 from kinetrace.datasets.folds import FoldCount, Split, check_folds
 from kinetrace.datasets.groups import copy_notes
 from kinetrace.datasets.official import column_split, leak_notes, rows_of
-from kinetrace.datasets.text import count
 from kinetrace.errors import DatasetError, InputError
 from kinetrace.evaluation.batch import Progress, group_clips
 from kinetrace.recognizer import Recognizer
+from kinetrace.text import counted
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def _train_rows(dataset: Dataset) -> Dataset:
     rows = rows_of(dataset, "train")
     note = (
         "The folds are made of the train rows alone, without "
-        f"{count(len(dataset) - len(rows), 'row')} that the split column holds out."
+        f"{counted(len(dataset) - len(rows), 'row')} that the split column holds out."
     )
     return Dataset(
         [dataset.clips[row] for row in rows],

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from kinetrace.datasets import Dataset, Grouping
 from kinetrace.datasets.official import column_split, leak_notes, rows_of
-from kinetrace.datasets.text import count, some
 from kinetrace.evaluation.batch import (
     LeftOut,
     Progress,
@@ -17,6 +16,7 @@ from kinetrace.evaluation.batch import (
 )
 from kinetrace.methods import DEFAULT_METHOD
 from kinetrace.recognizer import Recognizer
+from kinetrace.text import counted, some
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,9 @@ def train(
     notes = [*dataset.notes, *grouping.notes, _groups_note(grouping, people)]
     if given:
         held = {part: len(rows_of(dataset, part)) for part in ("validation", "test")}
-        rest = " and ".join(count(number, f"{part} row") for part, number in held.items() if number)
+        rest = " and ".join(
+            counted(number, f"{part} row") for part, number in held.items() if number
+        )
         notes.append(f"Learned only the train rows of the split column, and left out {rest}.")
         notes += leak_notes(dataset, grouping, given.folds)
     offered = {dataset.labels[index] for index in rows}

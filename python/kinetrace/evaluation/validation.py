@@ -10,7 +10,6 @@ import numpy as np
 
 from kinetrace.datasets import Dataset, Fold
 from kinetrace.datasets.folds import FoldCount
-from kinetrace.datasets.text import some
 from kinetrace.errors import DatasetError
 from kinetrace.evaluation.batch import (
     LeftOut,
@@ -25,6 +24,7 @@ from kinetrace.evaluation.scores import ClipResult, Evaluation, FoldScore, class
 from kinetrace.extraction import Record
 from kinetrace.methods import DEFAULT_METHOD
 from kinetrace.recognizer import Recognizer
+from kinetrace.text import some
 
 
 def evaluate(

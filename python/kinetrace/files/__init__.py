@@ -8,7 +8,9 @@ from kinetrace.files.atomic import (
     tidy_once,
 )
 from kinetrace.files.outputs import (
+    BOM,
     PANELS_MARK,
+    CheckedRows,
     Kind,
     check_apart,
     check_output,
@@ -17,7 +19,9 @@ from kinetrace.files.outputs import (
 )
 
 __all__ = [
+    "BOM",
     "PANELS_MARK",
+    "CheckedRows",
     "Kind",
     "ScratchFolder",
     "atomic_write",

@@ -23,6 +23,9 @@ from kinetrace.files.atomic import atomic_write, check_writable, output_errors
 PANELS_MARK = "Panels drawn by kinetrace"
 """In the metadata of a picture or video of panels, which tells it from someone's own."""
 
+BOM = "\ufeff"
+"""Excel reads a CSV as UTF-8 only if it starts with this."""
+
 _GLANCE = 1 << 16  # bytes at each end of a file, and in a line
 
 
@@ -45,7 +48,7 @@ _BEGINNINGS = {
     Kind.PREDICTIONS: rb"path,start,end,group,fold,label,predicted,",
     Kind.EVENTS: rb'path,start,end,label,score|WEBVTT\n|\{"start": |(Wall clock)? +Start +End ',
 }
-_BOM = "\ufeff".encode()
+_BOM = BOM.encode()
 # The lines of a scan's table, its JSON, and its CSV while no row has a label.
 _TABLE_LINE = rb"(Wall clock)? +Start +End  Score  Label|[-\d :.]+  [01]\.\d{3}  .*"
 _JSON_LINE = (
@@ -100,6 +103,20 @@ def write_output(
 def checksum(text: str, previous: str = "") -> str:
     """Of a row or subtitle, and of all before it through the checksum of the `previous` one."""
     return f"{zlib.crc32((previous + text).encode()):08x}"
+
+
+class CheckedRows:
+    """Ends the lines of a CSV, from its heading on, with a column that shows any later edit."""
+
+    def __init__(self) -> None:
+        self._previous = ""
+
+    def __call__(self, line: str) -> str:
+        if not self._previous:
+            self._previous = checksum(line := f"{line},checksum")
+            return line
+        self._previous = checksum(line, self._previous)
+        return f"{line},{self._previous}"
 
 
 def _loss(file: BinaryIO, kind: Kind) -> str | None:

@@ -8,9 +8,9 @@ from transformers import XCLIPConfig, XCLIPModel
 
 from kinetrace.neural.checkpoint import Checkpoint
 from kinetrace.neural.preprocessing import Preprocessor
-from kinetrace.neural.sampling import spread_evenly
 from kinetrace.storage import Arrays
 from kinetrace.video.clip import Pixels
+from kinetrace.video.sampling import spread_evenly
 
 # Only these are read: other keys can make transformers fetch code or open other files.
 _ARCHITECTURE = (

@@ -3,14 +3,15 @@
 import hashlib
 import os
 import re
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from kinetrace.files import ScratchFolder, check_writable
-from kinetrace.report.text import clock
 from kinetrace.results import Event
+from kinetrace.text import clock
 from kinetrace.video.write import write_timed_video
 
 if TYPE_CHECKING:
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 
 # What would leave the folder, hide it, or be refused by a memory stick's file system.
 _UNSAFE = re.compile('[\x00-\x1f\x7f/\\\\:*?"<>|\ud800-\udfff]|^[. ]|[. ]\\Z')
-_HOST = re.compile(r"[\w+.-]+://(?:[^/]*@)?([^/?#]*)")
 _LONGEST = 120  # bytes of a name that come from the user's
 
 
@@ -32,9 +32,7 @@ class ClipFolder:
     def __init__(self, folder: str | os.PathLike[str], scan: "Scan") -> None:
         self._folder, self._scan = Path(folder), scan
         check_writable(self._folder / "clip.mp4")
-        host = _HOST.match(scan.footage.name)
-        name = host[1] if host else PurePosixPath(scan.footage.name).stem
-        self._source = _short(re.sub(r"[^\w-]+", "_", name).strip("_-") or "video")
+        self._source = _source_name(scan.footage.name)
 
     def save(self, event: Event) -> Path | None:
         """Call it before the scan is asked for its next event. None if it has no frames left."""
@@ -67,6 +65,15 @@ class ClipFolder:
                 except FileExistsError:
                     continue
                 return folder / name
+
+
+def _source_name(source: str) -> str:
+    """A stream's host and port, or a file's name without its extension."""
+    name = PurePosixPath(source).stem
+    with suppress(ValueError):  # A host such as [1:2] is refused when it is opened.
+        if (url := urlsplit(source)).scheme and url.netloc:
+            name = url.netloc.rpartition("@")[2]
+    return _short(re.sub(r"[^\w-]+", "_", name).strip("_-") or "video")
 
 
 def _folder_name(label: str) -> str:

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Literal, TextIO, get_args
 
 from kinetrace.errors import InputError, is_misplaced_url, redact
-from kinetrace.files import checksum
-from kinetrace.report.text import BOM, CheckedRows, clock, csv_line, printable
+from kinetrace.files import BOM, CheckedRows, checksum
 from kinetrace.results import UNKNOWN, Event
+from kinetrace.text import clock, csv_line, printable
 
 Format = Literal["table", "json", "csv", "vtt"]
 FORMATS: tuple[Format, ...] = get_args(Format)

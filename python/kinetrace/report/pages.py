@@ -4,7 +4,7 @@ import os
 
 from kinetrace._version import __version__
 from kinetrace.files import Kind, write_output
-from kinetrace.report.text import clock, counted, duration, printable
+from kinetrace.text import clock, counted, duration, printable
 
 
 def write_page(path: str | os.PathLike[str], template: str, **values: object) -> None:

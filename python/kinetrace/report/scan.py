@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from kinetrace.report.events import nearest_of
 from kinetrace.report.pages import write_page
-from kinetrace.report.text import clock
 from kinetrace.report.thumbnails import Thumbnail, thumbnail_size
 from kinetrace.report.timeline import Lane, ticks
 from kinetrace.results import MOVEMENT, UNKNOWN, Event
+from kinetrace.text import clock
 
 if TYPE_CHECKING:
     from kinetrace.scanning import Scan

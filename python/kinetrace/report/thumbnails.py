@@ -4,10 +4,9 @@ import base64
 import io
 from dataclasses import dataclass
 
-import numpy as np
-
 from kinetrace.video import Clip, iter_frames, probe
 from kinetrace.video.clip import Pixels, Size
+from kinetrace.video.sampling import spread_evenly
 
 _BOX = (180, 240)
 _QUALITY = 72
@@ -41,11 +40,5 @@ def thumbnail_size(size: Size) -> Size:
 def strip(clip: Clip) -> list[Thumbnail]:
     """A few frames spread over a clip, whose length need not be known."""
     frames = iter_frames(clip, color="rgb", size=thumbnail_size(probe(clip.path).size))
-    kept, step = [], 1
-    for number, frame in enumerate(frames):
-        if number % step == 0:
-            kept.append(frame)
-        if len(kept) == 8 * STRIP_FRAMES:
-            kept, step = kept[::2], 2 * step
-    parts = np.array_split(np.arange(len(kept)), min(STRIP_FRAMES, len(kept)))
-    return [Thumbnail.of(kept[part[len(part) // 2]]) for part in parts]
+    picks = spread_evenly(enumerate(frames), STRIP_FRAMES, lambda numbered: numbered)
+    return [Thumbnail.of(frame) for frame in dict(picks).values()]  # each frame once

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from kinetrace.report.text import clock
+from kinetrace.text import clock, short_clock
 
 _MOST_MARKS = 1000  # a label; about one to a pixel
 _MOST_TICKS = 6
@@ -56,11 +56,8 @@ def ticks(span: float, origin: datetime | None) -> list[tuple[float, str]]:
     least = span / _MOST_TICKS
     step = next((step for step in _STEPS if step >= least), _DAY * math.ceil(least / _DAY))
     if origin is None:
-        times = range(0, math.floor(span) + 1, step)
-        names = [clock(time, 0) for time in times]
-        if span < 3600:
-            names = [name.removeprefix("0:").removeprefix("0") for name in names]
-        return list(zip(times, names, strict=True))
+        name = short_clock if span < 3600 else clock
+        return [(time, name(time, 0)) for time in range(0, math.floor(span) + 1, step)]
     midnight = origin.replace(hour=0, minute=0, second=0, microsecond=0)
     passed = (origin - midnight).total_seconds()
     found = []
