@@ -6,7 +6,7 @@ from pathlib import Path
 import kinetrace
 from kinetrace import Recognizer
 from kinetrace.datasets import Dataset, Fold, find_groups, grouped_split, official_split
-from kinetrace.datasets.folds import FoldCount
+from kinetrace.datasets.splits import FoldCount
 from kinetrace.extraction import Record
 
 from ..data import data_files

@@ -10,7 +10,7 @@ import av
 import numpy as np
 
 from kinetrace import iter_frames, scan
-from kinetrace.synthetic.scene import SensorNoise
+from kinetrace.synthetic.draw import SensorNoise
 from kinetrace.video import probe, resize
 from kinetrace.video.clip import Pixels, Size
 

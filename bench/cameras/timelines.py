@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from tests.support.long_scene import render_timeline
 from tests.support.timelines import EMPTY, WALKS, event_f1, main_label, overlap, right_seconds
 
 from kinetrace import Recognizer, read_frames, scan
 from kinetrace.datasets import Fold
 from kinetrace.evaluation import train
 from kinetrace.results import UNKNOWN
-from kinetrace.synthetic import ACTIONS, render_timeline, write_dataset
-from kinetrace.synthetic.dataset import FIGURES
+from kinetrace.synthetic import ACTIONS, write_dataset
+from kinetrace.synthetic.clips import FIGURES
 from kinetrace.video import write_video
 
 from ..accuracy.protocols import WEIZMANN, Protocol, load_protocol

@@ -6,11 +6,10 @@ import os
 import numpy as np
 import pytest
 
-from kinetrace.cli.settings import parse_settings
+from kinetrace.cli.arguments import parse_settings
 from kinetrace.errors import VideoError
 from kinetrace.evaluation import ClipResult, Comparison, Evaluation, FoldScore, compare, peak_memory
-from kinetrace.evaluation.isolation import in_new_process
-from kinetrace.evaluation.significance import paired_t_test
+from kinetrace.evaluation.comparison import in_new_process, paired_t_test
 from kinetrace.recognizer import Recognizer
 from kinetrace.video import write_video
 

@@ -10,9 +10,10 @@ from typer.testing import CliRunner
 
 from kinetrace import Recognizer
 from kinetrace.cli.app import app
-from kinetrace.synthetic import render_clip, render_timeline
+from kinetrace.synthetic import render_clip
 from kinetrace.video import write_video
 from support.clips import write_clip
+from support.long_scene import render_timeline
 from support.manual import PAGES, blocks
 from support.tiny_encoder import make_tiny_encoder
 

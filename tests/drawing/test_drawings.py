@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 import kinetrace as kt
 from kinetrace.drawing import draw_blocks, draw_frame, draw_growth, draw_mask, draw_motion
-from kinetrace.drawing.arrows import DIRECTION_COLORS
-from kinetrace.drawing.blocks import DEPTH_COLORS
+from kinetrace.drawing.pictures import DEPTH_COLORS, DIRECTION_COLORS
 
 BLACK = np.zeros((64, 64), np.uint8)
 GRID = np.zeros((8, 8), np.uint8)

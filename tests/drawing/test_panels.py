@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import kinetrace as kt
 from kinetrace.drawing import analysis, contact_sheet, iter_panels, save_panels
 from kinetrace.drawing.analysis import Settings
-from kinetrace.drawing.layout import time_label
-from kinetrace.drawing.masks import GROWTH_COLOR, MASK_COLOR
+from kinetrace.drawing.panels import time_label
+from kinetrace.drawing.pictures import GROWTH_COLOR, MASK_COLOR
 from kinetrace.drawing.stretches import Footage, choose_moments
 from kinetrace.features import HevcVariables, MotionFeatures
 from kinetrace.synthetic import render_clip

@@ -4,8 +4,7 @@ import pytest
 from kinetrace.errors import InputError
 from kinetrace.synthetic import ACTIONS, clip_count, render_clip, write_dataset
 from kinetrace.synthetic.actions import REPERTOIRE
-from kinetrace.synthetic.body import make_body
-from kinetrace.synthetic.skeleton import build_figure
+from kinetrace.synthetic.figure import build_figure, make_body
 from kinetrace.video import load_grey, read_frames
 from support.clips import assert_close
 

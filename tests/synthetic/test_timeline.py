@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinetrace.errors import InputError
-from kinetrace.synthetic import ACTIONS, render_timeline
+from kinetrace.synthetic import ACTIONS
 from kinetrace.synthetic.actions import REPERTOIRE
-from kinetrace.synthetic.body import make_body
-from kinetrace.synthetic.staging import stage
+from kinetrace.synthetic.figure import make_body
+from support.long_scene import render_timeline, stage
 
 STEPS = [("walk", 3), ("wave", 1.5), ("run", 3), ("walk", 3), ("squat", 2)]
 

@@ -11,8 +11,7 @@ from typer.core import TyperGroup
 
 from kinetrace._version import __version__
 from kinetrace.cli import demo, evaluate, extract, info, predict, scan, show, train
-from kinetrace.cli.passwords import without_passwords
-from kinetrace.cli.terminal import FAILED, warn
+from kinetrace.cli.terminal import FAILED, warn, without_passwords
 from kinetrace.errors import KinetraceError
 
 _INTERRUPTED = 130

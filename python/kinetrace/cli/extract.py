@@ -1,7 +1,12 @@
-"""`kinetrace extract`."""
+"""`kinetrace extract`, and where its files go so that they never take the place of another."""
 
+import hashlib
 import io
 import json
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,13 +15,11 @@ from typer import Option
 
 from kinetrace._version import __version__
 from kinetrace.cli import options
-from kinetrace.cli.exports import output_names, write_beside
-from kinetrace.cli.paths import list_videos
-from kinetrace.cli.settings import parse_settings
-from kinetrace.cli.tables import csv_bytes
+from kinetrace.cli.arguments import VideoFile, list_videos, parse_settings
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, warn
 from kinetrace.errors import KinetraceError
-from kinetrace.files import check_writable
+from kinetrace.files import atomic_write, check_writable
+from kinetrace.text import csv_line
 
 if TYPE_CHECKING:
     from kinetrace.features import Export
@@ -59,7 +62,7 @@ def extract(
 
     settings = parse_settings(assignments or ())
     videos = list_videos(sources)
-    targets = [output / name for name in output_names(videos, f".{file_format}")]
+    targets = [output / name for name in _output_names(videos, f".{file_format}")]
     check_writable(targets[0])
     clips = [Clip(Path(video.path), fps=fps) for video in videos]
     cluster = options.checked_cluster(cluster)
@@ -74,7 +77,7 @@ def extract(
                 failed += 1
                 warn(f"error: {result}")
             else:
-                say(video.path, write_beside(target, _serialise(features, result, file_format)))
+                say(video.path, _write_beside(target, _serialise(features, result, file_format)))
             video_done()
     finish_batch(failed, len(videos))
 
@@ -86,8 +89,47 @@ def _serialise(features: str, result: "Export", file_format: Format) -> dict[str
     settings = json.dumps({"kinetrace": __version__, "features": features, **result.settings})
     if file_format is Format.CSV:
         # A comment line or more columns would trip programs that read the table as it is.
-        return {".json": f"{settings}\n".encode(), "": csv_bytes(*result.table())}
+        header, rows = result.table()
+        table = "".join(f"{csv_line(row)}\r\n" for row in (header, *rows))
+        return {".json": f"{settings}\n".encode(), "": table.encode()}
     buffer = io.BytesIO()
     arrays: dict[str, Any] = {**result.arrays, "settings": np.array(settings)}
     np.savez_compressed(buffer, **arrays)
     return {"": buffer.getvalue()}
+
+
+def _output_names(videos: Sequence[VideoFile], suffix: str) -> list[Path]:
+    """A video's own name with `suffix`. Namesakes keep the folders and extensions that differ."""
+    names = [video.name.parent / (_stem(video) + suffix) for video in videos]
+    sources = [Path(os.path.normpath(Path(video.path).absolute())) for video in videos]
+    keys = [unicodedata.normalize("NFC", str(name)).casefold() for name in names]
+    uses = Counter(key for key, _ in set(zip(keys, sources, strict=True)))
+    shared = [index for index, key in enumerate(keys) if uses[key] > 1]
+    if shared:
+        root = os.path.commonpath([sources[index].parent for index in shared])
+        for index in shared:
+            names[index] = Path(f"{sources[index].relative_to(root)}{suffix}")
+    return names
+
+
+def _stem(video: VideoFile) -> str:
+    return video.name.name if Path(video.path).is_dir() else video.name.stem
+
+
+def _write_beside(target: Path, contents: Mapping[str, bytes]) -> Path:
+    """Writes each content under `target`'s name plus its key, and returns the `target` used.
+
+    If any of those files holds something else, all take a name marked with the contents' hash.
+    """
+    if any(_differs(Path(f"{target}{ending}"), content) for ending, content in contents.items()):
+        mark = hashlib.sha256(b"".join(contents.values())).hexdigest()[:10]
+        target = target.with_stem(f"{target.stem}-{mark}")
+    for ending, content in contents.items():
+        with atomic_write(Path(f"{target}{ending}")) as file:
+            file.write(content)
+    return target
+
+
+def _differs(path: Path, content: bytes) -> bool:
+    same = path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
+    return path.exists() and not same

@@ -6,17 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from kinetrace.cli.paths import check_not_a_model
+from kinetrace.cli.arguments import check_fps, check_not_a_model
 from kinetrace.errors import InputError
-from kinetrace.video.clip import checked_fps
 
 if TYPE_CHECKING:
     from kinetrace.datasets import Dataset
     from kinetrace.recognizer import Recognizer
-
-
-def _check_fps(fps: float | None) -> float | None:
-    return None if fps is None else checked_fps(fps)
 
 
 DatasetPath = Annotated[
@@ -91,7 +86,7 @@ Fps = Annotated[
     Option(
         "--fps",
         metavar="RATE",
-        callback=_check_fps,
+        callback=check_fps,
         help="Frames a second of a folder of images. Default: 25. A video file has its own.",
     ),
 ]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from kinetrace.cli import options
-from kinetrace.cli.paths import check_model_first, list_videos
+from kinetrace.cli.arguments import check_model_first, list_videos
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, warn
 from kinetrace.errors import KinetraceError
 from kinetrace.video import Clip

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from kinetrace.cli import options
-from kinetrace.cli.paths import model_before
+from kinetrace.cli.arguments import model_before
 from kinetrace.cli.stopping import stopped_by_signals
 from kinetrace.cli.terminal import PARTLY_FAILED, say_notes, seconds_bar, warn
 from kinetrace.errors import InputError

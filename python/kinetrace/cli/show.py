@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from kinetrace.cli import options
-from kinetrace.cli.settings import comma_list, parse_settings
+from kinetrace.cli.arguments import comma_list, parse_settings
 from kinetrace.cli.terminal import progress_bars, say
 from kinetrace.text import TIME_ADVICE, parse_time
 from kinetrace.video import Clip

@@ -1,9 +1,14 @@
-"""Results on stdout; progress, notes and errors on stderr. Users' names stay plain text."""
+"""Results on stdout; progress, notes and errors on stderr.
 
+Users' names stay plain text, and the password of a URL is hidden wherever it was typed.
+"""
+
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 import typer
@@ -11,7 +16,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeRemainingColumn
 
-from kinetrace.cli.passwords import without_passwords
+from kinetrace.errors import redact
 from kinetrace.text import clock, printable
 
 if TYPE_CHECKING:
@@ -19,6 +24,8 @@ if TYPE_CHECKING:
 
 FAILED = 1
 PARTLY_FAILED = 3
+
+_MAY_HOLD_ONE = re.compile(r"(?:--[\w-]+=)?(.*(?:://|:.*@).*)", re.DOTALL)
 
 
 def say(*cells: object) -> None:
@@ -93,3 +100,11 @@ def finish_batch(failed: int, total: int) -> None:
     if total > 1:
         warn(f"{failed} of {total} clips could not be used and were left out.")
     raise typer.Exit(FAILED if failed == total else PARTLY_FAILED)
+
+
+def without_passwords(message: str) -> str:
+    for match in filter(None, map(_MAY_HOLD_ONE.fullmatch, sys.argv[1:])):
+        typed = match[1]
+        for spelling in (typed, repr(typed)[1:-1], str(PurePath(typed))):
+            message = message.replace(spelling, redact(typed))
+    return message

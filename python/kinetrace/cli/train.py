@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from kinetrace.cli import options
-from kinetrace.cli.settings import parse_settings
+from kinetrace.cli.arguments import parse_settings
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, say_notes, warn
 from kinetrace.files import Kind, check_output
 from kinetrace.text import some

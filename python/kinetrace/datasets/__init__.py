@@ -2,10 +2,9 @@
 
 from kinetrace.datasets.dataset import Dataset
 from kinetrace.datasets.folders import find_videos
-from kinetrace.datasets.folds import Fold, Split, grouped_split, random_split
 from kinetrace.datasets.groups import Grouping, find_groups
 from kinetrace.datasets.loading import load_dataset
-from kinetrace.datasets.official import official_split
+from kinetrace.datasets.splits import Fold, Split, grouped_split, official_split, random_split
 
 __all__ = [
     "Dataset",

@@ -5,7 +5,7 @@ Decoding is the main cost. Every clip is read only until its first few frames ha
 the clips whose openings agree are read further.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +13,12 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from kinetrace.extraction import CacheSetting, ClusterSetting, Extractor, Record, extract_records
 from kinetrace.measures.fingerprint import NOISE, SIDE, FingerprintExtractor
+from kinetrace.progress import Progress
 from kinetrace.storage import Arrays
 from kinetrace.video import Clip
 
 Floats = NDArray[np.float32]
 Times = NDArray[np.float64]
-Progress = Callable[[str, int], Callable[[], object]]
-"""Called with a stage's name and number of steps. What it returns is called after each step."""
 
 _OPENING, _WHOLE = FingerprintExtractor(16), FingerprintExtractor(96)
 # The largest `_difference` of openings worth a closer look, and of copies. Different people who
@@ -34,10 +33,6 @@ _TRIMS, _WINDOW = (0.0, 0.12, 0.24), 0.3
 _NEIGHBOURS = 4
 # These bound the memory: how many similarities, and how many pairs' fingerprints, are held.
 _SIMILARITIES, _PAIRS = 1 << 22, 512
-
-
-def no_progress(stage: str, steps: int) -> Callable[[], object]:
-    return lambda: None
 
 
 def find_copies(

@@ -1,18 +1,21 @@
-"""Videos in folders, and datasets with one folder a class."""
+"""Videos in folders, and datasets with one folder a class.
+
+A folder of numbered images is a video too, unless the images only go with other clips.
+"""
 
 import re
-from collections.abc import Iterator
-from pathlib import Path
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Set
+from pathlib import Path, PurePath
 
 from kinetrace.datasets.dataset import Dataset
-from kinetrace.datasets.image_folders import find_image_folders
 from kinetrace.datasets.naming import PERSON_WORDS, scanned_recording
 from kinetrace.errors import DatasetError
 from kinetrace.results import MOVEMENT, UNKNOWN
 from kinetrace.text import counted, loose, some, unify
 from kinetrace.video import Clip
 from kinetrace.video.container import is_video_name as is_video_name
-from kinetrace.video.images import is_numbered_image
+from kinetrace.video.images import is_numbered_image, numbered_runs
 
 _SYSTEM_LITTER = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", "@eadir"}
 # What top folders may be in place of classes, and how such a dataset is given.
@@ -32,6 +35,11 @@ _NOT_CLASSES = {
     ),
 }
 
+_STILLS = re.compile(r"[\W_]*(thumb(nail)?|preview|poster|cover|photo|screenshot)s?[\W_]*")
+_FRAMES_OF = re.compile(r"[\W_]+(frame|image|img|thumb(nail)?|preview|poster)s?$")
+# Among video files, fewer images are likelier to be photos or figures than an action.
+_FEWEST_FRAMES = 8
+
 
 def find_videos(folder: Path) -> tuple[list[Path], list[str]]:
     """The videos at any depth under `folder`, in order of name, and a note of other files.
@@ -49,7 +57,7 @@ def _search(root: Path, depth: int) -> tuple[list[Path], list[Path]]:
     except OSError as error:
         raise DatasetError(f"{error.filename}: {error.strerror}") from None
     videos = {file for file in files if is_video_name(file.name) and not file.name.startswith(".")}
-    folders = find_image_folders(root, files, videos, depth)
+    folders = _find_image_folders(root, files, videos, depth)
     others = [file for file in files if file not in videos and file.parent not in folders]
     return sorted(videos | folders), others
 
@@ -111,3 +119,52 @@ def read_class_folders(root: Path) -> Dataset:
 
 def _is_unsorted(place: Path) -> bool:
     return place.parts[0] in (MOVEMENT, UNKNOWN) and scanned_recording(place) is not None
+
+
+def _find_image_folders(
+    root: Path, files: Iterable[Path], videos: Set[Path], depth: int
+) -> set[Path]:
+    """The folders, `depth` or more below `root`, whose numbered images are a clip of their own."""
+    names = defaultdict(list)
+    for file in files:
+        names[file.parent].append(file.name)
+    above_videos = {folder for video in videos for folder in video.parents}
+    known = _Videos(root, videos)
+    found: dict[Path, int] = {}
+    for folder, held in names.items():
+        if folder in above_videos or len(folder.relative_to(root).parts) < depth:
+            continue
+        images = [name for run in numbered_runs(held) for name in run]
+        enough = len(images) >= (_FEWEST_FRAMES if videos else 1)
+        if enough and (folder == root or not known.are_shown_by(folder, images)):
+            found[folder] = len(images)
+    # Images above clips are their thumbnails, unless there are too many: then they are the clip,
+    # and the folders below hold its masks or the like.
+    below = Counter(parent for folder in found for parent in folder.parents)
+    clips = {folder for folder, images in found.items() if images > below[folder]}
+    return {folder for folder in clips if clips.isdisjoint(folder.parents)}
+
+
+class _Videos:
+    def __init__(self, root: Path, videos: Set[Path]) -> None:
+        self._root = root
+        self._places = defaultdict(list)
+        for video in videos:
+            for name in (video.stem, video.name):
+                self._places[loose(name)].append(video.parent.relative_to(root).parts)
+
+    def are_shown_by(self, folder: Path, images: list[str]) -> bool:
+        """Whether the folder holds thumbnails, or the frames of a video that is there too."""
+        place, name = folder.relative_to(self._root).parts, loose(folder.name)
+        if self._places and _STILLS.fullmatch(name):
+            return True
+        if any(self._has(video, place[:-1]) for video in (name, _FRAMES_OF.sub("", name))):
+            return True
+        # Frames and videos may both be numbered from 1, so a number alone says little.
+        stems = [_FRAMES_OF.sub("", loose(PurePath(image).stem)) for image in images]
+        is_clip_name = any(map(str.isdigit, name)) and stems[0].isdigit()
+        return not is_clip_name and all(self._has(stem, place) for stem in stems)
+
+    def _has(self, name: str, place: tuple[str, ...]) -> bool:
+        """Whether a video of this name is on the way to `place`, or in a tree that it mirrors."""
+        return any(set(parts) <= set(place) for parts in self._places.get(name, ()))

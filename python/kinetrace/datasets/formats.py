@@ -5,10 +5,9 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path, PurePath
 
-from kinetrace.datasets.columns import Roles, find_roles, key, named
+from kinetrace.datasets.columns import Roles, find_roles, key, named, rough_seconds
 from kinetrace.datasets.folders import is_video_name
 from kinetrace.datasets.table import ELAN_TIME, Row, Table
-from kinetrace.datasets.times import rough_seconds
 from kinetrace.errors import VideoError
 from kinetrace.results import UNKNOWN
 from kinetrace.text import loose, some, unify

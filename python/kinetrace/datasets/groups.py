@@ -9,11 +9,12 @@ from pathlib import Path
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from kinetrace.datasets.copies import Progress, find_copies, no_progress
+from kinetrace.datasets.copies import find_copies
 from kinetrace.datasets.dataset import Dataset
 from kinetrace.datasets.naming import Clue, find_clues
 from kinetrace.errors import DatasetError
 from kinetrace.extraction import CacheSetting, ClusterSetting
+from kinetrace.progress import Progress, no_progress
 from kinetrace.text import counted, some, unify
 from kinetrace.video import content_digest, source_files
 

@@ -15,17 +15,16 @@ from kinetrace.datasets.columns import (
     TIME_ROLES,
     Columns,
     Roles,
+    Times,
     find_split,
     parse_columns,
     refuse_unread_times,
     unit_of,
 )
 from kinetrace.datasets.dataset import Dataset, Part
-from kinetrace.datasets.finder import may_be_url
 from kinetrace.datasets.folders import is_video_name, read_class_folders
 from kinetrace.datasets.formats import apply_format
-from kinetrace.datasets.table import Row, Table, read_table
-from kinetrace.datasets.times import Times
+from kinetrace.datasets.table import Row, Table, may_be_url, read_table
 from kinetrace.errors import DatasetError, VideoError, redact
 from kinetrace.text import loose, some, unify
 from kinetrace.video import DEFAULT_FPS, Clip, iter_frames, probe

@@ -1,19 +1,42 @@
-"""The panels of `kinetrace show`: each one's title, legend and drawing."""
+"""The panels of `kinetrace show`, each with its title and legend, and their places on a page."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
 from kinetrace.drawing.analysis import Analysis
-from kinetrace.drawing.arrows import DIRECTION_COLORS, draw_motion
-from kinetrace.drawing.blocks import DEPTH_COLORS, INTRA_COLOR, draw_blocks
-from kinetrace.drawing.canvas import Rgb, draw_frame
-from kinetrace.drawing.masks import GROWTH_COLOR, MASK_COLOR, draw_growth, draw_mask
+from kinetrace.drawing.pictures import (
+    DEPTH_COLORS,
+    DIRECTION_COLORS,
+    GROWTH_COLOR,
+    INTRA_COLOR,
+    MASK_COLOR,
+    Rgb,
+    draw_blocks,
+    draw_frame,
+    draw_growth,
+    draw_mask,
+    draw_motion,
+    paint_arrows,
+)
 from kinetrace.errors import InputError
 from kinetrace.motion import growth
-from kinetrace.video.clip import Pixels
+from kinetrace.text import short_clock
+from kinetrace.video.clip import Pixels, checked_size
+
+_PAPER = (17, 20, 26)
+_INK = (240, 243, 248)
+_FAINT_INK = (178, 186, 200)
+
+# In pixels, before a page's zoom.
+_GAP = 8
+_HEADER = 48
+_NARROWEST = 250  # room for the longest legend
+_MARK = 10
 
 
 class Moment(NamedTuple):
@@ -100,3 +123,90 @@ def find_panels(names: str | Iterable[str]) -> list[Panel]:
         cause = f"there is no panel {unknown[0]!r}" if unknown else "no panel is named"
         raise InputError(f"{cause}; the panels are {', '.join(PANELS)}")
     return [_TABLE[name] for name in dict.fromkeys(names)]
+
+
+class Page:
+    """Lays out frames of one `shape`, in `columns` columns of tiles."""
+
+    def __init__(
+        self, panels: Sequence[Panel], shape: tuple[int, ...], columns: int, zoom: float
+    ) -> None:
+        self._panels, self._columns, self._zoom = panels, columns, zoom
+        # Frames of any working size come out about as large, with whole pixels to a block.
+        fitting = min(240 / min(shape), 960 / max(shape), 8)
+        self._scale = max(8, round(8 * zoom * fitting)) / 8
+        self._gap, self._header = round(_GAP * zoom), round(_HEADER * zoom)
+        self._tile_height, width = (max(1, round(side * self._scale)) for side in shape)
+        self._width = max(width, round(_NARROWEST * zoom))
+        self._large, self._small = (ImageFont.load_default(size * zoom) for size in (18, 13))
+
+    def blank(self, rows: int) -> Image.Image:
+        """The headers, with room under each for `rows` tiles."""
+        right, bottom = self._corner(self._columns - 1, 0, rows)[0] + self._width, self._band(rows)
+        bands = math.ceil(len(self._panels) / self._columns)
+        # 4:2:0 video needs an even size.
+        height, width = (side + side % 2 for side in (bands * bottom, right + self._gap))
+        checked_size((height, width))
+        page = Image.new("RGB", (width, height), _PAPER)
+        for place, panel in enumerate(self._panels):
+            x, y = self._corner(place, 0, rows)
+            self._write(page, x, y - 26 * self._zoom, panel.title, large=True)
+            for key in panel.legend:
+                x = self._write_key(page, x, y - 8 * self._zoom, key)
+        return page
+
+    def fill(self, page: Image.Image, moment: Moment, row: int = 0, rows: int = 1) -> Image.Image:
+        for place, panel in enumerate(self._panels):
+            page.paste(panel.draw(moment, self._scale), self._corner(place, row, rows))
+        pen, text, pad = ImageDraw.Draw(page), time_label(moment.time), round(4 * self._zoom)
+        x, y = self._corner(0, row, rows)
+        # As wide for any digits, so that it does not flicker.
+        width = self._small.getlength("".join("0" if c.isdigit() else c for c in text))
+        pen.rectangle((x, y, x + width + 2 * pad, y + 5 * pad), _PAPER)
+        pen.text((x + pad, y + 2.5 * pad), text, _INK, self._small, anchor="lm")
+        return page
+
+    def _band(self, rows: int) -> int:
+        return self._header + rows * (self._tile_height + self._gap)
+
+    def _corner(self, place: int, row: int, rows: int) -> tuple[int, int]:
+        band, column = divmod(place, self._columns)
+        x = self._gap + column * (self._width + self._gap)
+        return x, band * self._band(rows) + self._band(row)
+
+    def _write(self, page: Image.Image, x: float, y: float, text: str, large: bool) -> float:
+        font, ink = (self._large, _INK) if large else (self._small, _FAINT_INK)
+        ImageDraw.Draw(page).text((x, y), text, ink, font, anchor="ls")
+        return font.getlength(text)
+
+    def _write_key(self, page: Image.Image, x: int, baseline: float, key: Key) -> int:
+        """Returns where the next one starts."""
+        side = round(_MARK * self._zoom)
+        if key.mark == "arrow":
+            scale, mark = 2 * self._zoom, Image.new("RGB", (side + 4, side + 4), _PAPER)
+            centre = complex(*mark.size) / 2 / scale
+            paint_arrows(mark, np.array([centre]), np.array([key.direction]), scale)
+            page.paste(mark, (x - 2, round(baseline) - side - 2))
+        elif key.mark != "none":
+            box = (x, baseline - side, x + side - 1, baseline - 1)
+            fill = key.color if key.mark == "filled" else None
+            ImageDraw.Draw(page).rectangle(box, fill, key.color)
+        if key.mark != "none":
+            x += round(1.4 * side)
+        return round(x + self._write(page, x, baseline, key.text, large=False) + 0.8 * side)
+
+
+def grid_columns(count: int, shape: tuple[int, ...]) -> int:
+    """The number of columns that comes nearest to a screen's shape and leaves few gaps."""
+    aspect = max(shape[1] / shape[0], 0.6)
+
+    def misfit(columns: int) -> float:
+        rows = math.ceil(count / columns)
+        return abs(math.log(aspect * columns / rows / 2)) + (rows * columns - count) / 2
+
+    return min(range(1, count + 1), key=misfit)
+
+
+def time_label(seconds: float) -> str:
+    """As 3.20 s, 1:03.20 or 1:01:03.20."""
+    return f"{seconds:.2f} s" if round(seconds, 2) < 60 else short_clock(seconds, 2)

@@ -1,16 +1,24 @@
-"""All the panels of a video: frame by frame, or as a contact sheet."""
+"""All the panels of a video: frame by frame, as a contact sheet, or in a file."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 
+import numpy as np
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from kinetrace.checks import check_integer
 from kinetrace.drawing.analysis import Analysis, Settings
-from kinetrace.drawing.layout import Page, grid_columns
-from kinetrace.drawing.panels import FRAME, PANELS, Moment, Panel, find_panels
-from kinetrace.drawing.progress import Progress, follow
+from kinetrace.drawing.panels import FRAME, PANELS, Moment, Page, Panel, find_panels, grid_columns
 from kinetrace.drawing.stretches import Footage
-from kinetrace.video import VideoLike
+from kinetrace.errors import InputError, OutputError
+from kinetrace.files import PANELS_MARK, Kind, check_output, write_output
+from kinetrace.progress import Progress
+from kinetrace.video import VideoLike, probe
+from kinetrace.video.clip import TimedFrame, as_clip, frames_of, paths_of
+from kinetrace.video.write import write_timed
 
 DEFAULT_ROWS = 6
 MAX_ROWS = 24
@@ -69,7 +77,7 @@ def contact_sheet(
     chosen, parsed = find_panels(panels), Settings.parse(settings)
     footage = Footage(video, fps, threads, parsed.growth)
     sheet, row = None, 0
-    for clip, numbers in footage.moments(rows, follow(progress, "Finding movement", video)):
+    for clip, numbers in footage.moments(rows, _follow(progress, "Finding movement", video)):
         analysis = Analysis(clip, parsed, numbers[-1])
         if sheet is None:
             shape = analysis.background.shape
@@ -83,3 +91,67 @@ def contact_sheet(
             row += 1
     assert sheet is not None
     return sheet if row == rows else sheet.crop((0, 0, *page.blank(row).size))
+
+
+def save_panels(
+    video: VideoLike,
+    path: str | os.PathLike[str],
+    *,
+    rows: int | None = None,
+    panels: Iterable[str] = PANELS,
+    settings: Mapping[str, object] | None = None,
+    fps: float | None = None,
+    threads: int = 1,
+    progress: Progress | None = None,
+) -> None:
+    """Writes `contact_sheet` to a .png, or `iter_panels` to an .mp4, whole or not at all."""
+    check_output(path, Kind.PANELS, paths_of(video))
+    kind = Path(path).suffix.lower()
+    if kind not in (".mp4", ".png"):
+        raise OutputError(f"{os.fspath(path)}: must end in .mp4 for a video or .png for a sheet")
+    if kind == ".mp4" and rows is not None:
+        raise InputError(f"{os.fspath(path)}: a video has no rows; they are for a .png")
+
+    if kind == ".png":
+        sheet = contact_sheet(
+            video,
+            rows=DEFAULT_ROWS if rows is None else rows,
+            panels=panels,
+            settings=settings,
+            fps=fps,
+            threads=threads,
+            progress=progress,
+        )
+        metadata = PngInfo()
+        metadata.add_text("Comment", PANELS_MARK)
+        with write_output(path, Kind.PANELS) as file:
+            sheet.save(file, "PNG", pnginfo=metadata)
+        return
+
+    pages = iter_panels(video, panels=panels, settings=settings, fps=fps, threads=threads)
+    reached = _follow(progress, "Drawing", video)
+
+    def frames() -> Iterator[TimedFrame]:
+        for time, page in pages:
+            reached(time)
+            yield time, np.asarray(page)
+
+    write_timed(path, frames(), Kind.PANELS)
+
+
+def _follow(progress: Progress | None, stage: str, video: VideoLike) -> Callable[[float], None]:
+    """A function to tell each frame's time to. It steps a file's bar once for each second."""
+    if progress is None or frames_of(video) is not None:
+        return lambda _: None
+    clip = as_clip(video)
+    done = clip.start or 0.0
+    end = min(clip.end or math.inf, probe(clip).duration or math.inf)
+    step = progress(f"{stage} (seconds)", math.ceil(end - done) if done < end < math.inf else 0)
+
+    def reached(time: float) -> None:
+        nonlocal done
+        while done <= time < end:
+            done += 1
+            step()
+
+    return reached

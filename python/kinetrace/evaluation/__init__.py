@@ -1,13 +1,10 @@
 """Training, testing and predicting over many clips, where one bad clip does not stop the rest."""
 
-from kinetrace.evaluation.batch import LeftOut, Progress
-from kinetrace.evaluation.comparison import Comparison, compare
-from kinetrace.evaluation.isolation import peak_memory
-from kinetrace.evaluation.prediction import predict_each
+from kinetrace.evaluation.batch import LeftOut, Training, predict_each, train
+from kinetrace.evaluation.comparison import Comparison, TTest, compare, peak_memory
 from kinetrace.evaluation.scores import ClassScore, ClipResult, Evaluation, FoldScore
-from kinetrace.evaluation.significance import TTest
-from kinetrace.evaluation.training import Training, train
 from kinetrace.evaluation.validation import evaluate
+from kinetrace.progress import Progress
 from kinetrace.results import Prediction
 
 __all__ = [

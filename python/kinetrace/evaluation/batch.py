@@ -1,18 +1,24 @@
-"""What training and evaluating on a dataset share."""
+"""Training on a dataset and predicting for many videos, where a bad clip is left out."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from sklearn.base import clone
 
 from kinetrace.datasets import Dataset, Grouping, find_groups, load_dataset
-from kinetrace.datasets.copies import Progress as Progress
-from kinetrace.datasets.copies import no_progress as no_progress
+from kinetrace.datasets.splits import column_split, leak_notes, rows_of
 from kinetrace.errors import DatasetError, KinetraceError
 from kinetrace.extraction import Record
+from kinetrace.methods import DEFAULT_METHOD
+from kinetrace.progress import Progress, no_progress
 from kinetrace.recognizer import Recognizer
-from kinetrace.video import Clip
+from kinetrace.results import Prediction
+from kinetrace.text import counted, some
+from kinetrace.video import Clip, VideoLike
+
+# Videos whose features are held at once. A cluster needs more to keep its workers busy.
+_BATCH, _CLUSTER_BATCH = 256, 1024
 
 
 @dataclass(frozen=True)
@@ -76,3 +82,75 @@ def extract_usable(
 
 def _only(labels: Sequence[str]) -> str:
     return f"the dataset has only one class, '{labels[0]}'" if labels else "the dataset is empty"
+
+
+@dataclass(frozen=True)
+class Training:
+    model: Recognizer
+    clips: int
+    """How many clips it learned from."""
+    left_out: list[LeftOut]
+    notes: list[str]
+    """What was passed over, and the groups that training kept apart to tune itself."""
+    groups: list[str]
+    """The group of each clip that it learned from."""
+
+
+def train(
+    dataset: Dataset | str | os.PathLike[str],
+    recognizer: Recognizer | str = DEFAULT_METHOD,
+    *,
+    groups: str | None = None,
+    progress: Progress = no_progress,
+) -> Training:
+    """Trains a copy of `recognizer`, or the method of that name, on every clip that can be read.
+
+    `groups` is a regular expression whose first capture in a file name is the clip's person.
+    If the dataset has a split column, only its train rows are learned.
+    """
+    dataset, model = as_dataset(dataset), as_recognizer(recognizer)
+    given, rows = column_split(dataset), rows_of(dataset, "train")
+    grouping = group_clips(model, dataset, groups, progress)
+    records, left_out = extract_usable(model, dataset, rows, progress)
+    people = [grouping.groups[index] for index in records]
+    labels = [dataset.labels[index] for index in records]
+    done = progress("Training", 1)
+    model.fit(list(records.values()), labels, people, progress=progress)
+    done()
+    notes = [*dataset.notes, *grouping.notes, _groups_note(grouping, people)]
+    if given:
+        held = {part: len(rows_of(dataset, part)) for part in ("validation", "test")}
+        rest = " and ".join(
+            counted(number, f"{part} row") for part, number in held.items() if number
+        )
+        notes.append(f"Learned only the train rows of the split column, and left out {rest}.")
+        notes += leak_notes(dataset, grouping, given.folds)
+    offered = {dataset.labels[index] for index in rows}
+    if lost := sorted(offered - set(labels)):
+        notes.append(f"No clip of {some(lost)} could be read, so the model will never say that.")
+    if untaught := sorted(set(dataset.labels) - offered):
+        notes.append(f"No train row is of {some(untaught)}, so the model will never say that.")
+    return Training(model, len(records), left_out, notes, people)
+
+
+def _groups_note(grouping: Grouping, people: list[str]) -> str:
+    """The groups set the model's penalty, its calibration and its bar for `unknown`."""
+    advice = "name the people with --groups or a CSV's group column"
+    if grouping.unknown == len(grouping.groups):
+        return f"No person could be told from the names, so each file is a group; {advice}."
+    if len(set(people)) == 1:
+        return f"All clips fall in one group, by {grouping.basis}; {advice}."
+    return f"Training used {len(set(people))} groups, by {grouping.basis}."
+
+
+def predict_each(
+    model: Recognizer, videos: Sequence[VideoLike], *, progress: Callable[[], object] | None = None
+) -> Iterator[Prediction | KinetraceError]:
+    """Each video's label or its error, in order. `progress` is called once a video."""
+    size = _BATCH if model.cluster is None else _CLUSTER_BATCH
+    for start in range(0, len(videos), size):
+        results = model.extract(videos[start : start + size], progress=progress)
+        records = [result for result in results if not isinstance(result, KinetraceError)]
+        predictions = iter(model.recognize(records))
+        for result in results:
+            yield result if isinstance(result, KinetraceError) else next(predictions)

@@ -1,32 +1,70 @@
-"""Several methods on the same folds."""
+"""Several methods on the same folds, and whether one is better by more than chance.
 
+Each method runs in a process of its own, so that the memory it takes is its own too.
+"""
+
+import itertools
 import os
+import re
+import resource
+import signal
+import sys
 import time
-from collections.abc import Iterable
+import traceback
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import Any
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from joblib.externals.loky.backend import get_context
+from scipy.stats import ttest_rel
 
 from kinetrace.datasets import Dataset
-from kinetrace.datasets.folds import FoldCount
+from kinetrace.datasets.splits import FoldCount
 from kinetrace.errors import InputError
-from kinetrace.evaluation.batch import (
-    LeftOut,
-    Progress,
-    as_dataset,
-    as_recognizer,
-    extract_usable,
-    no_progress,
-)
-from kinetrace.evaluation.isolation import in_new_process, peak_memory
-from kinetrace.evaluation.planning import Plan, plan_folds
+from kinetrace.evaluation.batch import LeftOut, as_dataset, as_recognizer, extract_usable
 from kinetrace.evaluation.scores import Evaluation
-from kinetrace.evaluation.significance import TTest, paired_t_test
-from kinetrace.evaluation.validation import run_folds
+from kinetrace.evaluation.validation import FoldPlan, plan_folds, run_folds
 from kinetrace.extraction import Record
+from kinetrace.extraction.workers import die_with_parent, interrupts_held
+from kinetrace.progress import Progress, no_progress
 from kinetrace.recognizer import Recognizer
 
+LEVEL = 0.05
+_ROUNDING = 1e-12
+
 _FEW_FOLDS = 5
+
+Result = TypeVar("Result")
+
+_SECONDS_TO_STOP = 5
+
+
+@dataclass(frozen=True)
+class TTest:
+    """A one-tailed t-test, paired over folds, that a method beats the baseline."""
+
+    difference: float
+    """The method's score less the baseline's, as the mean over folds."""
+    t: float | None = None
+    p: float | None = None
+    cause: str | None = None
+    """Why there is no `t` and no `p`."""
+
+
+def paired_t_test(accuracies: Sequence[float], baseline: Sequence[float]) -> TTest:
+    gaps = np.subtract(accuracies, baseline)
+    difference = float(gaps.mean())
+    if len(gaps) < 2:
+        return TTest(difference, cause="it needs at least two folds")
+    if np.ptp(gaps) < _ROUNDING:
+        return TTest(difference, cause="the difference is the same in every fold")
+    result = ttest_rel(accuracies, baseline, alternative="greater")
+    return TTest(difference, float(result.statistic), float(result.pvalue))
 
 
 @dataclass(frozen=True)
@@ -116,10 +154,66 @@ def _named(progress: Progress, model: Recognizer) -> Progress:
 
 def _measure(
     model: Recognizer,
-    plan: Plan,
+    plan: FoldPlan,
     records: dict[int, Record],
     left_out: list[LeftOut],
     progress: Progress,
 ) -> Evaluation:
     result = run_folds(model, plan, records, left_out, progress)
     return replace(result, peak_memory_bytes=peak_memory())
+
+
+def peak_memory() -> int:
+    """The most bytes that this process has had resident."""
+    if sys.platform == "linux":  # where getrusage would also count the parent's peak
+        [kibibytes] = re.findall(rb"VmHWM:\s*(\d+)", Path("/proc/self/status").read_bytes())
+        return int(kibibytes) * 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def in_new_process(job: Callable[[Progress], Result], progress: Progress, name: str) -> Result:
+    """`job(progress)`, with its progress and its errors passed back."""
+    receiver, sender = Pipe(duplex=False)
+    process = get_context("loky").Process(target=_serve, args=(job, sender, os.getpid()))
+    stages = []
+    try:
+        with sender, interrupts_held():
+            process.start()
+        while True:
+            try:
+                kind, value = receiver.recv()
+            except EOFError:
+                raise ChildProcessError(
+                    f"the process running {name} died, perhaps for lack of memory"
+                ) from None
+            if kind == "stage":
+                stages.append(progress(*value))
+            elif kind == "step":
+                stages[value]()
+            else:
+                process.join(_SECONDS_TO_STOP)
+                if kind == "error":
+                    raise value
+                return cast(Result, value)
+    finally:
+        if process.is_alive():
+            process.terminate()
+            process.join()
+        receiver.close()
+
+
+def _serve(job: Callable[[Progress], object], sender: Connection, parent: int) -> None:
+    die_with_parent(parent)
+    # Unwinding stops the job's workers and removes its unfinished files.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    numbers = itertools.count()
+
+    def progress(stage: str, steps: int) -> Callable[[], object]:
+        sender.send(("stage", (stage, steps)))
+        return partial(sender.send, ("step", next(numbers)))
+
+    try:
+        sender.send(("result", job(progress)))
+    except Exception as error:
+        error.add_note(traceback.format_exc())
+        sender.send(("error", error))

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kinetrace.errors import DtypeError, KinetraceError
-from kinetrace.report.pages import write_page
-from kinetrace.report.thumbnails import Thumbnail, strip
+from kinetrace.report.pages import Thumbnail, strip, write_page
 from kinetrace.video import Clip
 
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ def write_report(
     `title` names the dataset. The clips of the worst mistakes are read again for their thumbnails.
     """
     from kinetrace.evaluation import Comparison, Evaluation
-    from kinetrace.evaluation.significance import LEVEL
+    from kinetrace.evaluation.comparison import LEVEL
 
     if not isinstance(result, Evaluation | Comparison):
         raise DtypeError(f"expected an Evaluation or a Comparison, got {type(result).__name__}")

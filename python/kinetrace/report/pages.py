@@ -1,10 +1,20 @@
-"""Filling a template in. Jinja2 enters here, and only when a page is written."""
+"""Filling a page's template in, and the thumbnails inside it. Jinja2 is imported only here."""
 
+import base64
+import io
 import os
+from dataclasses import dataclass
 
 from kinetrace._version import __version__
 from kinetrace.files import Kind, write_output
 from kinetrace.text import clock, counted, duration, printable
+from kinetrace.video import Clip, iter_frames, probe
+from kinetrace.video.clip import Pixels, Size
+from kinetrace.video.sampling import spread_evenly
+
+_BOX = (180, 240)
+_QUALITY = 72
+STRIP_FRAMES = 4
 
 
 def write_page(path: str | os.PathLike[str], template: str, **values: object) -> None:
@@ -32,3 +42,34 @@ def write_page(path: str | os.PathLike[str], template: str, **values: object) ->
 def _spelled_out(value: object) -> object:
     """What a macro returns is markup, whose own values have been through here."""
     return value if hasattr(value, "__html__") else printable(value)
+
+
+@dataclass(frozen=True)
+class Thumbnail:
+    jpeg: bytes
+    size: Size
+
+    @classmethod
+    def of(cls, pixels: Pixels) -> "Thumbnail":
+        from PIL import Image
+
+        file = io.BytesIO()
+        Image.fromarray(pixels).save(file, "JPEG", quality=_QUALITY, optimize=True)
+        return cls(file.getvalue(), (pixels.shape[0], pixels.shape[1]))
+
+    @property
+    def url(self) -> str:
+        return f"data:image/jpeg;base64,{base64.b64encode(self.jpeg).decode()}"
+
+
+def thumbnail_size(size: Size) -> Size:
+    height, width = size
+    scale = min(1, _BOX[0] / height, _BOX[1] / width)
+    return max(1, round(height * scale)), max(1, round(width * scale))
+
+
+def strip(clip: Clip) -> list[Thumbnail]:
+    """A few frames spread over a clip, whose length need not be known."""
+    frames = iter_frames(clip, color="rgb", size=thumbnail_size(probe(clip.path).size))
+    picks = spread_evenly(enumerate(frames), STRIP_FRAMES, lambda numbered: numbered)
+    return [Thumbnail.of(frame) for frame in dict(picks).values()]  # each frame once

@@ -28,23 +28,6 @@ class Pose:
     lean: Angle = 0
     hop: Angle = 0  # of the lower foot above the ground, in body heights
 
-    def eased(self, share: Angle) -> "Pose":
-        """The pose that is `share` of the way from standing to this one."""
-        rest = Pose()
-
-        def bone(start: tuple[Angle, Angle], end: tuple[Angle, Angle]) -> tuple[Angle, Angle]:
-            swing, spread = (a + share * (b - a) for a, b in zip(start, end, strict=True))
-            return swing, spread
-
-        return Pose(
-            bone(rest.thigh, self.thigh),
-            bone(rest.shin, self.shin),
-            bone(rest.upper_arm, self.upper_arm),
-            bone(rest.forearm, self.forearm),
-            share * self.lean,
-            share * self.hop,
-        )
-
 
 @dataclass(frozen=True)
 class Action:

@@ -1,0 +1,154 @@
+"""What is typed on the command line, checked and turned into values: files, models, settings."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from typer import BadParameter
+
+from kinetrace.cli.terminal import say_notes
+from kinetrace.errors import InputError, VideoError, input_path, is_misplaced_url, redact
+from kinetrace.video import VIDEO_SUFFIXES, source_files
+from kinetrace.video.clip import checked_fps
+from kinetrace.video.footage import is_url
+
+_LISTS = ("channels",)
+_TEXTS = ("encoder", "fingerprint")
+
+
+def model_before(source: str, models: Sequence[str]) -> Path | None:
+    """Checks `[MODEL] SOURCE`. No message repeats an argument, which may hold a password."""
+    if len(models) > 1:
+        raise BadParameter("give one source, with or without a model before it")
+    if not source:
+        raise VideoError("an empty name was given for a video")
+    if not models:
+        if _is_model(source):
+            raise BadParameter("that is a model; give the video or stream to scan after it")
+        return None
+    if _is_source(models[0]):
+        if _is_model(source):
+            raise BadParameter("the model comes first, then the video or stream")
+        raise BadParameter("the first is a video, not a model; scan takes one source at a time")
+    return Path(models[0])
+
+
+def check_model_first(model: Path) -> Path:
+    """Refuses a video in the place of `MODEL`."""
+    if _is_source(str(model)):
+        raise BadParameter("that is a video; the model comes first, then the videos")
+    return model
+
+
+def check_not_a_model(dataset: Path) -> Path:
+    """Refuses a model in the place of `DATASET`."""
+    if dataset.suffix.lower() == ".ktm" and _is_model(str(dataset)):
+        raise BadParameter(
+            "that is a model; give only the labelled clips, or use predict to try a saved model"
+        )
+    return dataset
+
+
+def _is_model(argument: str) -> bool:
+    """A pipe is not looked into, as that would take its first bytes."""
+    if not input_path(argument).is_file():
+        return argument.lower().endswith(".ktm")
+    with Path(argument).open("rb") as file:
+        return file.read(4) == b"PK\x03\x04"
+
+
+def _is_source(argument: str) -> bool:
+    if argument == "-" or is_url(argument):
+        return True
+    if Path(argument).is_dir():
+        return bool(source_files(Path(argument)))
+    return Path(argument).suffix.lower() in VIDEO_SUFFIXES and not _is_model(argument)
+
+
+class VideoFile(NamedTuple):
+    path: str
+    """As the user typed it, or as found under a folder that they typed."""
+    name: Path
+    """Its place under that folder, or its bare name."""
+
+
+def list_videos(arguments: Iterable[str]) -> list[VideoFile]:
+    """Files as they are, whatever their extension, and the videos in and under folders."""
+    from kinetrace.datasets import find_videos
+
+    videos = []
+    for argument in arguments:
+        if not argument:
+            raise VideoError("an empty name was given for a video")
+        if is_misplaced_url(argument):
+            raise VideoError(f"{redact(argument)}: is not a file; only scan reads a URL")
+        place = Path(argument)
+        if place.is_dir():
+            found, notes = find_videos(place)
+            if not found:
+                raise VideoError(f"{argument}: the folder holds no videos")
+            say_notes(notes)
+            videos += [VideoFile(str(path), _name_under(place, path)) for path in found]
+        else:
+            videos.append(VideoFile(argument, Path(place.name)))
+    return videos
+
+
+def _name_under(folder: Path, video: Path) -> Path:
+    """A folder of images is itself the video, and may have been typed as a dot."""
+    return Path(video.resolve().name or "video") if video == folder else video.relative_to(folder)
+
+
+def check_fps(fps: float | None) -> float | None:
+    return None if fps is None else checked_fps(fps)
+
+
+def parse_settings(assignments: Iterable[str], **named: str | None) -> dict[str, object]:
+    """The value of each `NAME=VALUE`, and those of `named` that were given."""
+    settings: dict[str, object] = {k: v for k, v in named.items() if v is not None}
+    for assignment in assignments:
+        name, _, text = (part.strip() for part in assignment.partition("="))
+        if not name or not text:
+            raise InputError(f"--set takes NAME=VALUE, not '{assignment}'")
+        name = name.lower().replace("-", "_")
+        if name in settings:
+            raise InputError(f"the setting '{name}' is given twice")
+        if name in _TEXTS:
+            settings[name] = text
+        elif name in _LISTS or "," in text:
+            settings[name] = [_value(item) for item in comma_list(text)]
+        else:
+            settings[name] = _value(text)
+    return settings
+
+
+def share_settings(
+    settings: Mapping[str, object], methods: Sequence[str]
+) -> list[dict[str, object]]:
+    """For each method, the settings that it has. One that no method has is refused."""
+    from kinetrace.methods import Method
+    from kinetrace.neural.recipes import SETTING_NAMES
+
+    known = [
+        [*method.features().setting_names(), *(SETTING_NAMES if method.is_network else ())]
+        for method in map(Method.parse, methods)
+    ]
+    anywhere = dict.fromkeys(name for names in known for name in names)
+    if unknown := settings.keys() - anywhere:
+        raise InputError(
+            f"there is no setting {min(unknown)!r} in {' or '.join(methods)}; "
+            f"the settings are {', '.join(anywhere)}"
+        )
+    return [{k: v for k, v in settings.items() if k in names} for names in known]
+
+
+def comma_list(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def _value(text: str) -> object:
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(text)
+    return {"none": None, "true": True, "false": False}.get(text.lower(), text)
