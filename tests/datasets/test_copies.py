@@ -210,6 +210,12 @@ def test_folds_leave_held_out_rows_alone(doubled, options):
     assert "without 4 rows" in result.notes[0]
 
 
+def test_held_out_rows_above_the_train_rows_change_no_fold(doubled):
+    above = evaluation.evaluate(parted(doubled, "xxtttttttttt"), small(), folds=2)
+    alone = evaluation.evaluate(Dataset(doubled.clips[2:], doubled.labels[2:]), small(), folds=2)
+    assert above.predictions == alone.predictions
+
+
 def test_split_columns_that_cannot_be_followed(doubled, tmp_path):
     with pytest.raises(InputError, match="has a split column"):
         evaluation.evaluate(parted(doubled, "ttttttttxxxx"), splits=tmp_path)

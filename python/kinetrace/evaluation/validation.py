@@ -75,7 +75,7 @@ def evaluate(
     dataset, recognizer = as_dataset(dataset), as_recognizer(recognizer)
     plan = plan_folds(dataset, groups, folds, splits, random_splits, recognizer, progress)
     start = time.perf_counter()
-    records, left_out = extract_usable(recognizer, dataset, plan.used, progress)
+    records, left_out = extract_usable(recognizer, plan.dataset, plan.used, progress)
     seconds = time.perf_counter() - start
     result = run_folds(recognizer, plan, records, left_out, progress)
     return replace(result, extraction_seconds=seconds)
