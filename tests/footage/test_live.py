@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import closing
 from datetime import datetime
+from functools import partial
 from itertools import islice, pairwise
 
 import numpy as np
@@ -14,15 +15,16 @@ import pytest
 
 from kinetrace.errors import VideoError
 from kinetrace.video import read_frames, resize
-from kinetrace.video.footage import backlog, live, open_footage, replay
-from kinetrace.video.footage.remote import open_url
+from kinetrace.video.footage import live, open_footage
 from kinetrace.video.footage.source import Coded, Gap
 from kinetrace.video.footage.timeline import WallClock
+from kinetrace.video.footage.url import Address
 from support.clips import moving_pattern, write_clip
 from support.stream_server import (
     Reply,
     RtspServer,
     StreamServer,
+    download,
     key_offsets,
     multipart,
     packets,
@@ -31,6 +33,7 @@ from support.stream_server import (
 )
 
 GOPS = {"g": "10", "bf": "0", "sc_threshold": "0"}
+REFUSAL = Reply(status=403)
 FRAGMENTED = {"movflags": "frag_keyframe+empty_moov"}
 
 
@@ -40,12 +43,19 @@ def encode(path, frames=None, options=GOPS, **settings):
     return path.read_bytes(), read_frames(path)
 
 
-def watch(server, **settings):
-    """Reads to the end: the items, the frames' pixels, the footage and its news."""
+def until_refused(footage):
+    """A live source has no end, so these servers finish by refusing the next connection."""
+    with pytest.raises(VideoError, match="403"):
+        yield from footage
+
+
+def watch(server, repeats=1, **settings):
+    """The items, pixels, footage and news of a server that also `repeats` its last reply."""
     news = []
+    server.replies += server.replies[-1:] * repeats + (REFUSAL,)
     settings = {"timeout": 0.5, "give_up": 10, "keep": True} | settings
     with server, open_footage(server.url, notify=news.append, **settings) as footage:
-        items = list(footage)
+        items = list(until_refused(footage))
         frames = [frame for frame in items if frame]
         pixels = np.array([frame.pixels() for frame in frames])
         again = list(footage.excerpt(0, np.inf))
@@ -67,14 +77,62 @@ def watch(server, **settings):
         ("a.mp4", {"movflags": "frag_keyframe"}),
     ],
 )
-def test_a_stream_that_only_repeats_itself_is_finished(tmp_path, name, muxing):
+def test_a_stream_that_only_repeats_itself_is_shown_once_and_tried_again(tmp_path, name, muxing):
     data, expected = encode(tmp_path / name, options=GOPS | {"bf": "2"}, container_options=muxing)
     server = StreamServer(Reply(data))
-    items, pixels, footage, _ = watch(server)
+    items, pixels, footage, news = watch(server, repeats=3)
     np.testing.assert_array_equal(pixels, expected)
+    assert [line.partition("camera: ")[2] for line in news] == [
+        "the stream ended; retrying in 0.02 s",
+        *(f"the server only repeated earlier video; retrying in {s} s" for s in (0.04, 0.08, 0.16)),
+    ]
     assert items[79].time == pytest.approx(79 / 25)
     assert abs((datetime.now().astimezone() - items[0].wall).total_seconds()) < 20
-    assert (server.served, footage.dropped, footage.losses) == (2, 0, ())
+    assert (server.served, footage.dropped, footage.losses) == (5, 0, ())
+
+
+def test_the_camera_comes_back_after_a_relays_offline_card(tmp_path):
+    card, still = encode(tmp_path / "card.ts", np.repeat(moving_pattern(1), 20, axis=0))
+    data, expected = encode(tmp_path / "a.ts")
+    # A length stated later does not make a download of it.
+    _, pixels, footage, _ = watch(StreamServer(Reply(card), *[download(card)] * 2, Reply(data)))
+    np.testing.assert_array_equal(pixels, [*still, *expected])
+    assert footage.reconnects == 1
+
+
+def test_a_scan_of_an_offline_card_fails_when_it_gives_up(tmp_path, run):
+    card, _ = encode(tmp_path / "card.ts", np.repeat(moving_pattern(1), 20, axis=0))
+    with StreamServer(Reply(card)) as server:
+        result = run("scan", server.url, "--give-up", 1, status=1)
+    assert "only repeated earlier video" in result.stderr
+    assert "gave up after 1 s" in result.stderr
+
+
+def test_an_rtsp_recording_ends_at_its_stated_length_and_not_before(tmp_path):
+    _, expected = encode(tmp_path / "a.h264")
+    frames, length = packets(tmp_path / "a.h264"), "a=range:npt=0-3.2\r\n"
+    with (
+        RtspServer(rtp(frames[:30], description=length), rtp(frames, description=length)) as server,
+        open_footage(server.url, give_up=10) as footage,
+    ):
+        np.testing.assert_array_equal([frame.pixels() for frame in footage if frame], expected)
+    assert server.served == 2
+
+
+@pytest.mark.parametrize("kind", [StreamServer, RtspServer])
+def test_a_password_that_was_changed_is_tried_once(tmp_path, kind):
+    data, expected = encode(tmp_path / "a.h264")
+    reply = rtp(packets(tmp_path / "a.h264")) if kind is RtspServer else Reply(data)
+    reply.then = "stall"
+    with (
+        kind(reply, login=("admin", "old"), digests=["MD5"]) as server,
+        open_footage(server.url, timeout=0.3, give_up=10) as footage,
+    ):
+        server.login, items = ("admin", "new"), []
+        with pytest.raises(VideoError, match=r"401.*lockout"):
+            items.extend(footage)
+    assert server.bad_logins == 1
+    np.testing.assert_array_equal([frame.pixels() for frame in items[:70]], expected[:70])
 
 
 @pytest.mark.parametrize("then", ["stall", "close", "chatter"])
@@ -105,7 +163,7 @@ def test_after_reconnect_what_was_not_decoded_comes_again(tmp_path, decoded):
     sent = packets(tmp_path / "a.ts")
     with (
         StreamServer(Reply(data, "stall")) as server,
-        closing(open_url(server.url, 600)) as source,
+        closing(live.open_url(Address(server.url), 600)) as source,
     ):
         items = iter(source)
         first = list(islice((item for item in items if isinstance(item, Coded)), 50))
@@ -138,7 +196,7 @@ def test_a_loop_that_goes_on_with_later_timestamps_is_new(tmp_path):
 
 
 def test_replays_are_found_after_the_history_has_wrapped(tmp_path, monkeypatch):
-    monkeypatch.setattr(replay, "CAPACITY", 45)
+    monkeypatch.setattr(live, "HISTORY", 45)
     data, expected = encode(tmp_path / "a.ts")
     keys = key_offsets(tmp_path / "a.ts")
     server = StreamServer(Reply(data[: keys[7]]), Reply(ts_from(data, keys[4])))
@@ -179,27 +237,36 @@ def test_damage_is_a_break_and_not_the_end(tmp_path):
     assert len(footage.losses) == 1
 
 
-def test_a_burst_loses_nothing_even_if_it_takes_long_to_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(backlog, "MAX_LAG", 1.0)
-    data, _ = encode(tmp_path / "a.ts", moving_pattern(4500, 16, 16))
-    with StreamServer(Reply(data)) as server, open_footage(server.url, give_up=10) as footage:
-        frames = list(islice(footage, 500))
-        time.sleep(1.2)
-        frames += filter(None, footage)
-    assert (len(frames), footage.dropped) == (4500, 0)
+@pytest.fixture
+def now(monkeypatch):
+    """Holds the time that the buffer sees, which passes only when a test says so."""
+    now = [0.0]
+    monkeypatch.setattr(live, "PacketBuffer", partial(live.PacketBuffer, lambda: now[0]))
+    return now
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MAX_LAG", 0.2), ("MAX_BYTES", 30_000)])
-def test_a_slow_reader_drops_up_to_a_key_frame(tmp_path, monkeypatch, limit, value):
-    monkeypatch.setattr(backlog, limit, value)
-    data, expected = encode(tmp_path / "a.ts", moving_pattern(200), fps=500)
+def test_a_burst_loses_nothing_even_if_it_takes_long_to_read(tmp_path, now):
+    """Reading 100 s of video takes 125 s, and so ends less than 30 s behind a player."""
+    data, _ = encode(tmp_path / "a.ts", moving_pattern(2500, 16, 16))
+    with StreamServer(Reply(data), REFUSAL) as server, open_footage(server.url) as footage:
+        server.wait_until_served(2)
+        for frame in filter(None, until_refused(footage)):
+            now[0] = 1.25 * frame.time
+    assert (now[0], footage.dropped) == (pytest.approx(1.25 * 2499 / 25), 0)
+
+
+@pytest.mark.parametrize(("late", "room"), [(31, live.MAX_BYTES), (0, 30_000)])
+def test_a_slow_reader_drops_up_to_a_key_frame(tmp_path, monkeypatch, now, late, room):
+    monkeypatch.setattr(live, "MAX_BYTES", room)
+    data, expected = encode(tmp_path / "a.ts", moving_pattern(200))
     news = []
     with (
-        StreamServer(Reply(data)) as server,
-        open_footage(server.url, notify=news.append, give_up=10) as footage,
+        StreamServer(Reply(data), REFUSAL) as server,
+        open_footage(server.url, notify=news.append) as footage,
     ):
-        time.sleep(1)
-        frames = list(filter(None, footage))
+        server.wait_until_served(2)
+        now[0] += late
+        frames = list(filter(None, until_refused(footage)))
     assert footage.dropped >= 100
     assert footage.dropped % 10 == 0
     np.testing.assert_array_equal([frame.pixels() for frame in frames], expected[footage.dropped :])
@@ -223,7 +290,7 @@ def test_giving_up_comes_after_a_break(tmp_path):
 def test_a_server_that_goes_away_and_comes_back(tmp_path):
     data, expected = encode(tmp_path / "a.ts")
     middle = key_offsets(tmp_path / "a.ts")[5]
-    with StreamServer(Reply(data[:middle], "stall"), Reply(data)) as server:
+    with StreamServer(Reply(data[:middle], "stall"), Reply(data), REFUSAL) as server:
         refused = threading.Event()
 
         def restart(line):
@@ -233,7 +300,7 @@ def test_a_server_that_goes_away_and_comes_back(tmp_path):
 
         with open_footage(server.url, notify=restart, give_up=10) as footage:
             server.stop()
-            pixels = [frame.pixels() for frame in footage if frame]
+            pixels = [frame.pixels() for frame in until_refused(footage) if frame]
     np.testing.assert_array_equal(pixels, expected)
 
 

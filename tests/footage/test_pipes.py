@@ -11,7 +11,7 @@ import pytest
 
 from kinetrace.errors import DtypeError, VideoError
 from kinetrace.video import load_grey
-from kinetrace.video.footage import backlog, open_footage
+from kinetrace.video.footage import live, open_footage
 from support.clips import moving_pattern, silence, write_clip
 from support.stream_server import Reply, StreamServer, download
 
@@ -119,7 +119,7 @@ def test_an_mp4_on_a_web_server(tmp_path, ranges, settings):
 
 
 def test_a_slow_reader_of_a_download_misses_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr(backlog, "MAX_BYTES", 1000)
+    monkeypatch.setattr(live, "MAX_BYTES", 1000)
     with (
         StreamServer(download(noisy(tmp_path / "a.ts").read_bytes())) as server,
         open_footage(server.url, timeout=0.5, give_up=0.6) as footage,

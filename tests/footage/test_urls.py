@@ -4,14 +4,17 @@ import shutil
 import ssl
 import subprocess
 import traceback
+from itertools import islice
 from pathlib import Path
 
 import av.logging
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kinetrace.errors import VideoError
+from kinetrace.video import read_frames
 from kinetrace.video.footage import is_url, open_footage, redact
 from kinetrace.video.footage.url import normalized
 from support.clips import moving_pattern, write_clip
@@ -23,6 +26,16 @@ SECRET = "Zq7hunter"
 @pytest.fixture
 def stream(tmp_path):
     return write_clip(tmp_path / "a.ts", moving_pattern(40), options={"bf": "0"})
+
+
+def video(kind, stream):
+    return rtp(packets(stream)) if kind is RtspServer else Reply(stream.read_bytes())
+
+
+def assert_plays(url, stream, **settings):
+    with open_footage(url, **settings) as footage:
+        pixels = [frame.pixels() for frame in islice(footage, 30)]
+    np.testing.assert_array_equal(pixels, read_frames(stream)[:30])
 
 
 def failure(url, **settings):
@@ -83,6 +96,30 @@ def test_an_at_sign_in_a_path_is_no_login_and_doubt_is_refused():
     assert [is_url(s) for s in ("ftp://a", "a.mp4", Path("http://a"))] == [True, False, False]
 
 
+@pytest.mark.parametrize("host", ["cam", "cam:80", "cam.example:80", "me:pw@cam", "me:a/b@cam"])
+@pytest.mark.parametrize("place", ["/v?user=me&pwd=", "/v?u[p]=", "/user=me_password=", "?pwd="])
+@pytest.mark.parametrize("password", ["p@ss", "p@10.0.0.9", "p@localhost/x", "p@b.example:81"])
+def test_an_at_sign_in_a_value_never_changes_the_host(host, place, password):
+    url = f"http://{host}{place}{password}"
+    assert normalized(url) == url.replace("a/b", "a%2Fb")
+
+
+@pytest.mark.parametrize(
+    "rest", ["cam:8o/v?pwd=p@ss", "cam:80/v?p@10.0.0.9", "cam:80/p=p@10.0.0.9", "cam:80?p=p@ss"]
+)
+def test_what_may_be_a_value_is_not_taken_for_the_host(rest):
+    with pytest.raises(VideoError, match="%40"):
+        normalized(f"http://{rest}")
+
+
+@pytest.mark.parametrize("kind", [StreamServer, RtspServer])
+def test_a_query_with_an_at_sign_reaches_its_server(kind):
+    with kind(Reply(status=404)) as server:
+        query = f"?pwd={SECRET}@127.0.0.1:{server.port}/other"
+        assert "404" in failure(f"{server.scheme}://localhost:{server.port}/camera{query}")
+    assert server.requests[0].split()[1].endswith(f"/camera{query}")
+
+
 def test_mistyped_urls():
     rest = f"admin:{SECRET}@127.0.0.1/live"
     for scheme in ("rstp://", "file://"):
@@ -102,6 +139,41 @@ def test_a_first_connection_that_fails(kind):
     assert "refused" in failure(server.url)
 
 
+@pytest.mark.parametrize("kind", [StreamServer, RtspServer])
+@pytest.mark.parametrize("digests", [[], ["MD5"], ["SHA-256", "MD5"]])
+def test_a_wrong_password_is_one_bad_login(stream, kind, digests):
+    with kind(video(kind, stream), login=("admin", SECRET), digests=digests) as server:
+        assert "password is missing or wrong" in failure(server.url.replace(SECRET, SECRET + "x"))
+        assert_plays(server.url, stream)
+    assert server.bad_logins == 1
+
+
+@pytest.mark.parametrize("kind", [StreamServer, RtspServer])
+@pytest.mark.parametrize("digests", [["SHA-256"], ["MD5", "SHA-256"]])
+def test_a_digest_that_ffmpeg_lacks_is_named(kind, digests):
+    with kind(Reply(status=404), login=("admin", SECRET), digests=digests) as server:
+        assert "SHA-256 digest" in failure(server.url)
+    assert server.bad_logins == 0
+
+
+@pytest.mark.parametrize(
+    ("method", "status", "words"),
+    [
+        ("DESCRIBE", 451, "Parameter Not Understood"),
+        ("DESCRIBE", 503, "Service Unavailable"),
+        ("SETUP", 453, "Not Enough Bandwidth"),
+        ("SETUP", 461, "Unsupported Transport"),
+        ("PLAY", 454, "Session Not Found"),
+        ("PLAY", 551, "Option Not Supported"),
+    ],
+)
+def test_rtsp_statuses_are_named(method, status, words):
+    reply = Reply(status=status, method=method)
+    with RtspServer(reply, login=("admin", SECRET), digests=["MD5"]) as server:
+        assert f"{status} {words}" in failure(server.url)
+    assert server.bad_logins == 0
+
+
 def test_a_page_or_a_playlist_opens_nothing_else(stream):
     bodies = (
         "<html>Please log in</html>",
@@ -117,21 +189,22 @@ def test_a_page_or_a_playlist_opens_nothing_else(stream):
 
 
 def test_the_password_is_in_no_name_news_or_log(stream, caplog):
-    news = []
+    news, replies = [], (Reply(stream.read_bytes()), Reply(status=401))
     av.logging.set_level(av.logging.DEBUG)
     try:
         with (
             caplog.at_level(1, "libav"),
-            StreamServer(Reply(stream.read_bytes()), login=("admin", SECRET)) as server,
+            StreamServer(*replies, login=("admin", SECRET)) as server,
             open_footage(f"{server.url}?pwd={SECRET}", notify=news.append, give_up=10) as footage,
         ):
-            list(footage)
+            with pytest.raises(VideoError, match="401") as caught:
+                list(footage)
             av.logging.log(av.logging.DEBUG, "test", "the log is on")
     finally:
         av.logging.set_level(None)
     assert news
     assert "the log is on" in caplog.text
-    assert SECRET not in repr((footage, vars(footage), news, caplog.text))
+    assert SECRET not in repr((footage, vars(footage), news, caplog.text, caught.value))
     assert "Authorization" not in caplog.text
 
 

@@ -22,14 +22,17 @@ def stream(tmp_path_factory):
 
 
 def test_a_stall_and_a_restart_neither_hang_nor_repeat_an_event(model, stream):
-    server = StreamServer(Reply(stream[: len(stream) // 2], then="stall"), Reply(stream))
+    half = Reply(stream[: len(stream) // 2], then="stall")
+    server = StreamServer(half, Reply(stream), Reply(stream), Reply(status=403))
     began, notes = datetime.now(UTC), []
     with server, scan(model, server.url, timeout=0.5, give_up=20, notify=notes.append) as scanning:
         first = next(scanning)
         server.stop()
         restart = threading.Timer(0.3, server.start)
         restart.start()
-        rest = list(scanning)
+        rest = []
+        with pytest.raises(VideoError, match="403"):
+            rest.extend(scanning)
         restart.join()
     assert [event.label for event in (first, *rest)] == ["slide", "rise"]
     assert first.end < rest[0].start

@@ -7,6 +7,7 @@ Each accepted request gets the next reply, and the last reply is given from then
 """
 
 import base64
+import hashlib
 import re
 import socket
 import struct
@@ -31,6 +32,11 @@ class Reply:
     """The Content-Length, which makes it a download and not a live stream."""
     ranges: bool = False
     headers: str = ""
+    method: str = "DESCRIBE"
+    """The RTSP request that is answered with `status`."""
+    codec: str = "H264"
+    description: str = ""
+    """More lines for the RTSP description, which otherwise has no parameter sets and no length."""
 
 
 def download(data, **settings):
@@ -62,15 +68,22 @@ def ts_from(data, offset):
 
 
 class StreamServer:
-    """HTTP. `login` is (user, password) for Basic authentication, and `tls` an SSLContext."""
+    """HTTP. `login` is (user, password), and `tls` an SSLContext.
+
+    The login is by Basic authentication, unless `digests` names the algorithms to offer.
+    """
 
     scheme = "http"
     filler = b"G\x1f\xff\x10" + bytes(184)
 
-    def __init__(self, *replies, login=None, tls=None):
-        self.replies, self.login, self._tls = replies, login, tls
-        self.port = self.served = 0
-        self.requests = []
+    def __init__(self, *replies, login=None, tls=None, digests=()):
+        self.replies, self.login, self._tls, self._digests = replies, login, tls, digests
+        self.port = self.served = self.bad_logins = 0
+        offers = [f'Digest realm="camera", nonce="n", algorithm={name}' for name in digests]
+        self._challenge = "".join(
+            f"WWW-Authenticate: {offer}\r\n" for offer in offers or ['Basic realm="camera"']
+        )
+        self.requests, self._serving = [], threading.Condition()
         self.start()
 
     @property
@@ -92,6 +105,10 @@ class StreamServer:
         """Closes all connections and refuses new ones."""
         self._stopped.set()
         self._thread.join()
+
+    def wait_until_served(self, count):
+        with self._serving:
+            assert self._serving.wait_for(lambda: self.served >= count, 60)
 
     def __enter__(self):
         return self
@@ -123,17 +140,33 @@ class StreamServer:
         return text.decode()
 
     def _admits(self, request):
-        token = base64.b64encode(":".join(self.login or ()).encode()).decode()
-        return not self.login or f"Authorization: Basic {token}\r\n" in request
+        if not self.login or "Authorization:" not in request:
+            return not self.login
+        admitted = any(proof in request for proof in self._proofs(request))
+        self.bad_logins += not admitted
+        return admitted
+
+    def _proofs(self, request):
+        if not self._digests:
+            yield f"Basic {base64.b64encode(':'.join(self.login).encode()).decode()}\r\n"
+        for name in self._digests:
+
+            def digest(*parts, name=name):
+                return hashlib.new(name.replace("-", ""), ":".join(parts).encode()).hexdigest()
+
+            secret = digest(self.login[0], "camera", self.login[1])
+            yield f'response="{digest(secret, "n", digest(*request.split()[:2]))}"'
 
     def _next_reply(self):
-        self.served += 1
-        return self.replies[min(self.served, len(self.replies)) - 1]
+        with self._serving:
+            self.served += 1
+            self._serving.notify_all()
+            return self.replies[min(self.served, len(self.replies)) - 1]
 
     def _answer(self, client):
         request = self._request(client)
         if not self._admits(request):
-            client.sendall(f"HTTP/1.0 401 Unauthorized\r\n{_CHALLENGE}\r\n".encode())
+            client.sendall(f"HTTP/1.0 401 Unauthorized\r\n{self._challenge}\r\n".encode())
             return None
         reply = self._next_reply()
         status, head = reply.status, f"Content-Type: {reply.content_type}\r\n{reply.headers}"
@@ -159,15 +192,14 @@ class StreamServer:
             client.sendall(self.filler)
 
 
-_CHALLENGE = 'WWW-Authenticate: Basic realm="camera"\r\n'
 _SDP = (
     "v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=camera\r\nt=0 0\r\n"
-    "m=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:track\r\n"
+    "m=video 0 RTP/AVP 96\r\na=rtpmap:96 {}/90000\r\na=control:track\r\n"
 )
 
 
 def rtp(frames, fps=25, first_stamp=1000, **settings):
-    """A reply for RtspServer, of small Annex B H.264 frames in display order."""
+    """A reply for RtspServer, of small Annex B H.264 or HEVC frames in display order."""
     parts, sequence = [], 0
     for number, frame in enumerate(frames):
         units = [unit.rstrip(b"\0") for unit in frame.split(b"\0\0\1")[1:]]
@@ -181,7 +213,7 @@ def rtp(frames, fps=25, first_stamp=1000, **settings):
 
 
 class RtspServer(StreamServer):
-    """RTSP with H.264 interleaved in the TCP connection."""
+    """RTSP with the video interleaved in the TCP connection."""
 
     scheme = "rtsp"
     # An RTCP receiver report.
@@ -193,12 +225,14 @@ class RtspServer(StreamServer):
             request = self._request(client)
             method, status, head, body = request.split()[0], 200, "Session: 1\r\n", ""
             if not self._admits(request):
-                status, head = 401, _CHALLENGE
+                status, head = 401, self._challenge
             elif method == "DESCRIBE":
-                reply, body = self._next_reply(), _SDP
-                status, head = reply.status, "Content-Type: application/sdp\r\n"
+                reply, head = self._next_reply(), "Content-Type: application/sdp\r\n"
+                body = _SDP.format(reply.codec) + reply.description
             elif method == "SETUP":
                 head += "Transport: RTP/AVP/TCP;unicast;interleaved=0-1\r\n"
+            if reply and method == reply.method and status == 200:
+                status = reply.status
             number = re.search(r"CSeq: (\d+)", request)[1]
             head += f"CSeq: {number}\r\nContent-Length: {len(body)}\r\n"
             client.sendall(f"RTSP/1.0 {status} Reply\r\n{head}\r\n{body}".encode())

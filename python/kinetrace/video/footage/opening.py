@@ -18,10 +18,10 @@ from kinetrace.video.footage.base import Footage
 from kinetrace.video.footage.coded import CodedFootage
 from kinetrace.video.footage.file import FileSource
 from kinetrace.video.footage.images import ImageFootage
+from kinetrace.video.footage.live import open_url
 from kinetrace.video.footage.pipe import PipeSource
-from kinetrace.video.footage.remote import open_url
 from kinetrace.video.footage.source import Source
-from kinetrace.video.footage.url import is_url, printable
+from kinetrace.video.footage.url import Address, is_url, printable
 
 FootageLike: TypeAlias = VideoLike | BinaryIO
 
@@ -67,7 +67,7 @@ def _open(source: FileLike | BinaryIO, timeout: float) -> Source:
             raise VideoError("stdin: nothing is piped in")
         return PipeSource(sys.stdin.buffer, "stdin", owned=False)
     if isinstance(source, str) and is_url(source):
-        return open_url(source, timeout)
+        return open_url(Address(source), timeout)
     if isinstance(source, io.TextIOBase):
         raise DtypeError("a video's file object must be binary, as from open(path, 'rb')")
     if hasattr(source, "read"):
