@@ -1,5 +1,6 @@
 """URLs as typed, first connections that fail, certificates, and where passwords must not show."""
 
+import re
 import shutil
 import ssl
 import subprocess
@@ -13,7 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinetrace.errors import VideoError
+from kinetrace.errors import InputError, VideoError
 from kinetrace.video import read_frames
 from kinetrace.video.footage import is_url, open_footage, redact
 from kinetrace.video.footage.url import normalized
@@ -208,22 +209,111 @@ def test_the_password_is_in_no_name_news_or_log(stream, caplog):
     assert "Authorization" not in caplog.text
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="needs the openssl command")
+@pytest.fixture
+def certify(tmp_path):
+    """Makes a certificate. Returns its file, and a server's context that shows it."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs the openssl command")
+
+    def make(name, *more, subject="/CN=cam", expired=False):
+        key, certificate = tmp_path / f"{name}.key", tmp_path / f"{name}.pem"
+        command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj"
+        files = ["-keyout", key, "-out", certificate]
+        subprocess.run([*command.split(), subject, *more, *files], check=True, capture_output=True)
+        if expired:
+            der = ssl.PEM_cert_to_DER_cert(certificate.read_text())
+            in_2004 = re.sub(rb"(?<=\x17\x0d)\d\d(?=\d{10}Z)", b"04", der)
+            assert in_2004 != der
+            certificate.write_text(ssl.DER_cert_to_PEM_cert(in_2004))
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(certificate, key)
+        return certificate, tls
+
+    return make
+
+
 @pytest.mark.parametrize("kind", [StreamServer, RtspServer])
 @pytest.mark.parametrize("named", ["IP:127.0.0.1", "IP:127.0.0.2"])
-def test_certificates_are_verified(stream, tmp_path, monkeypatch, kind, named):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=cam"
-    more = ["-addext", f"subjectAltName={named}", "-keyout", key, "-out", certificate]
-    subprocess.run(command.split() + more, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
-    reply = rtp(packets(stream)) if kind is RtspServer else Reply(stream.read_bytes())
-    with kind(reply, tls=tls) as server:
-        assert "certificate" in failure(server.url)
+def test_certificates_are_verified(stream, certify, monkeypatch, kind, named):
+    certificate, tls = certify("camera", "-addext", f"subjectAltName={named}")
+    with kind(video(kind, stream), tls=tls) as server:
+        assert "--certificate" in failure(server.url)
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
         if named == "IP:127.0.0.1":
-            with open_footage(server.url) as footage:
-                assert next(iter(footage)).size == (48, 64)
+            assert_plays(server.url, stream)
         else:
             assert "certificate" in failure(server.url)
+
+
+@pytest.mark.parametrize("kind", [StreamServer, RtspServer])
+@pytest.mark.parametrize("flaw", [{}, {"subject": "/O=No name"}, {"expired": True}])
+def test_a_given_certificate_is_accepted(stream, certify, monkeypatch, kind, flaw):
+    certificate, tls = certify("camera", **flaw)
+    with (
+        kind(video(kind, stream), tls=tls, login=("admin", SECRET), digests=["MD5"]) as server,
+        StreamServer(Reply(status=502)) as proxy,
+    ):
+        monkeypatch.setenv("no_proxy", "")
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{proxy.port}")
+        assert_plays(server.url, stream, certificate=certificate)
+        assert "401" in failure(server.url.replace(SECRET, "x"), certificate=certificate)
+    assert (server.bad_logins, proxy.requests) == (1, [])
+    assert kind is RtspServer or f"Host: 127.0.0.1:{server.port}\r\n" in server.requests[0]
+
+
+@pytest.mark.parametrize("kind", [StreamServer, RtspServer])
+def test_no_other_certificate_is_accepted(stream, certify, monkeypatch, kind):
+    given, _ = certify("given")
+    namesake = certify("namesake")
+    signed_by_it = certify("signed", "-CA", given, "-CAkey", given.with_suffix(".key"))
+    trusted = certify("trusted", "-addext", "subjectAltName=IP:127.0.0.1")
+    monkeypatch.setenv("SSL_CERT_FILE", str(trusted[0]))
+    for _, tls in (namesake, signed_by_it, trusted):
+        with kind(video(kind, stream), tls=tls, login=("admin", SECRET)) as server:
+            assert "not the one that was given" in failure(server.url, certificate=given)
+        assert server.requests == []
+
+
+def test_a_redirection_does_not_get_round_the_certificate(stream, certify, monkeypatch):
+    given, tls = certify("given")
+    trusted, other_tls = certify("trusted", "-addext", "subjectAltName=IP:127.0.0.1")
+    monkeypatch.setenv("SSL_CERT_FILE", str(trusted))
+    with (
+        StreamServer(Reply(stream.read_bytes()), tls=other_tls) as other,
+        StreamServer(Reply(status=302, headers=f"Location: {other.url}\r\n"), tls=tls) as server,
+    ):
+        assert "redirects" in failure(server.url, certificate=given)
+    assert other.requests == []
+
+
+def test_a_certificate_as_people_save_it(stream, tmp_path, certify):
+    certificate, tls = certify("camera")
+    text, other = certificate.read_text(), certify("authority")[0].read_text()
+    forms = [
+        ssl.PEM_cert_to_DER_cert(text),
+        text.replace("\n", "\r\n").encode("utf-16"),
+        f"CONNECTED\n---\n{text}{other}---\n".encode("utf-8-sig"),
+    ]
+    with StreamServer(download(stream.read_bytes()), tls=tls) as server:
+        for form in forms:
+            certificate.write_bytes(form)
+            assert_plays(server.url, stream, certificate=str(certificate))
+        for wrong in (b"", text[:99].encode(), (tmp_path / "camera.key").read_bytes()):
+            certificate.write_bytes(wrong)
+            with pytest.raises(InputError, match="is not a certificate"):
+                open_footage(server.url, certificate=certificate)
+        with pytest.raises(InputError, match="No such file"):
+            open_footage(server.url, certificate=tmp_path / "gone.pem")
+        with pytest.raises(InputError, match="needs an https"):
+            open_footage(server.url.replace("https", "http"), certificate=certificate)
+
+
+@pytest.mark.parametrize("ranges", [True, False])
+def test_scan_downloads_an_mp4_with_a_certificate(tmp_path, certify, run, ranges):
+    certificate, tls = certify("camera")
+    noise = np.random.default_rng(0).integers(0, 256, (50, 96, 128), np.uint8)
+    data = write_clip(tmp_path / "a.mp4", noise).read_bytes()
+    with StreamServer(download(data, ranges=ranges), tls=tls) as server:
+        result = run("scan", server.url, "--certificate", certificate)
+    assert server.served > 1
+    assert result.output == run("scan", tmp_path / "a.mp4").output

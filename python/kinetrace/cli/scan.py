@@ -79,6 +79,10 @@ def scan(
     give_up: Annotated[
         float | None, _seconds("Fail after this long without video. Default: never.")
     ] = None,
+    certificate: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The one certificate to trust for this camera."),
+    ] = None,
     encoder: options.Encoder = None,
     device: options.Device = "auto",
     jobs: Annotated[
@@ -124,6 +128,7 @@ def scan(
             fps=fps,
             ignore=ignore or (),
             nearest=nearest,
+            certificate=certificate,
             keep=outputs.needs_frames,
             notify=lambda note: say_notes([note]),
             progress=progress,

@@ -34,6 +34,7 @@ def scan(
     nearest: bool = False,
     timeout: float = 10.0,
     give_up: float | None = None,
+    certificate: str | os.PathLike[str] | None = None,
     keep: bool = False,
     notify: Callable[[str], None] | None = None,
     progress: Callable[[float], object] | None = None,
@@ -51,6 +52,7 @@ def scan(
         nearest: name the nearest class even for movement unlike any.
         timeout: the seconds of silence after which a stream is opened again.
         give_up: the seconds without video after which a stream is an error. None waits for ever.
+        certificate: the file of the one certificate that an https or rtsps camera must show.
         keep: let `Scan.excerpt` give the frames of the latest event.
         notify: called with a line of text when the source is lost, back or damaged.
         progress: called with the seconds scanned, for each frame.
@@ -62,7 +64,13 @@ def scan(
     judge = None if model is None else Judge(_trained(model), window)
     name = Namer(judge.classes, judge.window, nearest) if judge else Namer(None, 0, nearest)
     footage = open_footage(
-        source, fps=fps, timeout=timeout, give_up=give_up, keep=keep, notify=notify
+        source,
+        fps=fps,
+        timeout=timeout,
+        give_up=give_up,
+        certificate=certificate,
+        keep=keep,
+        notify=notify,
     )
     return Scan(footage, judge, name, regions, min_area, pause, min_duration, progress)
 

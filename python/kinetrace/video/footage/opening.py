@@ -32,6 +32,7 @@ def open_footage(
     fps: float | None = None,
     timeout: float = 10.0,
     give_up: float | None = None,
+    certificate: str | os.PathLike[str] | None = None,
     keep: bool = False,
     notify: Callable[[str], None] | None = None,
 ) -> Footage:
@@ -42,6 +43,8 @@ def open_footage(
     `timeout` seconds without video are a break, after which a live source reconnects. `give_up`
     seconds without it are a VideoError. `keep` allows excerpts. `notify` is given a line for each
     piece of news, on the thread that iterates.
+
+    `certificate` is the file of the one certificate that an https or rtsps server must show.
     """
     rate = rate_of(source, fps)
     timeout = check_number("timeout", timeout, 0.01, 1800)
@@ -52,7 +55,11 @@ def open_footage(
     video = cast(FileLike | BinaryIO, source)
     if _names_folder(video):
         return ImageFootage(as_clip(cast(FileLike, video)), rate, keep, notify)
-    return CodedFootage(_open(video, timeout), timeout, give_up, keep, notify)
+    if isinstance(source, str) and is_url(source):
+        opened = open_url(Address(source, certificate), timeout)
+    else:
+        opened = _open(video)
+    return CodedFootage(opened, timeout, give_up, keep, notify)
 
 
 def _names_folder(source: FileLike | BinaryIO) -> bool:
@@ -61,13 +68,11 @@ def _names_folder(source: FileLike | BinaryIO) -> bool:
     return isinstance(source, str | os.PathLike | Clip) and is_folder(as_clip(source).path)
 
 
-def _open(source: FileLike | BinaryIO, timeout: float) -> Source:
+def _open(source: FileLike | BinaryIO) -> Source:
     if isinstance(source, str) and source == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise VideoError("stdin: nothing is piped in")
         return PipeSource(sys.stdin.buffer, "stdin", owned=False)
-    if isinstance(source, str) and is_url(source):
-        return open_url(Address(source), timeout)
     if isinstance(source, io.TextIOBase):
         raise DtypeError("a video's file object must be binary, as from open(path, 'rb')")
     if hasattr(source, "read"):
