@@ -7,12 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kinetrace as kt
-from kinetrace.drawing import analysis, contact_sheet, iter_panels, save_panels
-from kinetrace.drawing.analysis import Settings
+from kinetrace.drawing import contact_sheet, iter_panels, save_panels, stretches
 from kinetrace.drawing.panels import time_label
 from kinetrace.drawing.pictures import GROWTH_COLOR, MASK_COLOR
-from kinetrace.drawing.stretches import Footage, choose_moments
+from kinetrace.drawing.stretches import WorkingVideo, choose_moments
 from kinetrace.features import HevcVariables, MotionFeatures
+from kinetrace.hevc import EncoderSettings
+from kinetrace.hevc.encode import encode_frames
+from kinetrace.measures.masks import into_foreground
 from kinetrace.synthetic import render_clip
 from support.clips import moving_pattern, write_clip
 
@@ -20,7 +22,7 @@ SMALL = {"size": 32}
 
 
 def footage(video, fps=None):
-    return Footage(video, fps, 1, Settings.parse(SMALL).growth)
+    return WorkingVideo(video, SMALL, fps)
 
 
 def mostly_empty(count, *visits):
@@ -32,17 +34,16 @@ def mostly_empty(count, *visits):
 
 
 def test_the_defaults_are_a_models():
-    settings = Settings.parse(None)
-    for ours, features in zip(
-        (settings.growth, settings.coding), (MotionFeatures, HevcVariables), strict=True
-    ):
-        assert vars(ours).items() <= features().get_params().items()
+    ours, coding = WorkingVideo(moving_pattern()), HevcVariables()
+    assert vars(ours.meter).items() <= MotionFeatures().get_params().items()
+    assert (ours.meter.size, ours.meter.fps) == (coding.size, coding.fps)
+    assert ours.encoder == EncoderSettings(coding.qp, coding.search_range)
 
 
 def test_a_sheet_shows_the_growth_that_a_model_extracts():
     video = render_clip("walk", 1, frames=12, fps=10)
-    (_, (number,)), *_ = Footage(video, None, 1, Settings.parse(None).growth).moments(1, id)
-    packed = Settings.parse(None).growth(video)["packed_patterns"]
+    (_, (number,)), *_ = WorkingVideo(video).moments(1, id)
+    packed = WorkingVideo(video, vectors=False).meter(video)["packed_patterns"]
     expected = np.unpackbits(packed[number - 1], axis=-1).astype(bool)
     sheet = np.asarray(contact_sheet(video, rows=1, panels=["growth"]))
     assert expected.sum() > 100
@@ -50,12 +51,39 @@ def test_a_sheet_shows_the_growth_that_a_model_extracts():
     np.testing.assert_array_equal(shown[::3, ::3], expected[::2, ::2])
 
 
+def drawn(video, panel, color):
+    """Where each page of a 120x160 video has the colour. It is drawn three times as large."""
+    pages = iter_panels(video, panels=[panel], settings={"size": None})
+    return np.array([(np.asarray(p)[73:432:3, 13:492:3] == color).all(axis=-1) for _, p in pages])
+
+
+def test_the_mask_and_the_growth_are_the_models_when_the_exposure_changes():
+    steady = render_clip("walk", 1, frames=20)[..., 1].copy()
+    video = (steady * np.linspace(0.6, 1, 20)[:, None, None]).astype(np.uint8)
+    meter = WorkingVideo(video, {"size": None}, vectors=False).meter
+    masks, figure = drawn(video, "mask", MASK_COLOR), kt.foreground(steady)
+    np.testing.assert_array_equal(
+        masks, into_foreground(video.copy(), meter.threshold, meter.alpha)
+    )
+    assert (kt.foreground(video) != figure).sum() > figure.sum() > 3 * (masks != figure).sum()
+    patterns = np.unpackbits(meter(video)["packed_patterns"], axis=-1)
+    np.testing.assert_array_equal(drawn(video, "growth", GROWTH_COLOR)[1:], patterns)
+
+
+def test_a_slow_cameras_repeats_show_the_growth_of_their_picture():
+    pictures = render_clip("walk", 1, frames=6, fps=8)
+    expected = drawn(pictures, "growth", GROWTH_COLOR)
+    assert expected[1:].any(axis=(1, 2)).all()
+    repeated = drawn(pictures.repeat(3, axis=0), "growth", GROWTH_COLOR)
+    np.testing.assert_array_equal(repeated, expected.repeat(3, axis=0))
+
+
 @pytest.mark.parametrize(("fps", "count", "clips"), [(25, 250, 1), (25, 700, 6), (0.1, 45, 4)])
 def test_long_footage_is_cut_into_clips_that_share_a_frame(fps, count, clips):
-    stretches = [[t for t, _ in clip] for clip in footage(mostly_empty(count), fps).stretches()]
-    assert len(stretches) == clips
-    assert all(a[-1] == b[0] for a, b in pairwise(stretches))
-    np.testing.assert_allclose(np.unique(np.concatenate(stretches)), np.arange(count) / fps)
+    times = [[t for t, _ in clip.frames] for clip in footage(mostly_empty(count), fps).stretches()]
+    assert len(times) == clips
+    assert all(a[-1] == b[0] for a, b in pairwise(times))
+    np.testing.assert_allclose(np.unique(np.concatenate(times)), np.arange(count) / fps)
 
 
 def test_the_background_follows_a_light():
@@ -85,17 +113,19 @@ def test_a_sheet_finds_brief_visits_and_encodes_little(tmp_path, monkeypatch, as
     video = mostly_empty(3000, 100, 160, 2900)
     if as_file:
         video = write_clip(tmp_path / "a.mp4", video)
-    found = [clip[number][0] for clip, (number,) in footage(video).moments(3, id)]
+    found = [clip.frames[number][0] for clip, (number,) in footage(video).moments(3, id)]
     np.testing.assert_allclose(found, [4.2, 6.6, 116.2], atol=0.2)
 
     encoded = []
 
-    def encode(frames, **settings):
-        encoded.append(len(frames))
-        return kt.encode_features(frames, **settings)
+    def encode(timed, settings):
+        coded = encode_frames(timed, settings)
+        encoded.append(len(coded.times))
+        return coded
 
-    monkeypatch.setattr(analysis, "encode_features", encode)
+    monkeypatch.setattr(stretches, "encode_frames", encode)
     sheet = np.asarray(contact_sheet(video, rows=3, settings=SMALL))
+    assert len(encoded) == 3
     assert sum(encoded) < 160
     for row in np.split(sheet[48:], 3):
         assert (row == MASK_COLOR).all(axis=-1).sum() == pytest.approx(60 * 7.5**2, rel=0.1)

@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from kinetrace.drawing.analysis import Analysis
 from kinetrace.drawing.pictures import (
     DEPTH_COLORS,
     DIRECTION_COLORS,
@@ -23,6 +22,7 @@ from kinetrace.drawing.pictures import (
     draw_motion,
     paint_arrows,
 )
+from kinetrace.drawing.stretches import Stretch
 from kinetrace.errors import InputError
 from kinetrace.motion import growth
 from kinetrace.text import short_clock
@@ -39,16 +39,18 @@ _NARROWEST = 250  # room for the longest legend
 _MARK = 10
 
 
-class Moment(NamedTuple):
-    time: float
-    clip: Analysis
-    number: int  # of the frame in the clip
+class ShownFrame(NamedTuple):
+    stretch: Stretch
+    number: int
     colors: Pixels  # the frame in colour, if the Frame panel is shown
 
     @property
     def grey(self) -> Pixels:
-        frame: Pixels = self.clip.frames[self.number]
-        return frame
+        return self.stretch.frames[self.number][1]
+
+    @property
+    def layer(self) -> int:
+        return self.stretch.layer_of(self.number)
 
 
 class Key(NamedTuple):
@@ -64,34 +66,35 @@ class Key(NamedTuple):
 class Panel:
     title: str
     legend: tuple[Key, ...]
-    draw: Callable[[Moment, float], Image.Image]
+    draw: Callable[[ShownFrame, float], Image.Image]
 
 
-def _frame(moment: Moment, scale: float) -> Image.Image:
-    return draw_frame(moment.colors, scale=scale)
+def _frame(shown: ShownFrame, scale: float) -> Image.Image:
+    return draw_frame(shown.colors, scale=scale)
 
 
-def _background(moment: Moment, scale: float) -> Image.Image:
-    return draw_frame(moment.clip.background, scale=scale)
+def _background(shown: ShownFrame, scale: float) -> Image.Image:
+    return draw_frame(shown.stretch.layers.background, scale=scale)
 
 
-def _mask(moment: Moment, scale: float) -> Image.Image:
-    return draw_mask(moment.grey, moment.clip.masks[moment.number], scale=scale)
+def _mask(shown: ShownFrame, scale: float) -> Image.Image:
+    return draw_mask(shown.grey, shown.stretch.layers.masks[shown.layer], scale=scale)
 
 
-def _growth(moment: Moment, scale: float) -> Image.Image:
-    pair = moment.clip.masks[[max(moment.number - 1, 0), moment.number]]
-    return draw_growth(moment.grey, growth(pair)[0], scale=scale)
+def _growth(shown: ShownFrame, scale: float) -> Image.Image:
+    pair = shown.stretch.layers.masks[[max(shown.layer - 1, 0), shown.layer]]
+    return draw_growth(shown.grey, growth(pair)[0], scale=scale)
 
 
-def _blocks(moment: Moment, scale: float) -> Image.Image:
-    coded, t = moment.clip.coding, moment.number
-    return draw_blocks(moment.grey, coded.depth[t], coded.intra[t], coded.skip[t], scale=scale)
+def _blocks(shown: ShownFrame, scale: float) -> Image.Image:
+    coded, t = shown.stretch.coding, shown.number
+    return draw_blocks(shown.grey, coded.depth[t], coded.intra[t], coded.skip[t], scale=scale)
 
 
-def _motion(moment: Moment, scale: float) -> Image.Image:
-    field, t = moment.clip.motion, moment.number
-    return draw_motion(moment.grey, field.vectors[t], field.valid[t], scale=scale)
+def _motion(shown: ShownFrame, scale: float) -> Image.Image:
+    vectors = shown.stretch.layers.vectors
+    assert vectors is not None
+    return draw_motion(shown.grey, vectors[shown.layer], scale=scale)
 
 
 _BLOCK_KEYS = (
@@ -112,7 +115,7 @@ _TABLE = {
     "motion": Panel("Motion", _ARROW_KEYS, _motion),
 }
 PANELS = tuple(_TABLE)
-FRAME = _TABLE["frame"]
+FRAME, MOTION = _TABLE["frame"], _TABLE["motion"]
 
 
 def find_panels(names: str | Iterable[str]) -> list[Panel]:
@@ -155,10 +158,13 @@ class Page:
                 x = self._write_key(page, x, y - 8 * self._zoom, key)
         return page
 
-    def fill(self, page: Image.Image, moment: Moment, row: int = 0, rows: int = 1) -> Image.Image:
+    def fill(
+        self, page: Image.Image, shown: ShownFrame, row: int = 0, rows: int = 1
+    ) -> Image.Image:
         for place, panel in enumerate(self._panels):
-            page.paste(panel.draw(moment, self._scale), self._corner(place, row, rows))
-        pen, text, pad = ImageDraw.Draw(page), time_label(moment.time), round(4 * self._zoom)
+            page.paste(panel.draw(shown, self._scale), self._corner(place, row, rows))
+        time, _ = shown.stretch.frames[shown.number]
+        pen, text, pad = ImageDraw.Draw(page), time_label(time), round(4 * self._zoom)
         x, y = self._corner(0, row, rows)
         # As wide for any digits, so that it does not flicker.
         width = self._small.getlength("".join("0" if c.isdigit() else c for c in text))

@@ -10,9 +10,17 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from kinetrace.checks import check_integer
-from kinetrace.drawing.analysis import Analysis, Settings
-from kinetrace.drawing.panels import FRAME, PANELS, Moment, Page, Panel, find_panels, grid_columns
-from kinetrace.drawing.stretches import Footage
+from kinetrace.drawing.panels import (
+    FRAME,
+    MOTION,
+    PANELS,
+    Page,
+    Panel,
+    ShownFrame,
+    find_panels,
+    grid_columns,
+)
+from kinetrace.drawing.stretches import WorkingVideo
 from kinetrace.errors import InputError, OutputError
 from kinetrace.files import PANELS_MARK, Kind, check_output, write_output
 from kinetrace.progress import Progress
@@ -39,23 +47,21 @@ def iter_panels(
     model's: size, fps, threshold, alpha, qp and search_range. Over 10 seconds of video is cut into
     clips of about 4, each with its own background, so memory does not grow with length.
     """
-    chosen, parsed = find_panels(panels), Settings.parse(settings)
-    return _pages(Footage(video, fps, threads, parsed.growth), chosen, parsed)
+    chosen = find_panels(panels)
+    return _pages(WorkingVideo(video, settings, fps, threads, vectors=MOTION in chosen), chosen)
 
 
-def _pages(
-    footage: Footage, panels: list[Panel], settings: Settings
-) -> Iterator[tuple[float, Image.Image]]:
-    colored, page = footage.frames("rgb"), None
-    for clip in footage.stretches():
-        analysis, first = Analysis(clip, settings, len(clip)), int(page is not None)
+def _pages(working: WorkingVideo, panels: list[Panel]) -> Iterator[tuple[float, Image.Image]]:
+    colored, page = working.frames("rgb"), None
+    for stretch in working.stretches():
+        first = int(page is not None)
         if page is None:
-            shape = analysis.background.shape
+            shape = stretch.frames[0][1].shape
             page = Page(panels, shape, grid_columns(len(panels), shape), _ALONE)
             blank = page.blank(1)
-        for number, (time, grey) in enumerate(clip[first:], first):
+        for number, (time, grey) in enumerate(stretch.frames[first:], first):
             colors = next(colored)[1] if FRAME in panels else grey
-            yield time, page.fill(blank.copy(), Moment(time, analysis, number, colors))
+            yield time, page.fill(blank.copy(), ShownFrame(stretch, number, colors))
 
 
 def contact_sheet(
@@ -74,20 +80,19 @@ def contact_sheet(
     the 4 seconds around it. The other arguments are those of `iter_panels`.
     """
     rows = check_integer("rows", rows, 1, MAX_ROWS)
-    chosen, parsed = find_panels(panels), Settings.parse(settings)
-    footage = Footage(video, fps, threads, parsed.growth)
+    chosen = find_panels(panels)
+    working = WorkingVideo(video, settings, fps, threads, vectors=MOTION in chosen)
     sheet, row = None, 0
-    for clip, numbers in footage.moments(rows, _follow(progress, "Finding movement", video)):
-        analysis = Analysis(clip, parsed, numbers[-1])
+    for stretch, numbers in working.moments(rows, _follow(progress, "Finding movement", video)):
         if sheet is None:
-            shape = analysis.background.shape
+            shape = stretch.frames[0][1].shape
             columns = len(chosen) if rows > 1 else grid_columns(len(chosen), shape)
             page = Page(chosen, shape, columns, 1 if rows > 1 else _ALONE)
             sheet = page.blank(rows)
         for number in numbers:
-            time, grey = clip[number]
-            colors = next(footage.frames("rgb", (time, time)))[1] if FRAME in chosen else grey
-            page.fill(sheet, Moment(time, analysis, number, colors), row, rows)
+            time, grey = stretch.frames[number]
+            colors = next(working.frames("rgb", (time, time)))[1] if FRAME in chosen else grey
+            page.fill(sheet, ShownFrame(stretch, number, colors), row, rows)
             row += 1
     assert sheet is not None
     return sheet if row == rows else sheet.crop((0, 0, *page.blank(row).size))

@@ -1,17 +1,25 @@
-"""Footage as the short clips that a model is given, and the moments in it that are worth seeing."""
+"""A video as the short clips that a model is given, and the moments in it that are worth seeing."""
 
 import math
 from array import array
-from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.checks import check_threads
-from kinetrace.measures.base import WorkingSettings, thin_out, working_shape
+from kinetrace.errors import InputError
+from kinetrace.hevc.encode import encode_frames
+from kinetrace.hevc.settings import EncoderSettings
+from kinetrace.lazy import lazy_property
+from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE, thin_out
+from kinetrace.measures.growth import GrowthMeter, Layers
+from kinetrace.measures.motion import MotionMeter
+from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
+from kinetrace.motion.movement import changed_share
+from kinetrace.results import CodingFeatures
 from kinetrace.video import Clip, Color, VideoLike, iter_timed_frames, resize
 from kinetrace.video.clip import TimedFrame, as_clip, checked_fps, frames_of, rate_of, refusal
 
@@ -21,78 +29,122 @@ _FEWEST = 10  # frames in a stretch, however slow the video
 _MOST_BYTES = 1 << 28
 _CHANGE = 20  # grey levels from one frame to the next
 _FAINT = 0.05  # of a busy frame's changed pixels
+_DEFAULTS: dict[str, Any] = {
+    "size": DEFAULT_SIZE,
+    "fps": DEFAULT_RATE,
+    "threshold": DEFAULT_THRESHOLD,
+    "alpha": DEFAULT_ALPHA,
+    "qp": EncoderSettings.qp,
+    "search_range": EncoderSettings.search_range,
+}
 
 
-@dataclass(frozen=True)
-class Footage:
-    """A video at a model's working size and rate."""
+class Stretch:
+    """One clip's grey frames, and what a model's meter and encoder make of them when asked."""
 
-    video: VideoLike
-    fps: float | None
-    threads: int
-    working: WorkingSettings
+    def __init__(
+        self, frames: list[TimedFrame], meter: GrowthMeter, encoder: EncoderSettings, last: int
+    ) -> None:
+        self.frames, self._meter, self._encoder, self._last = frames, meter, encoder, last
 
-    def __post_init__(self) -> None:
-        checked_fps(self.fps)
-        check_threads(self.threads)
+    @lazy_property
+    def layers(self) -> Layers:
+        meter = self._meter.fresh()
+        for time, frame in self.frames:
+            meter.push(frame, time)
+        return meter.layers()
+
+    def layer_of(self, number: int) -> int:
+        """Where a frame is in `layers`. The meter drops a repeat, so that is the picture before."""
+        return bisect_right(self.layers.times, self.frames[number][0]) - 1
+
+    @lazy_property
+    def coding(self) -> CodingFeatures:
+        """The encoder never looks ahead, so it stops at the last frame that is drawn."""
+        return encode_frames(iter(self.frames[: self._last + 1]), self._encoder)
+
+
+class WorkingVideo:
+    """A video at the working size and rate of a model that has these `settings`."""
+
+    def __init__(
+        self,
+        video: VideoLike,
+        settings: Mapping[str, object] | None = None,
+        fps: float | None = None,
+        threads: int = 1,
+        vectors: bool = True,
+    ) -> None:
+        given: dict[str, Any] = {**_DEFAULTS, **(settings or {})}
+        if unknown := given.keys() - _DEFAULTS:
+            raise InputError(
+                f"there is no setting {min(unknown)!r}; the settings are {', '.join(_DEFAULTS)}"
+            )
+        self.encoder = EncoderSettings(given.pop("qp"), given.pop("search_range"))
+        self.meter = (MotionMeter if vectors else GrowthMeter)(**given)
+        checked_fps(fps)
+        self._video, self._fps, self._threads = video, fps, check_threads(threads)
 
     def frames(
         self, color: Color = "gray", between: tuple[float, float] | None = None
     ) -> Iterator[TimedFrame]:
         """All of them, or those `between` the times of two of them, inclusive."""
-        video, offset, fps = self.video, 0.0, rate_of(self.video, self.fps)
+        video, offset, fps = self._video, 0.0, rate_of(self._video, self._fps)
         if between is not None:
             if (frames := frames_of(video)) is not None:
                 first, last = (round(time * fps) for time in between)
                 video, offset = frames[first : last + 1], between[0]
             else:
                 video = Clip(as_clip(video).path, between[0], math.nextafter(between[1], math.inf))
-        timed = iter_timed_frames(video, color=color, fps=fps, threads=self.threads)
-        for time, frame in thin_out(timed, self.working.fps):
-            yield offset + time, resize(frame, working_shape(frame.shape[:2], self.working.size))
+        timed = iter_timed_frames(video, color=color, fps=fps, threads=self._threads)
+        for time, frame in thin_out(timed, self.meter.rate):
+            yield offset + time, resize(frame, self.meter.shape(frame.shape[:2]))
 
-    def stretches(self) -> Iterator[list[TimedFrame]]:
+    def stretches(self) -> Iterator[Stretch]:
         """All of it, a clip at a time. Each clip starts with the last frame of the one before."""
         held: list[TimedFrame] = []
-        for time, frame in self.frames():
-            held.append((time, frame))
-            long = time - held[0][0] > WHOLE or len(held) * frame.size > _MOST_BYTES
-            if long and len(held) > 2 * _FEWEST:
+        for timed in self.frames():
+            held.append(timed)
+            if _is_long(held) and len(held) > 2 * _FEWEST:
                 cut = bisect_left(held, held[0][0] + STRETCH, key=lambda pair: pair[0])
                 cut = min(max(cut, _FEWEST), len(held) - _FEWEST)
-                yield held[: cut + 1]
+                yield Stretch(held[: cut + 1], self.meter, self.encoder, cut)
                 del held[:cut]
         self._check_length(len(held))
-        yield held
+        yield Stretch(held, self.meter, self.encoder, len(held) - 1)
 
     def moments(
         self, count: int, reached: Callable[[float], object]
-    ) -> Iterator[tuple[list[TimedFrame], list[int]]]:
+    ) -> Iterator[tuple[Stretch, list[int]]]:
         """Up to `count` frames in which something moves: clips, and which frames of each."""
-        times, changes, size = array("d"), array("q"), 0
-        for (before, earlier), (time, frame) in pairwise(self.frames()):
-            times.extend([time] if times else [before, time])
-            difference = np.maximum(frame, earlier) - np.minimum(frame, earlier)
-            changes.append(int(np.count_nonzero(difference > _CHANGE)))
-            size = frame.size
+        times, changes = array("d"), array("d")
+        held: list[TimedFrame] = []  # every frame while they make one clip, and then the last
+        for time, frame in self.frames():
+            if held:
+                changes.append(changed_share(held[-1][1], frame, _CHANGE))
+            times.append(time)
+            held.append((time, frame))
+            if len(held) < len(times) or _is_long(held):
+                del held[:-1]
             reached(time)
         self._check_length(len(times))
         chosen = [index + 1 for index in choose_moments(np.array(changes), count)]
-        if times[-1] - times[0] <= WHOLE and len(times) * size <= _MOST_BYTES:
-            yield list(self.frames()), chosen
+        if len(held) == len(times):
+            yield Stretch(held, self.meter, self.encoder, chosen[-1]), chosen
             return
         for index in chosen:
-            first, last = _around(times, index, max(_MOST_BYTES // size, _FEWEST) // 2)
+            first, last = _around(times, index, max(_MOST_BYTES // frame.size, _FEWEST) // 2)
             clip = list(self.frames(between=(times[first], times[last])))
-            yield clip, [_nearest((time for time, _ in clip), times[index])]
+            number = int(np.argmin([abs(time - times[index]) for time, _ in clip]))
+            yield Stretch(clip, self.meter, self.encoder, number), [number]
 
     def _check_length(self, count: int) -> None:
         if count < 2:
-            rate = f" at {self.working.fps:g} frames a second" if self.working.fps else ""
-            raise refusal(self.video, f"has only one frame{rate}, and motion needs at least two")
+            rate = f" at {self.meter.rate:g} frames a second" if self.meter.rate else ""
+            raise refusal(self._video, f"has only one frame{rate}, and motion needs at least two")
 
 
-def choose_moments(changes: NDArray[np.int64], count: int) -> list[int]:
+def choose_moments(changes: NDArray[np.float64], count: int) -> list[int]:
     """Shares the frames that move into `count` runs, and takes a busy one from the middle of each.
 
     The very busiest are passed over, as they may be a cut or a light switched on. Still frames
@@ -111,11 +163,12 @@ def choose_moments(changes: NDArray[np.int64], count: int) -> list[int]:
     return chosen
 
 
+def _is_long(frames: list[TimedFrame]) -> bool:
+    """Whether they are too many for one clip."""
+    return frames[-1][0] - frames[0][0] > WHOLE or len(frames) * frames[0][1].size > _MOST_BYTES
+
+
 def _around(times: Sequence[float], index: int, reach: int) -> tuple[int, int]:
     first = min(bisect_left(times, times[index] - STRETCH / 2), index - _FEWEST // 2)
     last = max(bisect_left(times, times[index] + STRETCH / 2), index + _FEWEST // 2)
     return max(first, index - reach, 0), min(last, index + reach, len(times) - 1)
-
-
-def _nearest(times: Iterable[float], time: float) -> int:
-    return int(np.abs(np.fromiter(times, float) - time).argmin())
