@@ -16,6 +16,7 @@ from kinetrace.hevc import EncoderSettings
 from kinetrace.hevc.encode import encode_frames
 from kinetrace.measures.masks import into_foreground
 from kinetrace.synthetic import render_clip
+from kinetrace.video import iter_timed_frames
 from support.clips import moving_pattern, write_clip
 
 SMALL = {"size": 32}
@@ -129,6 +130,20 @@ def test_a_sheet_finds_brief_visits_and_encodes_little(tmp_path, monkeypatch, as
     assert sum(encoded) < 160
     for row in np.split(sheet[48:], 3):
         assert (row == MASK_COLOR).all(axis=-1).sum() == pytest.approx(60 * 7.5**2, rel=0.1)
+
+
+def test_a_sheet_of_a_short_clip_decodes_it_once_in_grey_and_once_in_colour(tmp_path, monkeypatch):
+    path, passes = write_clip(tmp_path / "a.mp4", render_clip("walk", 1, frames=30)), []
+
+    def decode(video, **options):
+        passes.append(options["color"])
+        return iter_timed_frames(video, **options)
+
+    monkeypatch.setattr(stretches, "iter_timed_frames", decode)
+    contact_sheet(path, settings=SMALL)
+    assert passes == ["gray", "rgb"]
+    colors = WorkingVideo(path, {"size": None}).colors([0.12, 0.16, 1])
+    np.testing.assert_array_equal(list(colors), kt.read_frames(path, color="rgb")[[3, 4, 25]])
 
 
 @given(st.lists(st.sampled_from([0, 0, 1, 90, 5000]), min_size=1, max_size=80), st.integers(1, 24))

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from kinetrace.features import Export
 
 
-class Format(StrEnum):
+class FeatureFormat(StrEnum):
     NPZ = "npz"
     CSV = "csv"
 
@@ -39,8 +39,9 @@ def extract(
         Path, Option("--output", "-o", metavar="DIR", help="The folder to write into.")
     ],
     file_format: Annotated[
-        Format, Option("--format", case_sensitive=False, help="NumPy arrays, or named columns.")
-    ] = Format.NPZ,
+        FeatureFormat,
+        Option("--format", case_sensitive=False, help="NumPy arrays, or named columns."),
+    ] = FeatureFormat.NPZ,
     assignments: Annotated[
         list[str] | None,
         Option(
@@ -82,12 +83,12 @@ def extract(
     finish_batch(failed, len(videos))
 
 
-def _serialise(features: str, result: "Export", file_format: Format) -> dict[str, bytes]:
+def _serialise(features: str, result: "Export", file_format: FeatureFormat) -> dict[str, bytes]:
     """The content of each file, by what is added to the output's name."""
     import numpy as np
 
     settings = json.dumps({"kinetrace": __version__, "features": features, **result.settings})
-    if file_format is Format.CSV:
+    if file_format is FeatureFormat.CSV:
         # A comment line or more columns would trip programs that read the table as it is.
         header, rows = result.table()
         table = "".join(f"{csv_line(row)}\r\n" for row in (header, *rows))

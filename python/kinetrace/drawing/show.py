@@ -89,9 +89,9 @@ def contact_sheet(
             columns = len(chosen) if rows > 1 else grid_columns(len(chosen), shape)
             page = Page(chosen, shape, columns, 1 if rows > 1 else _ALONE)
             sheet = page.blank(rows)
+        colored = working.colors([stretch.frames[number][0] for number in numbers])
         for number in numbers:
-            time, grey = stretch.frames[number]
-            colors = next(working.frames("rgb", (time, time)))[1] if FRAME in chosen else grey
+            colors = next(colored) if FRAME in chosen else stretch.frames[number][1]
             page.fill(sheet, ShownFrame(stretch, number, colors), row, rows)
             row += 1
     assert sheet is not None

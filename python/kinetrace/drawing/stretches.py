@@ -21,7 +21,15 @@ from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.motion.movement import changed_share
 from kinetrace.results import CodingFeatures
 from kinetrace.video import Clip, Color, VideoLike, iter_timed_frames, resize
-from kinetrace.video.clip import TimedFrame, as_clip, checked_fps, frames_of, rate_of, refusal
+from kinetrace.video.clip import (
+    Pixels,
+    TimedFrame,
+    as_clip,
+    checked_fps,
+    frames_of,
+    rate_of,
+    refusal,
+)
 
 WHOLE = 10.0  # seconds: footage no longer than this is one clip
 STRETCH = 4.0
@@ -29,6 +37,7 @@ _FEWEST = 10  # frames in a stretch, however slow the video
 _MOST_BYTES = 1 << 28
 _CHANGE = 20  # grey levels from one frame to the next
 _FAINT = 0.05  # of a busy frame's changed pixels
+_ROUNDING = 1e-6  # seconds
 _DEFAULTS: dict[str, Any] = {
     "size": DEFAULT_SIZE,
     "fps": DEFAULT_RATE,
@@ -89,16 +98,14 @@ class WorkingVideo:
         self, color: Color = "gray", between: tuple[float, float] | None = None
     ) -> Iterator[TimedFrame]:
         """All of them, or those `between` the times of two of them, inclusive."""
-        video, offset, fps = self._video, 0.0, rate_of(self._video, self._fps)
-        if between is not None:
-            if (frames := frames_of(video)) is not None:
-                first, last = (round(time * fps) for time in between)
-                video, offset = frames[first : last + 1], between[0]
-            else:
-                video = Clip(as_clip(video).path, between[0], math.nextafter(between[1], math.inf))
-        timed = iter_timed_frames(video, color=color, fps=fps, threads=self._threads)
-        for time, frame in thin_out(timed, self.meter.rate):
-            yield offset + time, resize(frame, self.meter.shape(frame.shape[:2]))
+        thinned = thin_out(self._decode(color, between), self.meter.rate)
+        return ((time, self._scaled(frame)) for time, frame in thinned)
+
+    def colors(self, times: Sequence[float]) -> Iterator[Pixels]:
+        """The RGB frames at these rising times, from one pass."""
+        decoded = self._decode("rgb", (times[0], times[-1]))
+        for wanted in times:
+            yield self._scaled(next(frame for time, frame in decoded if time > wanted - _ROUNDING))
 
     def stretches(self) -> Iterator[Stretch]:
         """All of it, a clip at a time. Each clip starts with the last frame of the one before."""
@@ -137,6 +144,20 @@ class WorkingVideo:
             clip = list(self.frames(between=(times[first], times[last])))
             number = int(np.argmin([abs(time - times[index]) for time, _ in clip]))
             yield Stretch(clip, self.meter, self.encoder, number), [number]
+
+    def _decode(self, color: Color, between: tuple[float, float] | None) -> Iterator[TimedFrame]:
+        video, offset, fps = self._video, 0.0, rate_of(self._video, self._fps)
+        if between is not None:
+            if (frames := frames_of(video)) is not None:
+                first, last = (round(time * fps) for time in between)
+                video, offset = frames[first : last + 1], between[0]
+            else:
+                video = Clip(as_clip(video).path, between[0], math.nextafter(between[1], math.inf))
+        for time, frame in iter_timed_frames(video, color=color, fps=fps, threads=self._threads):
+            yield offset + time, frame
+
+    def _scaled(self, frame: Pixels) -> Pixels:
+        return resize(frame, self.meter.shape(frame.shape[:2]))
 
     def _check_length(self, count: int) -> None:
         if count < 2:
