@@ -1,14 +1,14 @@
 import multiprocessing
 import threading
-from types import SimpleNamespace
 
 import pytest
 
-from kinetrace.scanning.view import View
+from kinetrace.scanning.views import View
+from kinetrace.video.footage import Frame
 
 
 def view(pixels):
-    return View(SimpleNamespace(time=0, wall=None, size=(64, 64), pixels=pixels), [])
+    return View(Frame(0, None, (64, 64), pixels), 0, [])
 
 
 def test_a_frame_is_converted_once():

@@ -35,6 +35,7 @@ from kinetrace.results import (
     FrameMotion,
     MotionField,
     Prediction,
+    WindowScores,
 )
 from kinetrace.video import ArrayClip, Clip, iter_frames, read_frames
 
@@ -43,11 +44,12 @@ if TYPE_CHECKING:
     from kinetrace.datasets import load_dataset
     from kinetrace.evaluation import compare, evaluate
     from kinetrace.recognizer import Recognizer
-    from kinetrace.scanning import scan
+    from kinetrace.scanning import Scanner, scan
 
 # These need scikit-learn or joblib, which are slow to import, so they load on first use.
 _LAZY = {
     "Recognizer": "recognizer",
+    "Scanner": "scanning",
     "compare": "evaluation",
     "evaluate": "evaluation",
     "load_dataset": "datasets",
@@ -85,7 +87,9 @@ __all__ = [
     "OutputError",
     "Prediction",
     "Recognizer",
+    "Scanner",
     "VideoError",
+    "WindowScores",
     "__version__",
     "compare",
     "encode_features",

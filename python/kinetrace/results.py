@@ -1,6 +1,6 @@
 """The dataclasses that functions return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -109,7 +109,8 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Event:
-    """One action in a scan. Times are seconds from the source's first frame."""
+    """One action in a scan. Times are seconds from the source's first frame, or for a `Scanner`
+    on the clock of the frames that were pushed."""
 
     start: float
     end: float
@@ -128,6 +129,23 @@ class Event:
     @property
     def wall_end(self) -> datetime | None:
         return self.wall_start and self.wall_start + timedelta(seconds=self.end - self.start)
+
+
+@dataclass(frozen=True)
+class WindowScores:
+    """What a model makes of one window of a scan, as it would of a clip of the same frames."""
+
+    start: float
+    end: float
+    """The window has the frames with `start <= time < end`. Both are rounded to a microsecond."""
+    label: str
+    """A class of the model, or "unknown"."""
+    nearest: str
+    """The most probable class."""
+    scores: dict[str, float] = field(hash=False)
+    """The probability of each class, in the order of the model's classes."""
+    familiarity: float
+    """As in `Prediction`: below 0 the movement is like no class."""
 
 
 @dataclass(frozen=True)

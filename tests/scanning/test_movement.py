@@ -1,7 +1,6 @@
 """What is movement and what is not, with no model."""
 
 import io
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,8 +11,8 @@ from scipy import ndimage
 
 from kinetrace import InputError, _core, scan
 from kinetrace.motion.movement import anything_moves
-from kinetrace.scanning.activity import Moment
-from kinetrace.scanning.shots import split_shots
+from kinetrace.scanning.activity import CutDetector, MarkedFrame
+from kinetrace.scanning.views import View
 from support.clips import write_clip
 from support.scenes import FPS, SIZE, Scene, texture
 from support.timelines import EMPTY, WALKS, overlap
@@ -208,5 +207,6 @@ def test_a_blinking_lamp_is_no_event():
 
 def test_a_repeated_picture_is_no_cut():
     frames = repeated(Scene().act("slide", 4).frames(), 3)
-    moments = [Moment(SimpleNamespace(grey=f, time=t), t + 1 / FPS) for t, f in timed(frames)]
-    assert [len(list(shot)) for shot in split_shots(moments)] == [len(frames)]
+    marked = [MarkedFrame(View(frame, t, []), t + 1 / FPS) for t, frame in timed(frames)]
+    cuts = CutDetector()
+    assert [each for frame in marked for each in cuts.push(frame)] + cuts.flush() == [*marked, None]

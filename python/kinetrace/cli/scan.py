@@ -1,6 +1,10 @@
 """`kinetrace scan`."""
 
+import os
+import signal
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
@@ -9,7 +13,6 @@ from typer import Argument, Option
 
 from kinetrace.cli import options
 from kinetrace.cli.arguments import model_before
-from kinetrace.cli.stopping import stopped_by_signals
 from kinetrace.cli.terminal import PARTLY_FAILED, say_notes, seconds_bar, warn
 from kinetrace.errors import InputError
 from kinetrace.report import ScanOutputs
@@ -18,6 +21,8 @@ from kinetrace.text import counted, duration
 
 if TYPE_CHECKING:
     from kinetrace.scanning import Scan
+
+_SIGNALLED = 128  # plus the signal's number, as an exit status
 
 
 def _seconds(help: str) -> Any:
@@ -88,8 +93,9 @@ def scan(
     jobs: Annotated[
         int, Option("--jobs", "-j", metavar="N", min=1, help="Cores for the model.")
     ] = 1,
-    seed: Annotated[int, Option(metavar="N", min=0, help="A scan does not depend on it.")] = 0,
-    no_cache: options.NoCache = False,
+    # A scan has no random choices and no cache, but a script may pass these to every command.
+    seed: Annotated[int, Option(min=0, hidden=True)] = 0,
+    no_cache: Annotated[bool, Option("--no-cache", hidden=True)] = False,
 ) -> None:
     """Find what happens, and when, in long or live video."""
     from kinetrace import scanning
@@ -143,6 +149,18 @@ def scan(
                 _say_totals(events, outputs.count)
     if events.footage.losses:
         raise typer.Exit(PARTLY_FAILED)
+
+
+@contextmanager
+def stopped_by_signals(stop: Callable[[], object]) -> Iterator[None]:
+    """Ctrl-C or SIGTERM calls `stop` and sets the exit status. Ctrl-C after it exits at once."""
+    from kinetrace.scanning.runner import StopSignals
+
+    signals = StopSignals(stop, lambda: os._exit(_SIGNALLED + signal.SIGINT))
+    with signals.catching(signal.SIGINT, signal.SIGTERM):
+        yield
+    if signals.received:
+        raise typer.Exit(_SIGNALLED + signals.received)
 
 
 def _formats(output: Path | None, name: str | None, as_json: bool) -> tuple[Format | None, Format]:

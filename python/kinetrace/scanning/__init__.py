@@ -1,9 +1,12 @@
-"""Timelines of long and live video. docs/cameras.md describes the stages.
+"""Events in long and live video. docs/cameras.md describes the stages.
 
-frames > activity (is anything moving?) > shots (cuts) > windows (the model) > labelling > events
+runner (a source, signals) > scanner (checks, thinning) > activity (does anything move?)
+> labeller (one subject's shots, windows, actions and events)
+
+A stage has `push`, which gives what the new item has settled, and `flush`, which gives the rest.
 """
 
-from kinetrace.scanning.opening import scan
-from kinetrace.scanning.scanner import Scan
+from kinetrace.scanning.runner import Scan, scan
+from kinetrace.scanning.scanner import Scanner
 
-__all__ = ["Scan", "scan"]
+__all__ = ["Scan", "Scanner", "scan"]

@@ -1,22 +1,32 @@
-"""Sorting frames into stretches of movement and stillness, looking at few of them."""
+"""The two stages that look at the picture without a model: for movement, and for cuts."""
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from kinetrace.motion.movement import LOOK_INTERVAL, SlowPictures, Watcher
-from kinetrace.scanning.view import View
+from kinetrace.motion.movement import (
+    LONGEST_REPEAT,
+    LOOK_INTERVAL,
+    SlowPictures,
+    Watcher,
+    changed_share,
+)
+from kinetrace.scanning.views import View
 
 # Seconds of stillness that are part of an action, as at the bottom of a bend.
-LONGEST_REST = 0.45
+_LONGEST_REST = 0.45
 # No frame for this many seconds, and this many times the interval before, is a gap.
 _GAP, _GAP_FACTOR = 0.75, 3
+# A cut changes this many times as many pixels as any picture within reach of it, and then some.
+_CUT_FACTOR, _REACH, _LEAST_SHARE = 1.45, 5, 0.003
+_REPEAT_SHARE = 0.0003
+# In grey levels, by how much a pixel must differ to count towards those shares.
+_CUT_LEVELS = 30
 
 
 @dataclass(eq=False)
-class Moment:
-    """A frame, and the time until the next one."""
+class MarkedFrame:
+    """A frame, which lasts until the next one, and whether anything moves in it."""
 
     view: View
     end: float
@@ -30,42 +40,53 @@ class Moment:
         return self.view.time
 
 
-def sort_frames(views: Iterable[View], min_area: float) -> Iterator[Moment]:
-    """Every frame, under a second late, or two where pictures are repeated."""
-    sorter, last, interval = None, None, math.inf
-    for view in views:
-        gap = view.time - last.time if last else math.inf
-        if sorter and last and gap > max(_GAP, _GAP_FACTOR * interval):
-            # Many recorders store no frames while nothing happens.
-            yield from sorter.rest()
-            yield Moment(last, view.time)
-            sorter = None
-        if sorter:
-            yield from sorter.push(view)
-        else:
-            sorter = _Sorter(view, min_area)
-        last, interval = view, gap
-    if sorter:
-        yield from sorter.rest()
+class ActivityDetector:
+    """Marks every frame as moving or still, and looks at only five a second.
 
+    Delay: a look tells of the one before it, and a rest may be part of the movement. That is
+    under a second, or two where pictures are repeated.
+    """
 
-class _Sorter:
-    """For frames without a gap. A look tells of the one before it, so frames wait for two."""
+    def __init__(self, min_area: float) -> None:
+        self._min_area = min_area
+        self._waiting: deque[MarkedFrame] = deque()
+        self._interval = math.inf
 
-    def __init__(self, first: View, min_area: float) -> None:
-        self._watcher, self._min_area = Watcher(first.grey), min_area
-        self._slow = SlowPictures()
-        self._waiting = deque([Moment(first, first.time)])
-        self._looks = (first.time, first.time)
-        self._moved_until = -math.inf
-
-    def push(self, view: View) -> Iterator[Moment]:
+    def push(self, view: View) -> list[MarkedFrame]:
+        if not self._waiting:
+            self._begin(view)
+            return []
         last = self._waiting[-1]
+        usual, self._interval = self._interval, view.time - last.start
+        if self._interval > max(_GAP, _GAP_FACTOR * usual):
+            # Many recorders store no frames while nothing happens.
+            marked = [*self.flush(), MarkedFrame(last.view, view.time)]
+            self._begin(view)
+            return marked
         last.end = view.time
-        self._waiting.append(Moment(view, 2 * view.time - last.start))
+        self._waiting.append(MarkedFrame(view, 2 * view.time - last.start))
+        if view.time - self._looks[1] < LOOK_INTERVAL:
+            return []
+        undecided, marked = self._look(view), []
+        while self._waiting[0].end <= undecided:
+            marked.append(self._waiting.popleft())
+        return marked
+
+    def flush(self) -> list[MarkedFrame]:
+        """No look will confirm the last change, so it counts if it came soon after movement."""
+        if self._waiting and self._watcher.changing and self._is_resting(self._looks[0]):
+            self._mark(self._looks[1], math.inf, self._min_area)
+        marked, self._waiting = list(self._waiting), deque()
+        return marked
+
+    def _begin(self, first: View) -> None:
+        self._watcher, self._slow = Watcher(first.grey), SlowPictures()
+        self._looks, self._moved_until = (first.time, first.time), -math.inf
+        self._waiting.append(MarkedFrame(first, first.time))
+
+    def _look(self, view: View) -> float:
+        """Marks what this look shows to have moved. Gives the time from which marks may change."""
         earlier, latest = self._looks
-        if view.time - latest < LOOK_INTERVAL:
-            return
         if (amount := self._watcher.look(view.grey)) >= self._min_area and amount:
             reach = min(latest - earlier, view.time - latest) + 1e-6
             self._mark(latest - reach, latest + reach, amount)
@@ -73,23 +94,57 @@ class _Sorter:
         if slow and slow.share >= self._min_area:
             self._mark(slow.start, max(slow.end, self._moved_until), slow.share)
         self._looks = (latest, view.time)
-        resting = latest - self._moved_until <= LONGEST_REST
-        undecided = min(self._moved_until, latest) if resting else latest
-        undecided = min(undecided, self._slow.settled(view.time))
-        while self._waiting[0].end <= undecided:
-            yield self._waiting.popleft()
+        undecided = min(self._moved_until, latest) if self._is_resting(latest) else latest
+        return min(undecided, self._slow.settled(view.time))
 
-    def rest(self) -> Iterator[Moment]:
-        """The frames still waiting when the footage ends. A change soon after movement is more."""
-        if self._watcher.changing and self._looks[0] - self._moved_until <= LONGEST_REST:
-            self._mark(self._looks[1], math.inf, self._min_area)
-        yield from self._waiting
+    def _is_resting(self, time: float) -> bool:
+        return time - self._moved_until <= _LONGEST_REST
 
     def _mark(self, start: float, end: float, amount: float) -> None:
-        joined = start - self._moved_until <= LONGEST_REST
-        for moment in self._waiting:
-            if moment.start >= start and moment.end <= end:
-                moment.active, moment.amount = True, max(moment.amount, amount)
-            elif joined and moment.start < start and moment.end > min(start, self._moved_until):
-                moment.active = True
+        joined = self._is_resting(start)
+        for frame in self._waiting:
+            if frame.start >= start and frame.end <= end:
+                frame.active, frame.amount = True, max(frame.amount, amount)
+            elif joined and frame.start < start and frame.end > min(start, self._moved_until):
+                frame.active = True
         self._moved_until = end
+
+
+class CutDetector:
+    """Divides movement into shots where the picture jumps, as at a cut or a light switched on.
+    It gives the frames back, with None after each shot.
+
+    Delay: six pictures. A picture is a frame and its repeats, beside which it would be a jump.
+    """
+
+    def __init__(self) -> None:
+        self._picture: list[MarkedFrame] = []
+        self._change = 0.0  # the share of the pixels that changed as that picture came
+        self._changes = deque([0.0] * 2 * _REACH, maxlen=2 * _REACH + 1)
+        self._waiting: deque[list[MarkedFrame]] = deque([[]] * _REACH)
+
+    def push(self, frame: MarkedFrame) -> list[MarkedFrame | None]:
+        settled: list[MarkedFrame | None] = []
+        if self._picture:
+            before, after = self._picture[-1].view.grey, frame.view.grey
+            change = changed_share(before, after, _CUT_LEVELS)
+            lasted = frame.start - self._picture[0].start
+            if self._change < _LEAST_SHARE or change > _REPEAT_SHARE or lasted > LONGEST_REPEAT:
+                settled = self._end_picture()
+                self._change = change
+        self._picture.append(frame)
+        return settled
+
+    def flush(self) -> list[MarkedFrame | None]:
+        if not self._picture:
+            return []
+        # Empty pictures push the last ones out, and leave the detector as new.
+        return [*(frame for _ in range(2 * _REACH + 1) for frame in self._end_picture()), None]
+
+    def _end_picture(self) -> list[MarkedFrame | None]:
+        self._changes.append(self._change)
+        self._waiting.append(self._picture)
+        self._picture, self._change = [], 0.0
+        around = max(change for index, change in enumerate(self._changes) if index != _REACH)
+        cut = [None] if self._changes[_REACH] > _CUT_FACTOR * around + _LEAST_SHARE else []
+        return [*cut, *self._waiting.popleft()]

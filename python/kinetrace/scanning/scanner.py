@@ -1,130 +1,213 @@
-"""`Scan`, which joins the stages into one iterator of events."""
+"""`Scanner`, which is pushed frames and gives events. It does no I/O and handles no signals."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from functools import reduce
-from itertools import groupby
-from operator import add
-from typing import Self
+import os
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, TypeAlias
 
-from kinetrace.errors import KinetraceError
-from kinetrace.measures.base import DEFAULT_RATE, thin_out
-from kinetrace.results import Event
-from kinetrace.scanning.activity import Moment, sort_frames
-from kinetrace.scanning.events import Namer, News, join_events
-from kinetrace.scanning.interrupts import on_interrupt
-from kinetrace.scanning.labelling import split_actions
-from kinetrace.scanning.regions import Region
-from kinetrace.scanning.shots import split_shots
-from kinetrace.scanning.spans import Span
-from kinetrace.scanning.view import View
-from kinetrace.scanning.windows import Judge
-from kinetrace.video.footage import Footage
+import numpy as np
+
+from kinetrace.checks import check_number
+from kinetrace.errors import DtypeError, InputError
+from kinetrace.measures.base import DEFAULT_RATE, _gap
+from kinetrace.results import Event, WindowScores
+from kinetrace.scanning.activity import ActivityDetector, MarkedFrame
+from kinetrace.scanning.labeller import Labeller, LabelSettings
+from kinetrace.scanning.views import Region, RegionLike, View, size_of
+from kinetrace.video.arrays import check_frame, in_color
+from kinetrace.video.clip import Color, Pixels, Size
+from kinetrace.video.footage import Frame
+from kinetrace.video.tensors import Tensor, as_array
+
+if TYPE_CHECKING:
+    from kinetrace.recognizer import Recognizer
+    from kinetrace.recognizer.model import Model
+
+ModelLike: TypeAlias = "Recognizer | Model | str | os.PathLike[str] | None"
+
+# In seconds: for a model that does not know its clips' length, the bounds on one taken from that
+# length, and those on any.
+_USUAL_WINDOW, _DEFAULT_WINDOWS, _WINDOWS = 2.0, (1.0, 4.0), (0.2, 30.0)
+_LONGEST_PAUSE = 24 * 3600
+# Unix time in seconds is far below this, and in milliseconds far above it.
+_LATEST_TIME = 10**11
+# A coarse clock gives a few frames the same time. One that gives this many has stopped.
+_MOST_AT_ONE_TIME = 100
 
 
-class Scan:
-    """An iterator of `Event`, and a context manager that closes its source.
+class Scanner:
+    """Finds events in the frames that your own loop pushes to it.
 
-    Ctrl-C while it works gives the open event first, and raises `KeyboardInterrupt` after it. So
-    does an error in the source.
+    A scanner follows one camera, from one thread at a time. Many scanners may share a model.
+
+    Args:
+        model: a `Recognizer` or its file, or None to find movement without naming it.
+        ignore: regions `(x, y, width, height)`, in pixels or as text such as "0,0,25%,10%".
+        min_duration: the seconds that an event must last.
+        pause: the seconds of stillness that end an event.
+        min_area: the share of the picture that must move.
+        window: the seconds that the model sees at once. By default, as long as its training clips.
+        nearest: name the nearest class even for movement unlike any.
+        on_window: called from `push` and `flush` with the `WindowScores` of each window that the
+            model judges. If it raises, the next call gives the events that were due.
+
+    Example:
+        scanner = Scanner("model.ktm")
+        for frame in camera:
+            for event in scanner.push(frame, time.monotonic()):
+                print(event.label)
+        last_events = scanner.flush()
     """
 
-    footage: Footage
-    """The source, with its counts of what was dropped or lost."""
-    seconds: float
-    """How far the scan has come."""
     ignored: list[Region]
+    time: float = -math.inf
+    """How far it has come: the latest frame's time, or after `flush` the end of that frame."""
 
     def __init__(
         self,
-        footage: Footage,
-        judge: Judge | None,
-        name: Namer,
-        ignored: list[Region],
-        min_area: float,
-        pause: float,
-        min_duration: float,
-        progress: Callable[[float], object] | None,
+        model: ModelLike = None,
+        *,
+        ignore: Iterable[RegionLike] = (),
+        min_duration: float = 0.5,
+        pause: float = 0.5,
+        min_area: float = 0.002,
+        window: float | None = None,
+        nearest: bool = False,
+        on_window: Callable[[WindowScores], object] | None = None,
     ) -> None:
-        self.footage, self.seconds = footage, 0.0
-        self._judge, self.ignored, self._progress = judge, ignored, progress
-        self._given_until = 0.0
-        self._ending: BaseException | None = None
-        self._events = join_events(self._spans(min_area, pause), name, pause, min_duration)
+        self.ignored = [Region(each) for each in ([ignore] if isinstance(ignore, str) else ignore)]
+        min_duration = check_number("min_duration", min_duration, 0, math.inf)
+        pause = check_number("pause", pause, 0, _LONGEST_PAUSE)
+        self._min_area = check_number("min_area", min_area, 0, 1)
+        if on_window is not None and not callable(on_window):
+            raise DtypeError(f"on_window must be a function, not {type(on_window).__name__}")
+        if on_window is not None and model is None:
+            raise InputError("on_window needs a model, as without one nothing is scored")
+        trained = None if model is None else _trained(model)
+        meters = trained.meters() if trained else []
+        self._rate = meters[0].rate if meters else DEFAULT_RATE
+        self._color: Color = "rgb" if any(meter.color == "rgb" for meter in meters) else "gray"
+        # Results wait here until the stages are at rest, so an error in a callback loses nothing.
+        self._events: list[Event] = []
+        self._windows: deque[WindowScores] = deque()
+        self._on_window = on_window
+        note = None if on_window is None else self._windows.append
+        seconds = _window_seconds(trained, window) if trained else math.inf
+        self._settings = LabelSettings(trained, seconds, min_duration, pause, nearest, note)
+        self._restart()
 
-    def __iter__(self) -> Self:
-        return self
+    def _restart(self) -> None:
+        self._activity, self._labeller = ActivityDetector(self._min_area), Labeller(self._settings)
+        self._size: Size | None = None
+        self._began = self._kept = -math.inf  # the times of the first frame and the last kept one
+        self._at_this_time = 0
 
-    def __next__(self) -> Event:
-        self.footage.forget(self._given_until)
-        with on_interrupt(self._interrupt):
-            event = next(self._events, None)
-        if event is None:
-            ending, self._ending = self._ending, None
-            raise ending or StopIteration
-        self._given_until = event.end
-        return event
+    @property
+    def pending_since(self) -> float:
+        """No event that is still to come starts before this time. If you keep frames to save
+        events as clips, you may drop the earlier ones."""
+        if self._events:
+            return self._events[0].start
+        return max(self._began, self._labeller.pending_since)
 
-    def __enter__(self) -> Self:
-        return self
+    def push(self, frame: Pixels | Tensor | Frame, time: float) -> list[Event]:
+        """Takes the next frame, and gives the events that have finished, which is usually none.
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        Args:
+            frame: a uint8 array or tensor, (H, W) grey or (H, W, 3) RGB, whose memory you may
+                reuse at once; or a frame of `open_footage`.
+            time: when it was taken, in seconds on any clock. Events have times on the same clock.
+                A frame that has the time of the one before it is left out.
 
-    def excerpt(self, start: float, end: float) -> Iterator[View]:
-        """Frames of the latest event again, with the ignored regions painted over."""
-        return (View(frame, self.ignored) for frame in self.footage.excerpt(start, end))
+        Until `flush`, the size must stay the same and the time must not go back. A frame that is
+        refused leaves the scanner as it was.
+        """
+        frame = frame if isinstance(frame, Frame) else as_array(frame)
+        time = check_number("time, in seconds,", time, -_LATEST_TIME, _LATEST_TIME)
+        size = self._check(frame, time)
+        if self._size is None:
+            self._size, self._began = size, time
+        self._at_this_time = self._at_this_time + 1 if time == self.time else 1
+        self.time = time
+        if time > self._kept and time - self._kept >= _gap(self._rate):
+            self._kept = time
+            view = View(self._held(frame), time, self.ignored)
+            self._label(self._labeller, self._activity.push(view))
+        return self._deliver()
 
-    def stop(self) -> None:
-        """End the scan after its open event. Safe from another thread or a signal handler."""
-        self.footage.stop()
+    def flush(self) -> list[Event]:
+        """Gives the events that are still open. Call it at the end, and at a break in the source.
 
-    def close(self) -> None:
-        self._events.close()
-        self.footage.close()
+        The scanner is then as new, so the next frame may have any size and time.
+        """
+        marked, labeller = self._activity.flush(), self._labeller
+        self._restart()
+        if marked:
+            self.time = max(self.time, marked[-1].end)
+        self._label(labeller, marked)
+        self._events += labeller.flush()
+        return self._deliver()
 
-    def _interrupt(self) -> None:
-        if isinstance(self._ending, KeyboardInterrupt):
-            raise KeyboardInterrupt
-        self._ending = KeyboardInterrupt()
-        self.stop()
+    def _check(self, frame: Pixels | Frame, time: float) -> Size:
+        if not isinstance(frame, Frame):
+            check_frame(frame)
+        size = size_of(frame)
+        if self._size is None:
+            for region in self.ignored:
+                region.slices(size, size)  # It refuses a region that lies outside the picture.
+        elif size != self._size:
+            raise InputError(
+                f"the frame is {size[1]}x{size[0]}, and those before it were "
+                f"{self._size[1]}x{self._size[0]}; call flush() before the size changes"
+            )
+        elif time < self.time:
+            raise InputError(
+                f"the time went back from {self.time} to {time}; use a clock that cannot, such as "
+                "time.monotonic(), or call flush() when the source starts again"
+            )
+        elif time == self.time and self._at_this_time >= _MOST_AT_ONE_TIME:
+            raise InputError(
+                f"over {_MOST_AT_ONE_TIME} frames in a row have the time {time}; "
+                "use a clock that runs, such as time.monotonic()"
+            )
+        return size
 
-    def _spans(self, min_area: float, pause: float) -> Iterator[News]:
-        rate = self._judge.rate if self._judge else DEFAULT_RATE
-        for unbroken, views in groupby(self._views(), bool):
-            if not unbroken:
-                continue
-            timed = thin_out(((view.time, view) for view in views if view), rate)
-            moments = self._counted(sort_frames((view for _, view in timed), min_area))
-            for active, run in groupby(moments, lambda moment: moment.active):
-                if active:
-                    yield from self._actions(run)
-                    continue
-                still_since = math.inf
-                for moment in run:
-                    yield moment.end
-                    still_since = min(still_since, moment.start)
-                    if moment.start > still_since + pause:
-                        self.footage.forget(moment.start)
-            yield math.inf
+    def _held(self, frame: Pixels | Frame) -> Pixels | Frame:
+        """The frame in memory of its own, and in colour only if the model needs that."""
+        if isinstance(frame, Frame):
+            return frame
+        return (
+            in_color(frame, "gray") if frame.ndim == 3 and self._color == "gray" else frame.copy()
+        )
 
-    def _actions(self, stretch: Iterator[Moment]) -> Iterator[News]:
-        if self._judge is None:
-            yield reduce(add, (Span.of([moment]) for moment in stretch))
-            return
-        for shot in split_shots(stretch):
-            yield from split_actions(self._judge.steps(shot), self._judge.window)
+    def _label(self, labeller: Labeller, marked: list[MarkedFrame]) -> None:
+        for frame in marked:
+            self._events += labeller.push(frame)
 
-    def _views(self) -> Iterator[View | None]:
-        try:
-            for frame in self.footage:
-                yield View(frame, self.ignored) if frame else None
-        except KinetraceError as error:
-            self._ending = error
+    def _deliver(self) -> list[Event]:
+        while self._windows and self._on_window is not None:
+            self._on_window(self._windows.popleft())
+        events, self._events = self._events, []
+        return events
 
-    def _counted(self, moments: Iterable[Moment]) -> Iterator[Moment]:
-        for moment in moments:
-            self.seconds = moment.end
-            if self._progress:
-                self._progress(self.seconds)
-            yield moment
+
+def _trained(model: ModelLike) -> "Model":
+    from kinetrace.recognizer import Recognizer
+    from kinetrace.recognizer.model import Model
+
+    if isinstance(model, str | os.PathLike):
+        return Model.load(model)
+    if isinstance(model, Model):
+        return model
+    if not isinstance(model, Recognizer):
+        raise DtypeError(f"model must be a Recognizer, a path or None, not {type(model).__name__}")
+    if not hasattr(model, "classes_"):
+        raise InputError("the model has not been trained")
+    return model.model_
+
+
+def _window_seconds(model: "Model", window: float | None) -> float:
+    if window is None:
+        return float(np.clip(model.clip_seconds or _USUAL_WINDOW, *_DEFAULT_WINDOWS))
+    return check_number("window", window, *_WINDOWS)

@@ -1,16 +1,23 @@
-"""Rectangles of the picture that a scan ignores."""
+"""Frames as the scanner sees them: converted on demand, with the ignored regions painted over."""
 
 import math
 import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import NamedTuple, TypeAlias
 
 from kinetrace.errors import InputError
-from kinetrace.video.clip import Size
+from kinetrace.lazy import lazy_property
+from kinetrace.measures.base import DEFAULT_SIZE, working_shape
+from kinetrace.video import resize
+from kinetrace.video.arrays import in_color
+from kinetrace.video.clip import Color, Pixels, Size
+from kinetrace.video.footage import Frame
 
 RegionLike: TypeAlias = str | Sequence[float | str]
 
 _LENGTH = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(%|px)?\s*")
+_BLANK = 128
 
 
 class _Length(NamedTuple):
@@ -57,3 +64,36 @@ class Region:
             return slice(max(int(start * size[axis]) - 1, 0), math.ceil(stop * size[axis]) + 1)
 
         return along(0, y, height), along(1, x, width)
+
+
+class View:
+    """A frame at a time. An array is never written to, and must not change while it is viewed."""
+
+    def __init__(self, frame: Frame | Pixels, time: float, ignored: Sequence[Region]) -> None:
+        self._frame, self.time, self._ignored = frame, time, ignored
+        self.size = size_of(frame)
+        self.wall: datetime | None = frame.wall if isinstance(frame, Frame) else None
+
+    @lazy_property
+    def grey(self) -> Pixels:
+        """At the default working size, where movement and cuts are looked for."""
+        return self._convert(working_shape(self.size, DEFAULT_SIZE), "gray")
+
+    def pixels(self, size: Size, color: Color) -> Pixels:
+        shared = color == "gray" and size == self.grey.shape
+        return self.grey if shared else self._convert(size, color)
+
+    def _convert(self, size: Size, color: Color) -> Pixels:
+        if isinstance(self._frame, Frame):
+            pixels = self._frame.pixels(size, color)
+        else:
+            pixels = resize(in_color(self._frame, color), size)
+            if self._ignored and pixels is self._frame:
+                pixels = pixels.copy()
+        for region in self._ignored:
+            pixels[region.slices(self.size, size)] = _BLANK
+        return pixels
+
+
+def size_of(frame: Frame | Pixels) -> Size:
+    return frame.size if isinstance(frame, Frame) else frame.shape[:2]

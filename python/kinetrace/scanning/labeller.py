@@ -1,0 +1,306 @@
+"""One subject's marked frames become events: shots > windows > actions > events."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetrace.errors import InputError
+from kinetrace.measures.base import MAX_WORKING_BYTES
+from kinetrace.results import MOVEMENT, UNKNOWN, Event, Prediction, WindowScores
+from kinetrace.scanning.activity import CutDetector, MarkedFrame
+
+if TYPE_CHECKING:
+    from kinetrace.recognizer.model import Model
+
+# A window is this many steps long, and moves on one step at a time.
+_STEPS = 5
+# One odd window must not outvote those around it.
+_MOST_FAMILIARITY = 3.0
+# In windows: by how much a change of action must explain the scores better. A change to unknown
+# costs double, as the windows that straddle a change are like neither action.
+_CHANGE_COST = 0.4
+# A part of a shot must be this unlike the classes to be set apart as unknown.
+_EVEN_ODDS = 0.2
+_INSTANT = 1e-6
+
+
+@dataclass(frozen=True)
+class LabelSettings:
+    """Checked arguments of `Scanner`, which all subjects share."""
+
+    model: "Model | None"
+    window: float
+    """Infinite without a model."""
+    min_duration: float
+    pause: float
+    nearest: bool
+    on_window: Callable[[WindowScores], object] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    """A stretch of time. What is known of it is kept as sums, so spans join in fixed memory."""
+
+    start: float
+    end: float
+    wall_start: datetime | None
+    frames: int
+    moving: float
+    """The seconds in which something moved."""
+    peak: tuple[float, float]
+    """The greatest share of the picture that moved, and when."""
+    judged: float = 0.0
+    """The seconds that the model has judged. The next two are sums over those."""
+    probabilities: NDArray[np.float64] = field(default_factory=lambda: np.zeros(()))
+    odds: float = 0.0
+    """Of the exponential of the familiarity, so a mean under one is unknown. An action's start and
+    end are unlike most training clips, and on this scale its best windows count the most."""
+
+    @classmethod
+    def of(cls, frame: MarkedFrame) -> Self:
+        moving = frame.end - frame.start if frame.amount else 0.0
+        return cls(frame.start, frame.end, frame.view.wall, 1, moving, (frame.amount, frame.start))
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
+    def scored(self, prediction: Prediction) -> Self:
+        return replace(
+            self,
+            judged=self.seconds,
+            probabilities=self.seconds * prediction.probabilities,
+            odds=self.seconds * math.exp(min(prediction.familiarity, _MOST_FAMILIARITY)),
+        )
+
+    def __add__(self, later: "Span") -> "Span":
+        return Span(
+            self.start,
+            later.end,
+            self.wall_start,
+            self.frames + later.frames,
+            self.moving + later.moving,
+            max(self.peak, later.peak),
+            self.judged + later.judged,
+            self.probabilities + later.probabilities,
+            self.odds + later.odds,
+        )
+
+
+class Labeller:
+    """Follows one subject, and gives its events in order. Without a model they are its movement.
+
+    Delay: that of its stages, which a still frame flushes. So an event comes once the subject has
+    been still for `pause`, or about two and a half windows after another action begins.
+    """
+
+    def __init__(self, settings: LabelSettings) -> None:
+        self._settings = settings
+        self._cuts, self._joiner = CutDetector(), _EventJoiner(settings)
+        self._shot: tuple[_SlidingWindow, _Viterbi] | None = None
+
+    @property
+    def pending_since(self) -> float:
+        """No event that is still to come starts before this time."""
+        return self._joiner.pending_since
+
+    def push(self, frame: MarkedFrame) -> list[Event]:
+        if not frame.active:
+            return self.flush(still_until=frame.end)
+        if self._settings.model is None:
+            return self._joiner.push(0, Span.of(frame))
+        return self._label(self._cuts.push(frame))
+
+    def flush(self, still_until: float = math.inf) -> list[Event]:
+        """Ends the movement. An event that movement after `still_until` could join stays open."""
+        return self._label(self._cuts.flush()) + self._joiner.flush(still_until)
+
+    def _label(self, frames: list[MarkedFrame | None]) -> list[Event]:
+        events = []
+        for frame in frames:
+            window, viterbi = self._shot = self._shot or (
+                _SlidingWindow(self._settings),
+                _Viterbi(_CHANGE_COST * self._settings.window),
+            )
+            steps = window.push(frame) if frame else window.flush()
+            decided = [each for step in steps for each in viterbi.push(step)]
+            for state, step in decided if frame else decided + viterbi.flush():
+                events += self._joiner.push(state, step)
+            if not frame:
+                self._shot = None
+                events += self._joiner.end_action()
+        return events
+
+
+class _SlidingWindow:
+    """Divides one shot into steps, and gives each with the scores of the window centred on it.
+    Steps near an end take the nearest window's, and a short shot is one window.
+
+    Delay: half a window, and a whole one at first.
+    """
+
+    def __init__(self, settings: LabelSettings) -> None:
+        assert settings.model
+        self._settings, self._model = settings, settings.model
+        self._meters = self._model.meters()
+        self._steps: deque[Span] = deque(maxlen=_STEPS)  # the last is still being filled
+        self._waiting = 0  # how many of those have not been given
+        self._start, self._step_number = math.inf, -1.0
+
+    def push(self, frame: MarkedFrame) -> list[Span]:
+        self._start = min(self._start, frame.start)
+        number = (frame.start - self._start + _INSTANT) // (self._settings.window / _STEPS)
+        if number == self._step_number:
+            self._measure(frame)
+            self._steps[-1] += Span.of(frame)
+            return []
+        scored = self._score(hold=_STEPS // 2) if len(self._steps) == _STEPS else []
+        self._measure(frame)
+        self._steps.append(Span.of(frame))
+        self._step_number, self._waiting = number, self._waiting + 1
+        for meter in self._meters:
+            meter.forget(self._steps[0].start)
+        return scored
+
+    def flush(self) -> list[Span]:
+        """A single frame has no motion, and is given without scores."""
+        return self._score(hold=0) if self._frame_count() > 1 else list(self._steps)
+
+    def _frame_count(self) -> int:
+        return sum(step.frames for step in self._steps)
+
+    def _measure(self, frame: MarkedFrame) -> None:
+        for meter in self._meters:
+            pixels = frame.view.pixels(meter.shape(frame.view.size), meter.color)
+            if self._frame_count() * pixels.size > MAX_WORKING_BYTES:
+                raise InputError(
+                    f"a window of this model's frames takes over {MAX_WORKING_BYTES >> 30} GiB; "
+                    "give a shorter window, or train with a smaller size or fps"
+                )
+            meter.push(pixels, frame.start)
+
+    def _score(self, hold: int) -> list[Span]:
+        """Judges the window, and gives the waiting steps but for the last `hold`."""
+        steps = list(self._steps)
+        arrays = {name: array for meter in self._meters for name, array in meter.window().items()}
+        prediction = self._model.judge(arrays)
+        if self._settings.on_window:
+            self._settings.on_window(self._describe(prediction))
+        due, self._waiting = steps[len(steps) - self._waiting : len(steps) - hold], hold
+        return [step.scored(prediction) for step in due]
+
+    def _describe(self, prediction: Prediction) -> WindowScores:
+        start, end = round(self._steps[0].start, 6), round(self._steps[-1].end, 6)
+        nearest, classes = str(prediction.nearest), map(str, self._model.classes)
+        label = nearest if self._settings.nearest else str(prediction.label)
+        scores = dict(zip(classes, prediction.probabilities.tolist(), strict=True))
+        return WindowScores(start, end, label, nearest, scores, prediction.familiarity)
+
+
+class _Viterbi:
+    """Gives each step of one shot with its state: a class's number or, last, none of them.
+
+    Delay: one window.
+    """
+
+    def __init__(self, change_cost: float) -> None:
+        self._cost = change_cost
+        self._totals: NDArray[np.float64] = np.zeros(1)
+        self._waiting: deque[tuple[Span, NDArray[np.intp]]] = deque()
+
+    def push(self, step: Span) -> list[tuple[int, Span]]:
+        # The step's seconds are shared out among the states.
+        known = step.odds / (step.odds + _EVEN_ODDS * step.judged or 1)
+        gains = np.append(known * step.probabilities, (1 - known) * step.judged)
+        states, totals = np.arange(len(gains)), self._totals
+        changed = totals.max() - np.where(states == states[-1], 2 * self._cost, self._cost)
+        self._waiting.append((step, np.where(totals >= changed, states, totals.argmax())))
+        self._totals = np.maximum(totals, changed) + gains
+        return [self._settle()] if len(self._waiting) > _STEPS else []
+
+    def flush(self) -> list[tuple[int, Span]]:
+        return [self._settle() for _ in range(len(self._waiting))]
+
+    def _settle(self) -> tuple[int, Span]:
+        state = int(self._totals.argmax())
+        for _, came_from in list(self._waiting)[:0:-1]:
+            state = int(came_from[state])
+        return state, self._waiting.popleft()[0]
+
+
+class _EventJoiner:
+    """Joins steps of one state into an action, and actions of one label into an event.
+
+    Delay: until nothing more can join the event, which is after `pause` of stillness, or once the
+    next action has ended or lasted a window.
+    """
+
+    def __init__(self, settings: LabelSettings) -> None:
+        self._settings = settings
+        self._event: Span | None = None  # finished actions that the next may join
+        self._action: Span | None = None
+        self._state, self._still_until = 0, -math.inf
+
+    @property
+    def pending_since(self) -> float:
+        oldest = self._event or self._action
+        return oldest.start if oldest else self._still_until
+
+    def push(self, state: int, step: Span) -> list[Event]:
+        events = self.end_action() if state != self._state else []
+        action = self._action + step if self._action else step
+        self._action, self._state = action, state
+        if action.seconds >= self._settings.window and not self._joins(action):
+            events += self._end_event()
+        return events
+
+    def end_action(self) -> list[Event]:
+        action, self._action = self._action, None
+        if action is None:
+            return []
+        events = [] if self._joins(action) else self._end_event()
+        self._event = self._event + action if self._event else action
+        return events
+
+    def flush(self, still_until: float) -> list[Event]:
+        events, self._still_until = self.end_action(), still_until
+        if self._event and still_until >= self._event.end + self._settings.pause:
+            events += self._end_event()
+        return events
+
+    def _end_event(self) -> list[Event]:
+        span, self._event = self._event, None
+        long_enough = span and span.seconds > self._settings.min_duration - _INSTANT
+        return [self._name(span)] if span and long_enough else []
+
+    def _joins(self, action: Span) -> bool:
+        event, settings = self._event, self._settings
+        if event is None or (gap := action.start - event.end) >= settings.pause + _INSTANT:
+            return False
+        if self._name(event).label == self._name(action).label:
+            return True
+        # A scrap, as beside a cut, is too short to have a label of its own.
+        scrap = min(event.seconds, action.seconds) < settings.min_duration
+        # A part of a window looks unknown just for being short.
+        alike = event.probabilities.argmax() == action.probabilities.argmax()
+        least = settings.window if alike else settings.window / 2
+        short = any(span.seconds < least and span.odds < span.judged for span in (event, action))
+        return gap < _INSTANT and (scrap or short)
+
+    def _name(self, span: Span) -> Event:
+        label, score, nearest = UNKNOWN, 0.0, None
+        if (model := self._settings.model) is None:
+            label, score = MOVEMENT, span.moving / span.seconds
+        elif span.judged:
+            score = float(span.probabilities.max()) / span.judged
+            nearest = str(model.classes[int(span.probabilities.argmax())])
+            if self._settings.nearest or span.odds >= span.judged:
+                label = nearest
+        start, end, peak = (round(time, 6) for time in (span.start, span.end, span.peak[1]))
+        return Event(start, end, label, min(score, 1.0), peak, span.wall_start, nearest)
