@@ -5,6 +5,8 @@ SHELL := /usr/bin/env bash
 PYTHON ?= python3
 # `make dist` builds a wheel for each of these.
 PYTHONS ?= $(PYTHON)
+# PyAV 19 needs Python 3.12 or newer.
+NEWER_PYTHON ?= python3.12
 BIN := $(CURDIR)/.venv/bin
 X265 := $(CURDIR)/build/x265
 CPP := $(shell find cpp third_party -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
@@ -18,8 +20,8 @@ unexport MAKEFLAGS
 # Packages are compiled as they are first used, and tests start many processes.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-cpp test-python test-floors dist test-dist test-arm format bench \
-  fuzz memcheck clean
+.PHONY: demo test lint test-cpp test-python test-pyav test-floors dist test-dist test-arm format \
+  bench fuzz memcheck clean
 
 demo: .venv/installed
 	kinetrace demo --report kinetrace-demo/report.html
@@ -28,7 +30,7 @@ demo: .venv/installed
 test: .venv/builders
 	$(MAKE) -j3 test-cpp .venv/tools build/oracles/bin
 	$(MAKE) .venv/installed
-	$(MAKE) -j2 test-python lint
+	$(MAKE) -j3 test-python lint test-pyav
 	python tests/floors.py
 
 lint: .venv/installed .venv/tools
@@ -46,6 +48,12 @@ test-cpp: .venv/builders
 
 test-python: .venv/installed .venv/tools build/oracles/bin
 	pytest --numprocesses=2 --dist=loadfile
+
+# pyenv runs only the versions that are selected. Outside CI, a missing Python is no failure.
+test-pyav: .venv/installed
+	if newer=$$(PYENV_VERSION=3.12 $(NEWER_PYTHON) -c 'import sys; print(sys.executable)'); then \
+	  python tests/floors.py --other-pyav "$$newer"; \
+	else echo "The other PyAV is not tested: set NEWER_PYTHON to Python 3.12 or newer."; test -z "$(CI)"; fi
 
 # torch's floor brings several GB of CUDA. INSTEAD=torch==2.13.0 tests another release in its place.
 test-floors: .venv/installed

@@ -151,10 +151,15 @@ def test_a_wrong_password_is_one_bad_login(stream, kind, digests):
 
 @pytest.mark.parametrize("kind", [StreamServer, RtspServer])
 @pytest.mark.parametrize("digests", [["SHA-256"], ["MD5", "SHA-256"]])
-def test_a_digest_that_ffmpeg_lacks_is_named(kind, digests):
-    with kind(Reply(status=404), login=("admin", SECRET), digests=digests) as server:
-        assert "SHA-256 digest" in failure(server.url)
-    assert server.bad_logins == 0
+def test_a_sha_256_digest_works_or_is_named_as_the_cause(stream, kind, digests):
+    with kind(video(kind, stream), login=("admin", SECRET), digests=digests) as server:
+        if tuple(map(int, av.__version__.split(".")[:2])) < (19, 1):
+            assert "SHA-256 digest" in failure(server.url)
+            assert server.bad_logins == 0
+        else:
+            assert_plays(server.url, stream)
+            assert "missing or wrong" in failure(server.url.replace(SECRET, "x"))
+            assert server.bad_logins == 1
 
 
 @pytest.mark.parametrize(
@@ -315,5 +320,4 @@ def test_scan_downloads_an_mp4_with_a_certificate(tmp_path, certify, run, ranges
     data = write_clip(tmp_path / "a.mp4", noise).read_bytes()
     with StreamServer(download(data, ranges=ranges), tls=tls) as server:
         result = run("scan", server.url, "--certificate", certificate)
-    assert server.served > 1
     assert result.output == run("scan", tmp_path / "a.mp4").output

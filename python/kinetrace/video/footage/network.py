@@ -36,6 +36,8 @@ _COPY = {"format_whitelist": "mov", "protocol_whitelist": "none"}
 _TUNNELLED = {"protocol_whitelist": "http,tcp", "http_proxy": "none"}
 # What some cameras give as the length of an endless stream.
 _NO_LENGTHS = (None, 0, 2**31 - 1, 2**32 - 1, 2**63 - 1)
+# It is new in FFmpeg 9.1, which comes with PyAV 19.1.
+HAS_SHA_DIGEST = av.library_versions["libavformat"] >= (63, 16)
 _CAUSES: dict[type[av.FFmpegError], str] = {
     av.HTTPUnauthorizedError: "the user name or password is missing or wrong (401 Unauthorized)",
     av.HTTPForbiddenError: "access is refused (403 Forbidden)",
@@ -229,24 +231,25 @@ class Connection:
     def _exact_cause(self, error: av.FFmpegError, tunnel: Tunnel | None) -> str | None:
         """What the server itself replied. Without a tunnel, it is asked once more through one."""
         unauthorized = isinstance(error, av.HTTPUnauthorizedError)
+        may_be_digest = unauthorized and self.address.has_login and not HAS_SHA_DIGEST
         vague = self.address.is_rtsp and (
             isinstance(error, av.HTTPOtherClientError | av.HTTPServerError)
             or error.errno == errno.EPROTONOSUPPORT
         )
         if tunnel and tunnel.failure:
             return tunnel.failure
-        if not tunnel and (vague or (unauthorized and self.address.has_login)):
+        if not tunnel and (vague or may_be_digest):
             # A refused login is not sent again.
             tunnel = Tunnel(self.address, self.timeout, login=not unauthorized)
             with tunnel, suppress(av.FFmpegError):
                 self._connect(tunnel).close()
-        status, text = tunnel.last_reply() if tunnel else (0, b"")
+        status, text = tunnel.refusal() if tunnel else (0, b"")
         # FFmpeg answers only the last of several digests that are offered.
         digests = re.findall(rb"(?im)^WWW-Authenticate: *Digest .*", text)
-        if unauthorized and digests and re.search(rb'(?i)algorithm="?SHA', digests[-1]):
+        if may_be_digest and digests and re.search(rb'(?i)algorithm="?SHA', digests[-1]):
             return (
-                "the camera asks for a SHA-256 digest login, which FFmpeg lacks; "
-                "set the camera's digest algorithm to MD5 alone"
+                "the camera asks for a SHA-256 digest login, which this FFmpeg lacks; "
+                "install PyAV 19.1 or newer, or set the camera's digest to MD5 alone"
             )
         if vague and status > 401:
             return f"the camera refuses ({status} {_RTSP_STATUSES.get(status, 'Error')})"

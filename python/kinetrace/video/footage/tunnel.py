@@ -39,10 +39,11 @@ class Tunnel(socketserver.ThreadingTCPServer):
         self._replies = b""
         threading.Thread(target=self.serve_forever, args=(POLL,), daemon=True).start()
 
-    def last_reply(self) -> tuple[int, bytes]:
-        """The status of the server's last reply and the text after it, or 0 if there was none."""
-        *parts, text = re.split(rb"(?:RTSP|HTTP)/1\.\d (\d{3})", self._replies)
-        return int(parts[-1]) if parts else 0, text
+    def refusal(self) -> tuple[int, bytes]:
+        """The status and text of the first error, or else of the last reply. A 401 only asks."""
+        parts = re.split(rb"(?:RTSP|HTTP)/1\.\d (\d{3})", self._replies)
+        replies = [(0, b""), *zip(map(int, parts[1::2]), parts[2::2], strict=True)]
+        return next((reply for reply in replies if reply[0] > 401), replies[-1])
 
     def server_close(self) -> None:
         self.shutdown()
