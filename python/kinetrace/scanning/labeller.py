@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Self
 
@@ -43,7 +43,7 @@ class LabelSettings:
     on_window: Callable[[WindowScores], object] | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Span:
     """A stretch of time. What is known of it is kept as sums, so spans join in fixed memory."""
 
@@ -57,7 +57,7 @@ class Span:
     """The greatest share of the picture that moved, and when."""
     judged: float = 0.0
     """The seconds that the model has judged. The next two are sums over those."""
-    probabilities: NDArray[np.float64] = field(default_factory=lambda: np.zeros(()))
+    probabilities: NDArray[np.float64] | float = 0.0
     odds: float = 0.0
     """Of the exponential of the familiarity, so a mean under one is unknown. An action's start and
     end are unlike most training clips, and on this scale its best windows count the most."""
@@ -288,7 +288,7 @@ class _EventJoiner:
         # A scrap, as beside a cut, is too short to have a label of its own.
         scrap = min(event.seconds, action.seconds) < settings.min_duration
         # A part of a window looks unknown just for being short.
-        alike = event.probabilities.argmax() == action.probabilities.argmax()
+        alike = np.argmax(event.probabilities) == np.argmax(action.probabilities)
         least = settings.window if alike else settings.window / 2
         short = any(span.seconds < least and span.odds < span.judged for span in (event, action))
         return gap < _INSTANT and (scrap or short)
@@ -298,8 +298,8 @@ class _EventJoiner:
         if (model := self._settings.model) is None:
             label, score = MOVEMENT, span.moving / span.seconds
         elif span.judged:
-            score = float(span.probabilities.max()) / span.judged
-            nearest = str(model.classes[int(span.probabilities.argmax())])
+            score = float(np.max(span.probabilities)) / span.judged
+            nearest = str(model.classes[int(np.argmax(span.probabilities))])
             if self._settings.nearest or span.odds >= span.judged:
                 label = nearest
         start, end, peak = (round(time, 6) for time in (span.start, span.end, span.peak[1]))
