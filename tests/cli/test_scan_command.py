@@ -118,6 +118,13 @@ def test_options_reach_the_scan(run, video):
     assert "1 event." in run("scan", video, "--pause", 2).stderr
 
 
+def test_options_that_do_nothing_are_not_in_the_help(run):
+    words = run("scan", "--help").stdout
+    assert "--jobs" in words
+    assert "--seed" not in words
+    assert "--no-cache" not in words
+
+
 def test_a_cut_file_gives_its_events_and_status_3(run, unfinished, tmp_path):
     (tmp_path / "cut.ts").write_bytes(unfinished[:-100])
     result = run("scan", tmp_path / "cut.ts", "--report", tmp_path / "r.html", status=3)
