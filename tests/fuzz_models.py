@@ -62,7 +62,7 @@ def use(path, original, folder):
 
 
 def contents(model):
-    arrays = model.features_.to_arrays() | model.classifier_.to_arrays()
+    arrays = model.model_.features.to_arrays() | model.model_.classifier.to_arrays()
     return model.describe(), {name: array.tobytes() for name, array in arrays.items()}
 
 

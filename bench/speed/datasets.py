@@ -1,7 +1,7 @@
 """Many clips: more jobs against one, and the Growth paper's sweep over the number of videos."""
 
 import kinetrace
-from kinetrace.methods import DEFAULT_METHOD
+from kinetrace.recognizer import DEFAULT_METHOD
 
 from ..results import Row
 from .fresh import in_fresh_process, load_rgb, train_growth

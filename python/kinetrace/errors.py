@@ -58,6 +58,10 @@ class OutputError(KinetraceError):
     """A result cannot be written where it was asked for."""
 
 
+class ClusterError(KinetraceError):
+    """A cluster cannot be reached, has no workers, or has other files or another kinetrace."""
+
+
 class MissingExtraError(KinetraceError, ImportError):
     """An optional part of kinetrace is used, and its packages are not installed."""
 

@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import kinetrace
-from kinetrace.features import FEATURES
-from kinetrace.measures import base, coding
+from kinetrace.features import coding, row_features
+from kinetrace.features.transformers import transformer_for
+from kinetrace.measures import base
 from support.clips import write_clip
 from support.hevc import pan
 
@@ -86,7 +87,7 @@ def test_stream_variables_are_those_of_stream_features(extract, video):
 @pytest.mark.parametrize("features", ["growth", "hevc+phases"])
 def test_a_models_settings_give_the_row_that_it_is_trained_on(extract, video, features):
     arrays = arrays_in(extract(features, "--set", "size=240", "--set", "fps=25"))
-    transformer = FEATURES[features](jobs=1, cache=False)
+    transformer = transformer_for(row_features()[features]).set_params(jobs=1, cache=False)
     assert_array_equal(arrays["features"], transformer.transform([video])[0])
 
 

@@ -2,14 +2,14 @@ import json
 
 import pytest
 
+from kinetrace.classifiers import Network
 from kinetrace.evaluation import train
-from kinetrace.methods import Method, method_names
-from kinetrace.recognizer import Recognizer
+from kinetrace.recognizer import Method, Recognizer, method_names
 from support.tiny_encoder import make_tiny_encoder
 
 pytest.importorskip("torch")
 
-NETWORKS = [name for name in method_names() if Method.parse(name).is_network]
+NETWORKS = [name for name in method_names() if Method.parse(name).classifier is Network]
 TINY = {"width": 4, "epochs": 2, "frames": 8, "fps": 12}
 OPTIONS = [f"--set={name}={value}" for name, value in TINY.items()] + ["--jobs=1", "--device=cpu"]
 

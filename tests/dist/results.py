@@ -10,7 +10,7 @@ import numpy as np
 import kinetrace
 from kinetrace import _core
 from kinetrace._core import Source
-from kinetrace.descriptors.tubes import Layout, describe_tubes
+from kinetrace.features.tubes import Layout, describe_tubes
 from kinetrace.measures.motion import MotionMeter
 from kinetrace.motion.movement import block_changes
 

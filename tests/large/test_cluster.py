@@ -20,7 +20,8 @@ from sklearn.base import clone
 
 from kinetrace import Clip, InputError, Recognizer, VideoError, read_frames
 from kinetrace.extraction import ClusterError, extract_records
-from kinetrace.extraction.cluster import check_cluster, client, worker
+from kinetrace.extraction import cluster as client
+from kinetrace.extraction.cluster import RemoteTask, check_cluster
 from kinetrace.features import GrowthTemplates
 from support.extractors import Deadly
 
@@ -188,7 +189,7 @@ def test_another_version_or_none_is_refused(cluster, extract, monkeypatch, tmp_p
             prelude = "import sys; k = sys.modules['kinetrace']"
             cluster.run(exec, f"{prelude}; {undo}", {}, workers=one)
     with pytest.raises(ClusterError, match="and needs 9"):
-        worker.Errand(None, tmp_path, "9", "joined late").run()
+        RemoteTask(None, tmp_path, "9", "joined late").run()
     assert not (tmp_path / "log").exists()
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import kinetrace
 from kinetrace import OutputError, Recognizer, VideoError, evaluate
-from kinetrace.extraction import stored
+from kinetrace.extraction import batch
 from kinetrace.measures import base
 from kinetrace.measures.growth import GrowthMeter
 from kinetrace.measures.motion import MotionMeter
@@ -23,7 +23,7 @@ SMALL = {"size": 64}
 @pytest.fixture
 def temp(tmp_path, monkeypatch):
     """The temporary folder, with room in memory for about two records."""
-    monkeypatch.setattr(stored, "MAX_HELD_BYTES", 25_000)
+    monkeypatch.setattr(batch, "MAX_HELD_BYTES", 25_000)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     return tmp_path
 

@@ -14,8 +14,8 @@ from kinetrace.files import tidy_once
 
 # Features go to disk and to worker processes, as those of a large collection do.
 MAIN = """
-from kinetrace.extraction import batch, stored
-batch._BYTES_WORTH_PROCESSES = stored.MAX_HELD_BYTES = 0
+from kinetrace.extraction import batch
+batch._BYTES_WORTH_PROCESSES = batch.MAX_HELD_BYTES = 0
 from kinetrace.cli import main
 main()
 """

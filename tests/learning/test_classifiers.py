@@ -5,9 +5,8 @@ from sklearn.linear_model import Ridge
 
 from kinetrace import ModelError
 from kinetrace.classifiers import CLASSIFIERS, LinearClassifier, SelectingForest, ridge
-from kinetrace.classifiers.base import TrainingSet
-from kinetrace.classifiers.forest import out_of_bag_importances, select_features
-from kinetrace.classifiers.trees import Trees
+from kinetrace.classifiers.base import Setup, TrainingSet
+from kinetrace.classifiers.forest import Trees, out_of_bag_importances, select_features
 
 
 def blobs(clips=150, features=12, seed=0, gap=2.5):
@@ -53,7 +52,7 @@ def test_selection_keeps_ninety_percent_of_the_importance():
 
 
 def test_the_forest_has_180_trees_on_the_useful_features():
-    trees = SelectingForest.train(blobs(), seed=0, jobs=1).trees
+    trees = SelectingForest.train(blobs(), Setup()).trees
     assert len(trees.roots) == 180
     assert set(trees.feature) == {-1, 2, 5}
 
@@ -107,11 +106,11 @@ def test_held_out_scores_equal_fitting_without_each_group():
         np.testing.assert_allclose(scores[out], model.predict(padded[out]), atol=1e-8)
 
 
-@pytest.mark.parametrize("kind", CLASSIFIERS.values())
+@pytest.mark.parametrize("kind", [LinearClassifier, SelectingForest])
 def test_scores_are_as_often_right_as_they_say(kind):
-    model = kind.train(blobs(600, gap=1.5), seed=0, jobs=1)
+    model = kind.train(blobs(600, gap=1.5), Setup())
     test = blobs(3000, seed=1, gap=1.5)
-    scores = model.probabilities(test.features)
+    scores = model.score(test.features).probabilities
     right = scores.argmax(axis=1) == test.labels
     assert right.mean() > 0.6
     assert scores.max(axis=1).mean() == pytest.approx(right.mean(), abs=0.04)
@@ -121,7 +120,9 @@ def recalls(model, centres, rng):
     """Each class's, on new clips, of which any that is unfamiliar counts as missed."""
     labels = np.arange(400 * len(centres)) % len(centres)
     new = (centres[labels] + rng.normal(size=centres[labels].shape)).astype(np.float32)
-    named = (model.probabilities(new).argmax(axis=1) == labels) & (model.familiarity(new) >= 0)
+    named = (model.score(new).probabilities.argmax(axis=1) == labels) & (
+        model.score(new).familiarity >= 0
+    )
     return np.bincount(labels, named) / 400
 
 
@@ -144,7 +145,7 @@ def test_a_rare_class_is_found_about_as_often_as_a_common_one(kind, width, count
     for _ in range(3):
         values = (centres[labels] + rng.normal(size=(len(labels), width))).astype(np.float32)
         data = TrainingSet(values, labels, rng.integers(30, size=len(labels)))
-        found.append(recalls(CLASSIFIERS[kind].train(data, seed=0, jobs=1), centres, rng))
+        found.append(recalls(CLASSIFIERS[kind].train(data, Setup()), centres, rng))
     assert np.mean(found, axis=0).min() > 0.55
 
 
@@ -153,26 +154,28 @@ def test_a_class_of_one_group_neither_vanishes_nor_takes_over():
     centres, labels = np.eye(2, 100) * 4, np.repeat([0, 1], [80, 3])
     values = (centres[labels] + rng.normal(size=(83, 100))).astype(np.float32)
     data = TrainingSet(values, labels, np.arange(83) // 4)
-    assert recalls(LinearClassifier.train(data, seed=0, jobs=1), centres, rng).min() > 0.75
+    assert recalls(LinearClassifier.train(data, Setup()), centres, rng).min() > 0.75
 
 
 def test_a_forest_keeps_the_feature_that_finds_a_rare_class():
     data = blobs(600, gap=3)
     rows = np.flatnonzero((data.labels < 2) | (np.arange(600) < 24))
     data = TrainingSet(data.features[rows], data.labels[rows], data.groups[rows])
-    model = SelectingForest.train(data, seed=0, jobs=1)
+    model = SelectingForest.train(data, Setup())
     assert {2, 5} <= set(model.trees.feature)
 
     arrays = model.to_arrays()
-    loaded = SelectingForest.from_arrays(arrays, features=12, classes=3)
-    np.testing.assert_array_equal(*(m.probabilities(data.features) for m in (model, loaded)))
+    loaded = SelectingForest.restore(arrays, {}, Setup(shape=(12,), classes=3))
+    np.testing.assert_array_equal(*(m.score(data.features).probabilities for m in (model, loaded)))
     with pytest.raises(ModelError, match="damaged"):
-        SelectingForest.from_arrays(arrays | {"class_weights": np.zeros(3)}, features=12, classes=3)
+        SelectingForest.restore(
+            arrays | {"class_weights": np.zeros(3)}, {}, Setup(shape=(12,), classes=3)
+        )
 
 
-@pytest.mark.parametrize("kind", CLASSIFIERS.values())
+@pytest.mark.parametrize("kind", [LinearClassifier, SelectingForest])
 @pytest.mark.parametrize("labels", [[0, 1, 0, 1], [0] * 36 + [1] * 4])
 def test_identical_clips_give_even_scores(kind, labels):
     data = TrainingSet(np.zeros((len(labels), 5), "f4"), np.array(labels), np.zeros_like(labels))
-    scores = kind.train(data, seed=0, jobs=1).probabilities(data.features)
+    scores = kind.train(data, Setup()).score(data.features).probabilities
     np.testing.assert_allclose(scores, 0.5, atol=0.1)

@@ -7,7 +7,8 @@ from scipy.stats import norm
 
 from kinetrace import _core
 from kinetrace._core import Source
-from kinetrace.descriptors import Layout, Vocabulary, describe_tubes
+from kinetrace.features.fisher import Vocabulary
+from kinetrace.features.tubes import Layout, describe_tubes
 from kinetrace.measures.motion import find_repeats
 
 LAYOUTS = [Layout(source, 3, 5) for source in Source.__members__.values()]

@@ -7,9 +7,10 @@ from sklearn.decomposition import PCA
 
 import kinetrace
 from kinetrace import _core
-from kinetrace.features import FEATURES, GrowthTemplates, HevcVariables
+from kinetrace.features import GrowthTemplates, HevcVariables, row_features
+from kinetrace.features.coding import project_phases
+from kinetrace.features.transformers import transformer_for
 from kinetrace.measures.base import thin_out, working_shape
-from kinetrace.measures.coding import project_phases
 from kinetrace.measures.templates import TEMPLATE_NAMES, mirror_templates, person_templates
 from kinetrace.synthetic import render_clip
 from kinetrace.video import write_video
@@ -26,7 +27,7 @@ def clip(tmp_path_factory):
     ("name", "width"), [("growth", 1030), ("hevc", 134), ("phases", 48), ("hevc+phases", 182)]
 )
 def test_a_path_and_its_array_give_the_same_named_row(clip, name, width):
-    features = clone(FEATURES[name](size=96))
+    features = clone(transformer_for(row_features()[name]).set_params(size=96))
     rows = features.fit_transform([clip, kinetrace.read_frames(clip)])
     assert rows.shape == (2, width)
     assert len(set(features.get_feature_names_out())) == width

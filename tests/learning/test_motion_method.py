@@ -5,7 +5,7 @@ import pytest
 import kinetrace
 from kinetrace import InputError, ModelError, Recognizer, _core
 from kinetrace.classifiers import LinearClassifier
-from kinetrace.classifiers.base import TrainingSet
+from kinetrace.classifiers.base import Setup, TrainingSet
 from kinetrace.datasets import Dataset, load_dataset
 from kinetrace.features import MotionFeatures
 from kinetrace.results import Channel
@@ -157,12 +157,12 @@ def test_a_channel_that_only_knows_the_group_is_weighed_down():
     scenery = rng.normal(size=(40, 30))[groups]
     channels = [Channel("useful", slice(0, 4)), Channel("scenery", slice(4, 34))]
     data = TrainingSet(np.c_[useful, scenery].astype(np.float32), labels, groups, channels)
-    assert LinearClassifier.train(data, seed=0, jobs=1).channel_weights[1] < 0.15
+    assert LinearClassifier.train(data, Setup()).channel_weights[1] < 0.15
 
 
 def test_one_recording_for_each_class_still_gives_confident_scores():
     labels = np.arange(40) % 2
     features = (labels[:, None] + np.random.default_rng(0).normal(0, 0.2, (40, 6))).astype("f4")
     for groups in (labels, 0 * labels):
-        model = LinearClassifier.train(TrainingSet(features, labels, groups), seed=0, jobs=1)
-        assert model.probabilities(features)[np.arange(40), labels].mean() > 0.9
+        model = LinearClassifier.train(TrainingSet(features, labels, groups), Setup())
+        assert model.score(features).probabilities[np.arange(40), labels].mean() > 0.9

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from kinetrace import ModelError
-from kinetrace.classifiers import LinearClassifier, SelectingForest, tuning
-from kinetrace.classifiers.base import TrainingSet
+from kinetrace.classifiers import LinearClassifier, SelectingForest, ridge
+from kinetrace.classifiers.base import Setup, TrainingSet
 
 WIDTH = 40
 CENTRES = np.random.default_rng(0).normal(size=(12, WIDTH))
@@ -16,11 +16,11 @@ def clips(labels, seed, noise=0.8):
 
 def trained(labels, groups=None, kind=LinearClassifier, seed=1, noise=0.8):
     groups = np.arange(len(labels)) if groups is None else groups
-    return kind.train(TrainingSet(clips(labels, seed, noise), labels, groups), seed=0, jobs=1)
+    return kind.train(TrainingSet(clips(labels, seed, noise), labels, groups), Setup())
 
 
 def unknown(model, labels, noise=0.8):
-    return np.mean(model.familiarity(clips(np.resize(labels, 600), 99, noise)) < 0)
+    return np.mean(model.score(clips(np.resize(labels, 600), 99, noise)).familiarity < 0)
 
 
 @pytest.mark.parametrize("classes", [2, 3, 8])
@@ -37,7 +37,7 @@ def test_a_forest_tells_a_new_class():
 
 
 def test_the_bar_holds_where_tuning_sees_only_a_sample(monkeypatch):
-    monkeypatch.setattr(tuning, "MAX_CLIPS", 100)
+    monkeypatch.setattr(ridge, "MAX_CLIPS", 100)
     model = trained(np.arange(1200) % 4, np.arange(1200) // 20)
     assert 0.01 < unknown(model, range(4)) < 0.08
     assert unknown(model, range(8, 12)) > 0.9
@@ -59,9 +59,9 @@ def test_clips_that_are_too_alike_do_not_make_ordinary_ones_unknown(noise, group
 @pytest.mark.parametrize("count", [1, 2, 4])
 def test_a_rare_class_is_not_unknown_for_being_rare(count):
     model, new = trained(np.repeat([0, 1, 2], [60, 60, count])), clips([2] * 600, 99)
-    recognised = new[model.probabilities(new).argmax(axis=1) == 2]
+    recognised = new[model.score(new).probabilities.argmax(axis=1) == 2]
     assert len(recognised) > 100
-    assert np.mean(model.familiarity(recognised) < 0) < 0.1
+    assert np.mean(model.score(recognised).familiarity < 0) < 0.1
 
 
 def test_a_varied_class_is_held_to_its_own_standard():
@@ -71,7 +71,7 @@ def test_a_varied_class_is_held_to_its_own_standard():
 
 
 def test_a_model_of_too_few_clips_cannot_tell():
-    assert np.isposinf(trained(np.arange(4) % 2).familiarity(clips([0, 9], 2))).all()
+    assert np.isposinf(trained(np.arange(4) % 2).score(clips([0, 9], 2)).familiarity).all()
 
 
 @pytest.mark.parametrize("name", ["origin", "scale", "centres", "slopes", "bars", "judged"])
@@ -85,4 +85,4 @@ def test_damaged_arrays_are_refused(name):
         changes.append({name: np.full_like(sound, 1e30)})
     for change in changes:
         with pytest.raises(ModelError, match="damaged"):
-            LinearClassifier.from_arrays(arrays | change, features=WIDTH, classes=2)
+            LinearClassifier.restore(arrays | change, {}, Setup(shape=(WIDTH,), classes=2))

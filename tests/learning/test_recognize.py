@@ -6,7 +6,8 @@ from PIL import Image
 
 from kinetrace import ArrayClip, Clip, InputError, ModelError, Recognizer, read_frames
 from kinetrace.evaluation import evaluate
-from kinetrace.extraction import Record, movement
+from kinetrace.extraction import Record
+from kinetrace.measures import base
 from kinetrace.storage import read_model, write_model
 from kinetrace.synthetic import render_clip
 from kinetrace.video import write_video
@@ -86,7 +87,7 @@ def test_a_class_of_still_clips_keeps_its_name(clips, tmp_path, method):
 
 def test_a_record_made_from_the_extractors_counts_as_moving(model, coding_model):
     for each in (model, coding_model):
-        [extractor] = each.features_.extractors()
+        [extractor] = each.model_.features.needs()
         arrays = {name: a for name, a in extractor(still(20)).items() if name != "moves"}
         assert each.recognize([Record(frozenset([extractor]), arrays)])[0].moves
         with pytest.raises(InputError, match="another method"):
@@ -97,9 +98,9 @@ def test_evaluating_looks_for_movement_at_most_once_a_clip(clips, tmp_path, monk
     for index, (video, label) in enumerate(zip(clips[0][:6], clips[1], strict=False)):
         write_video(tmp_path / label / f"p{index // 2}_{label}.mp4", video, fps=25)
     looked = []
-    monkeypatch.setattr(movement, "anything_moves", lambda frames: looked.append(1) or True)
+    monkeypatch.setattr(base, "anything_moves", lambda frames: looked.append(1) or True)
     evaluate(tmp_path, Recognizer("hevc", settings=SMALL, jobs=1, cache=False), groups=r"^(p\d)")
-    assert len(looked) <= 6
+    assert len(looked) == 6
 
 
 def test_all_of_it_survives_saving(model, tmp_path):
@@ -137,7 +138,7 @@ def test_importances_are_shares_of_channels_or_variables(model, coding_model):
         assert sum(shares.values()) == pytest.approx(1)
         assert list(shares.values()) == sorted(shares.values(), reverse=True)
     first = next(iter(coding_model.importances()))
-    assert first == variables[coding_model.classifier_.importances.argmax()]
+    assert first == variables[coding_model.model_.classifier.importances.argmax()]
 
 
 def test_a_slow_camera_gets_the_names_of_a_fast_one(model):

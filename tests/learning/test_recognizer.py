@@ -9,8 +9,9 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from kinetrace import DatasetError, DtypeError, InputError, ModelError, Recognizer, VideoError
+from kinetrace.classifiers import Network
 from kinetrace.features import GrowthTemplates
-from kinetrace.methods import Method, method_names
+from kinetrace.recognizer import Method, method_names
 from kinetrace.synthetic import render_clip
 from support.model_damage import pack, unpack, with_header
 
@@ -19,7 +20,7 @@ CLASSICAL = [
     name
     for name in method_names()
     if name not in ("fusion", "pretrained", "stream", "stream-variables")
-    and not Method.parse(name).is_network
+    and Method.parse(name).classifier is not Network
 ]
 
 
@@ -159,6 +160,6 @@ def test_random_damage_is_refused_or_harmless(saved, tmp_path):
                 refusals.append(str(error))
             else:
                 assert model.describe() == original.describe()
-                assert (model.classifier_.weights == original.classifier_.weights).all()
+                assert (model.model_.classifier.weights == original.model_.classifier.weights).all()
     assert len(refusals) > 320
     assert all(text.startswith(str(path)) and "\n" not in text for text in refusals)

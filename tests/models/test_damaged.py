@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from kinetrace import InputError, ModelError, Recognizer, scan
-from kinetrace.classifiers.trees import Trees
+from kinetrace.classifiers.forest import Trees
 from kinetrace.scanning import labeller
 from kinetrace.storage import archive, write_model
 from support.model_damage import bomb, pack, unpack, with_header

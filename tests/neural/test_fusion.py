@@ -34,7 +34,7 @@ def test_a_saved_model_follows_its_encoder_and_refuses_another(clips, tmp_path, 
     loaded.features_.set_params(encoder=moved)
     np.testing.assert_array_equal(loaded.predict_proba(clips[0]), expected)
 
-    from kinetrace.neural.pretrained import _network
+    from kinetrace.features.pretrained import _network
 
     _network.cache_clear()
     loaded.features_.set_params(encoder=make_tiny_encoder(tmp_path / "other", seed=1))

@@ -22,7 +22,9 @@ def test_mixed_precision_scores_are_close_to_the_cpus(method, recipe):
     model = small(method, recipe=recipe, epochs=5).fit(*ordered_clips(8))
     videos, types = ordered_clips(4, seed=1)[0], set()
     expected = model.predict_proba(videos)
-    model.classifier_.module.register_forward_hook(lambda _, __, scores: types.add(scores.dtype))
+    model.model_.classifier.module.register_forward_hook(
+        lambda _, __, scores: types.add(scores.dtype)
+    )
     scores = model.set_params(device="cuda").predict_proba(videos)
     assert types == {torch.float16}
     np.testing.assert_allclose(scores, expected, atol=0.02)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import kinetrace
 from kinetrace import InputError, Recognizer, VideoError
-from kinetrace.features import SEQUENCES
+from kinetrace.features.sequences import GrowthSequence, PhaseSequence, RgbSequence
 from kinetrace.measures.sequences import shrink_masks
 from kinetrace.neural.architectures.convlstm import Recurrence
 from kinetrace.neural.windows import covering_windows, training_window
@@ -19,6 +19,10 @@ from kinetrace.video import write_video
 from support.ordered_clips import ordered_clips, small
 
 VIDEOS, LABELS, GROUPS = ordered_clips(2)
+
+
+def clips(features, videos):
+    return features.inputs(features.records(videos, jobs=1, cache=True, cluster=None))
 
 
 @given(st.integers(1, 300), st.integers(1, 300), st.data())
@@ -33,14 +37,14 @@ def test_one_pixel_survives_shrinking_in_its_place(height, width, data):
 
 
 def test_growth_steps_are_the_pooled_patterns():
-    [clip] = SEQUENCES["growth"](size=None, side=32).clips(VIDEOS[:1])
+    [clip] = clips(GrowthSequence(size=None, side=32), VIDEOS[:1])
     expected = kinetrace.growth_patterns(VIDEOS[0]).reshape(-1, 1, 32, 2, 32, 2).any(axis=(3, 5))
     assert expected.any()
     np.testing.assert_array_equal(clip.read(), 255 * expected)
 
 
 def test_phases_point_the_way_things_move_in_a_frame_of_any_shape():
-    down, up = SEQUENCES["phases"](size=64).clips([VIDEOS[0], VIDEOS[1][:, :, 8:]])
+    down, up = clips(PhaseSequence(size=64), [VIDEOS[0], VIDEOS[1][:, :, 8:]])
     for clip, phase in ((down, np.pi / 2), (up, -np.pi / 2)):
         steps = clip.read()
         assert steps.shape[1:] == (8 * 11,)
@@ -93,7 +97,7 @@ def test_records_hold_no_frames_and_outlive_their_cache_entries(cache_dir):
 
 def test_a_video_that_changes_in_mid_run_is_not_cached_as_the_old_one(tmp_path, cache_dir):
     write_video(tmp_path / "clip.mp4", VIDEOS[0], fps=25)
-    [clip] = SEQUENCES["rgb"]().clips([tmp_path / "clip.mp4"])
+    [clip] = clips(RgbSequence(), [tmp_path / "clip.mp4"])
     next(cache_dir.iterdir()).unlink()
     write_video(tmp_path / "clip.mp4", VIDEOS[1], fps=25)
     with pytest.raises(VideoError, match=r"clip\.mp4.* changed"):

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from kinetrace.errors import InputError
 from kinetrace.neural import training
 from kinetrace.neural.recipes import Settings, make_plan
-from kinetrace.neural.stopping import History, hold_out
+from kinetrace.neural.training import History, hold_out
 from kinetrace.neural.windows import Layout
 from support.ordered_clips import ordered_clips, small
 
@@ -23,7 +23,7 @@ DATA = ordered_clips(8)
 
 
 def weights(model):
-    return model.classifier_.to_arrays()["weights.safetensors"].tobytes()
+    return model.model_.classifier.to_arrays()["weights.safetensors"].tobytes()
 
 
 def interrupt(model, after, data=DATA):
@@ -100,7 +100,7 @@ def test_it_stops_early_and_restores_the_best_weights():
     model = small("hevc:lstm", recipe="paper", patience=3, learning_rate=0.03)
     steps = []
     model.fit(videos, labels, groups, progress=lambda _, n: lambda: steps.append(n))
-    history = model.classifier_.history
+    history = model.model_.classifier.history
     assert history.epochs_run == history.best_epoch + 3 < 100
     assert steps == [100] * 100
     right = model.predict_proba(videos)[held, (labels == "up")[held].astype(int)]
@@ -125,12 +125,12 @@ def test_the_default_recipe_is_not_taken_in_by_a_lucky_epoch(recipe, best, last)
 )
 def test_an_interrupted_fit_carries_on_to_the_same_model(method, recipe, epochs, cache_dir):
     model = small(method, recipe=recipe, epochs=4, width=2)
-    whole = weights(model.fit(*DATA)), model.classifier_.history
+    whole = weights(model.fit(*DATA)), model.model_.classifier.history
     entries = set(cache_dir.iterdir())
     assert len(entries) == len(DATA[0])
     interrupt(model, after=3)
     epochs.clear()
-    assert (weights(model.fit(*DATA)), model.classifier_.history) == whole
+    assert (weights(model.fit(*DATA)), model.model_.classifier.history) == whole
     assert len(epochs) == 1
     assert set(cache_dir.iterdir()) == entries
 

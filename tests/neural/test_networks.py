@@ -12,14 +12,17 @@ import torch
 from sklearn.base import clone
 
 from kinetrace import InputError, ModelError, Recognizer
+from kinetrace.classifiers import Network
 from kinetrace.errors import MissingExtraError
-from kinetrace.methods import Method, method_names
 from kinetrace.neural.architectures import outline
 from kinetrace.neural.recipes import Settings, make_plan
 from kinetrace.neural.windows import Layout
+from kinetrace.recognizer import Method, method_names
 from support.ordered_clips import ordered_clips, small
 
-METHODS = [str(method) for method in map(Method.parse, method_names()) if method.is_network]
+METHODS = [
+    str(method) for method in map(Method.parse, method_names()) if method.classifier is Network
+]
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +95,8 @@ def test_resnet_learns_what_single_frames_show():
 )
 def test_the_paper_recipe_is_as_stated(method, width, dropout, rate, optimiser, patience):
     method = Method.parse(method)
-    layout = method.features().layout()
+    frames, *step = method.features().shape()
+    layout = Layout(frames, tuple(step))
     plan = make_plan(method.classifier_name, Settings("paper"), layout, classes=8, clips=100)
     assert (plan.learning_rate, plan.optimiser, plan.patience) == (rate, optimiser, patience)
     layers = list(outline(plan).modules())
@@ -167,7 +171,7 @@ def test_without_the_extra_one_line_says_what_to_install(saved, monkeypatch):
 
 def test_listing_the_methods_does_not_load_torch():
     code = (
-        "import sys, kinetrace.recognizer; kinetrace.methods.method_names()\n"
+        "import sys, kinetrace.recognizer as r; r.Recognizer, r.method_names()\n"
         "exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

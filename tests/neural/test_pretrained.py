@@ -13,12 +13,11 @@ from safetensors.torch import load_file, save_file
 from threadpoolctl import threadpool_limits
 
 from kinetrace.errors import MissingExtraError, ModelError, VideoError
-from kinetrace.neural import pretrained
+from kinetrace.features import pretrained
+from kinetrace.features.pretrained import PretrainedMeter, fingerprint_of
 from kinetrace.neural.checkpoint import open_checkpoint
-from kinetrace.neural.preprocessing import Preprocessor
-from kinetrace.neural.pretrained import PretrainedMeter, fingerprint_of
 from kinetrace.neural.runtime import threads_as_blas
-from kinetrace.neural.xclip import XClip
+from kinetrace.neural.xclip import Preprocessor, XClip
 from kinetrace.video import Clip, read_frames, write_video
 from kinetrace.video.sampling import spread_evenly
 from support.tiny_encoder import FRAMES, SIDE, WIDTHS, make_tiny_encoder
@@ -189,7 +188,7 @@ def test_a_missing_extra_says_what_to_install(encoder, monkeypatch):
 def test_torch_loads_only_to_run_and_says_nothing(encoder):
     script = f"""
 import sys, numpy
-from kinetrace.neural.pretrained import PretrainedMeter
+from kinetrace.features.pretrained import PretrainedMeter
 extract = PretrainedMeter({str(encoder)!r}, {fingerprint_of(encoder)!r})
 assert not {{"torch", "transformers", "huggingface_hub"}} & sys.modules.keys()
 extract(numpy.zeros((3, 32, 32), "uint8"))

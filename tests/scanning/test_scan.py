@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from kinetrace import DtypeError, InputError, Recognizer, scan
-from kinetrace.measures.coding import CodingMeter
+from kinetrace.features.coding import CodingMeter
 from kinetrace.measures.growth import GrowthMeter
 from kinetrace.measures.motion import MotionMeter
 from kinetrace.measures.sequences import GrowthFramesMeter, RgbFramesMeter

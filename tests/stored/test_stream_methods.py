@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from kinetrace import InputError, Recognizer, VideoError, read_frames, stream_features
 from kinetrace.cli.app import app
 from kinetrace.features import StreamMotion, StreamVariables
-from kinetrace.measures.fields import FieldScaler, fill_gaps, restore_speed
+from kinetrace.features.fields import FieldScaler, fill_gaps, restore_speed
 from kinetrace.synthetic import render_clip
 from support.clips import write_clip
 from support.hevc import pan, texture
@@ -135,4 +135,4 @@ def test_variable_rows_summarise_the_predicted_frames(tmp_path):
 def test_a_file_without_predicted_frames_is_refused(tmp_path, features):
     path = write_pan(tmp_path / "a.mp4", "libx265", ":keyint=1", frames=3)
     with pytest.raises(VideoError, match="no predicted frames"):
-        features().records([path])
+        features().fit_transform([path])

@@ -8,8 +8,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 
 Floats = NDArray[np.float64]
 
@@ -67,6 +65,9 @@ class Calibration(NamedTuple):
 
 def calibrate(scores: Floats, labels: NDArray[np.intp]) -> Calibration:
     """The sharpness with the least log loss."""
+    from scipy.optimize import minimize_scalar
+    from scipy.special import log_softmax
+
     classes, weights = scores.shape[1], clip_weights(labels)
     clips = effective_count(weights)
     # As in Platt scaling, a few clips that all come out right do not justify certainty.

@@ -1,18 +1,15 @@
 """A linear classifier that tunes and calibrates itself on held-out groups of its training set."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
-from kinetrace.classifiers import ridge
-from kinetrace.classifiers.base import Classifier, TrainingSet
+from kinetrace.classifiers.base import Classifier, Rows, Scores, Setup, TrainingSet, softmax
 from kinetrace.classifiers.calibration import Balance, calibrate
-from kinetrace.classifiers.novelty import HeldOut, Novelty, Strictness
-from kinetrace.classifiers.tuning import calibration_split, tune
+from kinetrace.classifiers.novelty import HeldOut, Novelty, Strictness, familiarity
 from kinetrace.errors import ModelError
 from kinetrace.results import Channel
 from kinetrace.storage import Arrays, checked_array
@@ -21,23 +18,26 @@ _STRICTNESS = Strictness(rate=0.04, variations=0.6)
 
 
 @dataclass(frozen=True, eq=False)
-class LinearClassifier(Classifier):
+class LinearClassifier(Classifier[Rows]):
     """Probabilities are `softmax(features @ weights + intercepts)`."""
 
     weights: NDArray[np.float32]
+    """(features, classes), with each class's weights side by side in memory."""
     intercepts: NDArray[np.float64]
     channel_weights: NDArray[np.float64]
     """(channels,): each one's share of the variance that the model was fitted to."""
     novelty: Novelty | None = None
 
     @classmethod
-    def train(cls, data: TrainingSet, *, seed: int, jobs: int) -> Self:
+    def train(cls, data: TrainingSet[Rows], setup: Setup) -> Self:
+        from kinetrace.classifiers import ridge
+
         mean = data.features.mean(axis=0)
-        tuning = tune(data, mean, seed)
+        tuning = ridge.tune(data, mean, setup.seed)
         scale = np.zeros_like(mean)
         for channel, share in zip(data.channels, tuning.shares, strict=True):
             scale[channel.columns] = np.sqrt(share)
-        order, fitted = calibration_split(data, seed)
+        order, fitted = ridge.calibration_split(data, setup.seed)
         features, labels = data.features[order], data.labels[order]
         features -= mean
         features *= scale
@@ -58,15 +58,13 @@ class LinearClassifier(Classifier):
         intercepts = sharpness * balance(intercepts) - mean @ weights
         del features
         novelty = Novelty.learn(data, held, scale, sharpness, _STRICTNESS)
-        return cls(weights, intercepts, by_channel / (by_channel.sum() or 1), novelty)
+        shares = by_channel / (by_channel.sum() or 1)
+        return cls(np.asfortranarray(weights), intercepts, shares, novelty)
 
-    def probabilities(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
-        return np.asarray(softmax(features @ self.weights + self.intercepts, axis=1))
-
-    def familiarity(self, features: NDArray[np.float32]) -> NDArray[np.float64]:
-        if not self.novelty:
-            return super().familiarity(features)
-        return self.novelty.familiarity(features, features @ self.weights + self.intercepts)
+    def score(self, features: Rows) -> Scores:
+        # Not BLAS, which would wake its threads for every window of a scan.
+        scores = np.einsum("ij,jk->ik", features, self.weights) + self.intercepts
+        return Scores(softmax(scores), familiarity(self.novelty, features, scores))
 
     def shares(self, channels: Sequence[Channel], names: Iterable[str] = ()) -> dict[str, float]:
         weights = dict.fromkeys((channel.name for channel in channels), 0.0)
@@ -83,9 +81,10 @@ class LinearClassifier(Classifier):
         return arrays | (self.novelty.to_arrays() if self.novelty else {})
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, *, features: int, classes: int) -> Self:
+    def restore(cls, arrays: Arrays, header: Mapping[str, Any], setup: Setup) -> Self:
+        [features], classes = setup.shape, setup.classes
         model = cls(
-            checked_array(arrays, "weights", np.float32, features, classes),
+            np.asfortranarray(checked_array(arrays, "weights", np.float32, features, classes)),
             checked_array(arrays, "intercepts", np.float64, classes),
             checked_array(arrays, "channel_weights", np.float64, None),
             Novelty.from_arrays(arrays, features=features, classes=classes),

@@ -5,9 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
-from kinetrace.classifiers.base import TrainingSet
+from kinetrace.classifiers.base import Rows, TrainingSet
 from kinetrace.classifiers.calibration import clip_weights, effective_count, held_out_groups
 from kinetrace.errors import ModelError
 from kinetrace.storage import Arrays, checked_array
@@ -61,7 +60,7 @@ class Novelty:
     @classmethod
     def learn(
         cls,
-        data: TrainingSet,
+        data: TrainingSet[Rows],
         held: HeldOut,
         scale: NDArray[np.float32],
         gain: float,
@@ -72,6 +71,8 @@ class Novelty:
         `scale` gives the centred features a mean squared length of one. The scores that
         `familiarity` gets will be like those in `held` times `gain`.
         """
+        from scipy.special import stdtrit
+
         groups, _ = held_out_groups(data.labels, data.groups)
         nearest = held.scores.argmax(axis=1)
         scores = held.scores[np.arange(len(nearest)), nearest]
@@ -119,13 +120,6 @@ class Novelty:
             np.isin(np.arange(data.class_count), recognised),
         )
 
-    def familiarity(self, features: NDArray[np.float32], scores: Floats) -> Floats:
-        """`scores` is (clips, classes), and greatest for the most probable class."""
-        nearest = scores.argmax(axis=1)
-        offsets = (features - self.origin) * self.scale.astype(np.float64) - self.centres[nearest]
-        evidence = self.slopes[nearest] * scores.max(axis=1) - np.linalg.norm(offsets, axis=1)
-        return np.where(self.judged[nearest], evidence - self.bars[nearest], np.inf)
-
     def to_arrays(self) -> Arrays:
         return {f"novelty/{name}": array for name, array in vars(self).items()}
 
@@ -145,6 +139,17 @@ class Novelty:
         if max(float(np.abs(array).max()) for array in vars(model).values()) > 1e20:
             raise ModelError("the model is damaged: its measure of familiarity is too large")
         return model
+
+
+def familiarity(novelty: Novelty | None, features: Rows, scores: Floats) -> Floats:
+    """`scores` is (clips, classes), and greatest for the most probable class."""
+    if novelty is None:
+        return np.full(len(features), np.inf)
+    nearest = scores.argmax(axis=1)
+    points = (features - novelty.origin) * novelty.scale.astype(np.float64)
+    points -= novelty.centres[nearest]
+    evidence = novelty.slopes[nearest] * scores.max(axis=1) - np.linalg.norm(points, axis=1)
+    return np.where(novelty.judged[nearest], evidence - novelty.bars[nearest], np.inf)
 
 
 def _distances(

@@ -127,13 +127,9 @@ def share_settings(
     settings: Mapping[str, object], methods: Sequence[str]
 ) -> list[dict[str, object]]:
     """For each method, the settings that it has. One that no method has is refused."""
-    from kinetrace.methods import Method
-    from kinetrace.neural.recipes import SETTING_NAMES
+    from kinetrace.recognizer import Method
 
-    known = [
-        [*method.features().setting_names(), *(SETTING_NAMES if method.is_network else ())]
-        for method in map(Method.parse, methods)
-    ]
+    known = [Method.parse(method).setting_names() for method in methods]
     anywhere = dict.fromkeys(name for names in known for name in names)
     if unknown := settings.keys() - anywhere:
         raise InputError(

@@ -63,7 +63,7 @@ def evaluate(
     It trains a model for each fold, and saves none. Repeat --method to compare methods.
     """
     from kinetrace import evaluation
-    from kinetrace.methods import DEFAULT_METHOD
+    from kinetrace.recognizer import DEFAULT_METHOD
 
     settings = parse_settings(assignments or (), recipe=recipe, encoder=encoder)
     names = [name for text in methods or [DEFAULT_METHOD] for name in comma_list(text) or [text]]

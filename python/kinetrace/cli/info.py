@@ -21,9 +21,8 @@ def info(
 ) -> None:
     """Show versions, the CPU target in use, and what a model holds."""
     from kinetrace import _core
-    from kinetrace.features import FEATURES
-    from kinetrace.methods import DEFAULT_METHOD, method_names
-    from kinetrace.recognizer import Recognizer
+    from kinetrace.features import row_features
+    from kinetrace.recognizer import DEFAULT_METHOD, Recognizer, method_names
     from kinetrace.storage import default_cache_dir
     from kinetrace.storage.cache import cache_bound
 
@@ -33,7 +32,7 @@ def info(
         "libraries": {name: version(name) for name in ("av", "numpy", "scikit-learn")},
         "cpu_target": _core.cpu_target(),
         "cpu_targets": _core.cpu_targets(),
-        "features": list(FEATURES),
+        "features": list(row_features()),
         "methods": method_names(),
         "default_method": DEFAULT_METHOD,
         "cache": str(default_cache_dir()),

@@ -131,11 +131,11 @@ def new_recognizer(
     device: str = "auto",
 ) -> "Recognizer":
     """An unknown method is refused here, before any work."""
-    from kinetrace import methods
-    from kinetrace.recognizer import Recognizer
+    from kinetrace.recognizer import DEFAULT_METHOD, Recognizer
+    from kinetrace.recognizer import Method as MethodName
 
-    method = methods.DEFAULT_METHOD if method is None else method
-    methods.Method.parse(method)
+    method = DEFAULT_METHOD if method is None else method
+    MethodName.parse(method)
     return Recognizer(method, settings=settings, jobs=jobs, seed=seed, cache=cache, device=device)
 
 
@@ -147,7 +147,7 @@ def load_recognizer(
     model = Recognizer.load(path)
     model.set_params(jobs=jobs, cache=cache, device=device)
     if encoder is not None:
-        if "encoder" not in model.features_.setting_names():
+        if "encoder" not in model.features_.get_params():
             raise InputError(f"{path}: a {model.method} model uses no --encoder")
         model.features_.set_params(encoder=encoder)
     return model

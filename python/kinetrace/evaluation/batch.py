@@ -10,9 +10,8 @@ from kinetrace.datasets import Dataset, Grouping, find_groups, load_dataset
 from kinetrace.datasets.splits import column_split, leak_notes, rows_of
 from kinetrace.errors import DatasetError, KinetraceError
 from kinetrace.extraction import Record
-from kinetrace.methods import DEFAULT_METHOD
 from kinetrace.progress import Progress, no_progress
-from kinetrace.recognizer import Recognizer
+from kinetrace.recognizer import DEFAULT_METHOD, Recognizer
 from kinetrace.results import Prediction
 from kinetrace.text import counted, some
 from kinetrace.video import Clip, VideoLike

@@ -31,9 +31,8 @@ from kinetrace.evaluation.batch import (
 )
 from kinetrace.evaluation.scores import ClipResult, Evaluation, FoldScore, class_aucs
 from kinetrace.extraction import Record
-from kinetrace.methods import DEFAULT_METHOD
 from kinetrace.progress import Progress, no_progress
-from kinetrace.recognizer import Recognizer
+from kinetrace.recognizer import DEFAULT_METHOD, Recognizer
 from kinetrace.text import counted, some
 
 

@@ -3,8 +3,18 @@
 Worker processes import this package, so it stays clear of scikit-learn, which is slow to load.
 """
 
-from kinetrace.extraction.batch import CacheSetting, as_batch, extract_records, job_count
-from kinetrace.extraction.cluster import ClusterError, ClusterSetting
+from kinetrace.errors import ClusterError
+from kinetrace.extraction.batch import (
+    CacheSetting,
+    Needs,
+    Resources,
+    as_batch,
+    extract_records,
+    job_count,
+    keep_records,
+    note_movement,
+)
+from kinetrace.extraction.cluster import ClusterSetting
 from kinetrace.extraction.record import Record
 from kinetrace.measures.base import Extractor
 
@@ -13,8 +23,12 @@ __all__ = [
     "ClusterError",
     "ClusterSetting",
     "Extractor",
+    "Needs",
     "Record",
+    "Resources",
     "as_batch",
     "extract_records",
     "job_count",
+    "keep_records",
+    "note_movement",
 ]

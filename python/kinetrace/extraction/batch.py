@@ -6,29 +6,35 @@ import tempfile
 from collections import ChainMap
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import TypedDict, Unpack
 
 import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from kinetrace.checks import check_integer
-from kinetrace.errors import InputError, KinetraceError, is_misplaced_url, redact
+from kinetrace.errors import InputError, KinetraceError, OutputError, is_misplaced_url, redact
 from kinetrace.extraction.cluster import ClusterSetting, map_on_cluster
 from kinetrace.extraction.keys import KeyMaker
-from kinetrace.extraction.record import Record
-from kinetrace.extraction.tasks import Outcome, Task
-from kinetrace.extraction.workers import map_in_processes, map_in_threads
+from kinetrace.extraction.record import SUMMARIES, Record
+from kinetrace.extraction.workers import Outcome, Task, map_in_processes, map_in_threads
 from kinetrace.files import tidy_once
-from kinetrace.measures.base import Extractor
-from kinetrace.storage import Arrays, FeatureCache, default_cache_dir
-from kinetrace.storage.cache import hold
+from kinetrace.measures.base import Extractor, MovementMeter
+from kinetrace.storage import FeatureCache, default_cache_dir
+from kinetrace.storage.cache import ScratchCache, hold
 from kinetrace.video import VideoLike, source_files
 from kinetrace.video.clip import ArrayClip, as_clip, checked_fps, frames_of, with_rate
 from kinetrace.video.length import check_length
 from kinetrace.video.tensors import as_array
 
 CacheSetting = bool | str | os.PathLike[str]
+Needs = Mapping[Extractor, Sequence[str]]
+"""Extractors, and the arrays that are wanted of each."""
+
+MAX_HELD_BYTES = 256 << 20
+"""Of the records that `keep_records` gives, no more than this stays in memory."""
 
 # Processes take half a second to start, so a small batch goes to threads, unless a clip in it is
 # so long that Ctrl-C could not wait for it.
@@ -37,6 +43,14 @@ _LONG_CLIP_BYTES = 2_000_000
 _TYPICAL_COMPRESSION = 30
 # A picture has so many, and no video of an action is so few pixels wide.
 _CHANNELS = (1, 3, 4)
+
+
+class Resources(TypedDict):
+    """Where extraction runs and keeps its results. None of these changes a result."""
+
+    jobs: int | None
+    cache: CacheSetting
+    cluster: ClusterSetting
 
 
 def job_count(jobs: int | None) -> int:
@@ -52,7 +66,7 @@ def open_cache(cache: CacheSetting) -> FeatureCache | None:
 
 
 def extract_records(
-    needs: Mapping[Extractor, Sequence[str]],
+    needs: Needs,
     videos: Iterable[VideoLike | Record],
     *,
     jobs: int | None,
@@ -62,8 +76,7 @@ def extract_records(
 ) -> Generator[Record | KinetraceError]:
     """Yield each clip's record, or the error that it gave, in order.
 
-    `needs` names the arrays to keep from each extractor. A caller that wants the clips' keys too
-    passes its `keys`, so that each file is read once for both.
+    A caller that wants the clips' keys too passes its `keys`, so that each file is read once.
     """
     batch, cores, store = as_batch(videos), job_count(jobs), open_cache(cache)
     keyed = store is not None or cluster is not None
@@ -87,6 +100,76 @@ def extract_records(
                 yield errors[0]
             else:
                 yield Record(frozenset(needs), dict(ChainMap(*results)))
+
+
+def keep_records(
+    needs: Needs,
+    videos: Iterable[VideoLike | Record],
+    *,
+    on_disk: bool = False,
+    **resources: Unpack[Resources],
+) -> Generator[Record | KinetraceError]:
+    """As `extract_records`, for a caller that keeps all the records.
+
+    Those past `MAX_HELD_BYTES` leave their arrays on disk, so a dataset need not fit in memory.
+    With `on_disk` all do, if the disk has room. A record among the videos is given back as it is.
+    """
+    batch, room = as_batch(videos), MAX_HELD_BYTES
+    cache, scratch = open_cache(resources["cache"]), ScratchCache()
+    keys = {extractor: KeyMaker(extractor) for extractor in needs}
+    kept = {e: [name for name in e.outputs if name in (*needs[e], *SUMMARIES)] for e in needs}
+
+    def keep(record: Record, video: VideoLike) -> Record:
+        nonlocal room
+        if frames_of(video) is not None and not on_disk:
+            # Frames weigh more than their features, so the record must not keep them alive.
+            if "moves" not in record.arrays:
+                with suppress(KinetraceError):
+                    record.arrays.update(MovementMeter()(video))
+            return record
+        size = sum(array.nbytes for array in record.arrays.values())
+        if on_disk or size > room:
+            own_keys = {extractor: key_of(video) for extractor, key_of in keys.items()}
+            if written := record.on_disk(video, own_keys, cache, scratch):
+                return written
+        if size > room:
+            raise OutputError(
+                "the clips' features fit neither in the cache nor in "
+                f"{tempfile.tempdir or 'a temporary folder'}; free some disk space, "
+                "or set TMPDIR to a folder that has room"
+            )
+        room -= size
+        return record if "moves" in record.arrays else replace(record, video=video)
+
+    unread = [video for video in batch if not isinstance(video, Record)]
+    with closing(extract_records(kept, unread, keys=keys, **resources)) as results:
+        for video in batch:
+            if isinstance(video, Record):
+                for extractor, names in needs.items():
+                    video.check(extractor, names)
+                yield video
+            else:
+                result = next(results)
+                yield keep(result, video) if isinstance(result, Record) else result
+
+
+def note_movement(records: Iterable[Record], **resources: Unpack[Resources]) -> None:
+    """Give the array `moves` to each record that lacks it and knows its video.
+
+    This waits until somebody asks, as training needs it of only a few clips. A clip in which it
+    cannot be measured counts as moving.
+    """
+    videos = {r: r.video for r in records if r.video is not None and "moves" not in r.arrays}
+    if not videos:
+        return
+    if all(frames_of(video) is not None for video in videos.values()):
+        # A look at frames in memory is quicker than making their key.
+        resources["cache"], resources["cluster"] = False, None
+    needs: Needs = {MovementMeter(): ["moves"]}
+    with closing(extract_records(needs, videos.values(), **resources)) as results:
+        for record, result in zip(videos, results, strict=True):
+            moves = isinstance(result, KinetraceError) or result.arrays["moves"]
+            record.arrays["moves"] = np.array(moves)
 
 
 def _extract(
@@ -128,7 +211,11 @@ def _extract(
 
     with closing(outcomes):
         for item in items:
-            yield _checked(item, extractor, names) if isinstance(item, Record) else finish(item)
+            if isinstance(item, Record):
+                item.check(extractor, names)
+                yield item.load(*names)
+            else:
+                yield finish(item)
     holds.clear()
 
 
@@ -191,12 +278,6 @@ def _are_pictures(batch: Sequence[VideoLike | Record]) -> bool:
     shapes = [frames.shape for frames in arrays if frames is not None and frames.ndim == 3]
     colours_first = len(shapes) == len(batch) > 1 and all(shape[0] == 3 for shape in shapes)
     return colours_first or any(shape[2] in _CHANNELS and shape[1] > shape[2] for shape in shapes)
-
-
-def _checked(record: Record, extractor: Extractor, names: Sequence[str]) -> Arrays:
-    if extractor not in record.extractors or not set(names) <= record.arrays.keys():
-        raise InputError("a record was extracted for another method or with other settings")
-    return record.arrays
 
 
 def _weight(video: VideoLike) -> int:

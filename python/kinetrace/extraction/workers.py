@@ -1,4 +1,4 @@
-"""Ordered maps over workers that live for one batch."""
+"""One clip's task, and ordered maps over workers that live for one batch."""
 
 import os
 import signal
@@ -8,13 +8,23 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from dataclasses import dataclass
 from multiprocessing import resource_tracker
 from typing import TypeVar
 
+import numpy as np
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from joblib.externals.loky.backend import resource_tracker as loky_resource_tracker
 
-Task = TypeVar("Task")
+from kinetrace.errors import KinetraceError, VideoError
+from kinetrace.measures.base import Extractor
+from kinetrace.storage import Arrays
+from kinetrace.video import VideoLike
+from kinetrace.video.clip import frames_of
+
+Outcome = Arrays | KinetraceError
+
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # The workers already fill the cores.
@@ -23,8 +33,34 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 _AHEAD = 32
 
 
+@dataclass(frozen=True, eq=False)
+class Task:
+    extractor: Extractor
+    video: VideoLike
+    key: str | None
+    """What `KeyMaker` gave, if it was asked."""
+
+    @property
+    def name(self) -> str:
+        return str(self.video) if frames_of(self.video) is None else "a video array"
+
+    def run(self) -> Outcome:
+        try:
+            arrays = self.extractor(self.video)
+        except KinetraceError as error:
+            # A new error, because the old one's traceback holds the clip's frames.
+            return type(error)(*error.args)
+        # As they come from the cache, so that no sum or output depends on where they came from.
+        return {name: np.asarray(array, order="C") for name, array in arrays.items()}
+
+    def crashed(self) -> Outcome:
+        return VideoError(
+            f"{self.name}: the process working on it died, perhaps for lack of memory"
+        )
+
+
 def map_in_threads(
-    function: Callable[[Task], Result], tasks: Sequence[Task], workers: int
+    function: Callable[[Item], Result], tasks: Sequence[Item], workers: int
 ) -> Generator[Result]:
     """Yield `function(task)` for each task, in order. Stopping waits for the tasks under way."""
     pool = ThreadPoolExecutor(max(workers, 1))
@@ -35,10 +71,10 @@ def map_in_threads(
 
 
 def map_in_processes(
-    function: Callable[[Task], Result],
-    tasks: Sequence[Task],
+    function: Callable[[Item], Result],
+    tasks: Sequence[Item],
     workers: int,
-    on_crash: Callable[[Task], Result],
+    on_crash: Callable[[Item], Result],
 ) -> Generator[Result]:
     """Yield `function(task)` for each task, in order.
 
@@ -61,13 +97,13 @@ def map_in_processes(
 
 
 def _map(
-    function: Callable[[Task], Result], tasks: Sequence[Task], workers: int
+    function: Callable[[Item], Result], tasks: Sequence[Item], workers: int
 ) -> Generator[Result]:
     pool = ProcessPoolExecutor(
         workers, initializer=die_with_parent, initargs=(os.getpid(),), env=_ONE_THREAD
     )
 
-    def submit(task: Task) -> Future[Result]:
+    def submit(task: Item) -> Future[Result]:
         with interrupts_held():
             future: Future[Result] = pool.submit(function, task)
         return future
@@ -82,7 +118,7 @@ def _map(
 
 
 def _in_order(
-    submit: Callable[[Task], Future[Result]], tasks: Sequence[Task], workers: int
+    submit: Callable[[Item], Future[Result]], tasks: Sequence[Item], workers: int
 ) -> Iterator[Result]:
     waiting = deque(tasks)
     queue: deque[Future[Result]] = deque()

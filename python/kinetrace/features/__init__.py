@@ -1,43 +1,62 @@
-"""scikit-learn transformers from a list of videos to a matrix with a row a video."""
+"""The kinds of feature, and the scikit-learn transformers that give them.
+
+A model scores with these kinds, and worker processes import their meters. So scikit-learn, which is
+slow to load, is imported only when a transformer is asked for.
+"""
 
 from collections.abc import Generator, Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.extraction import CacheSetting, ClusterSetting, Record
-from kinetrace.features.base import Features, Videos
-from kinetrace.features.coding import HevcAndPhases, HevcVariables, MotionPhases
-from kinetrace.features.growth import GrowthTemplates
-from kinetrace.features.motion import MotionFeatures
-from kinetrace.features.pretrained import FusionFeatures, PretrainedFeatures
-from kinetrace.features.sequences import (
-    GrowthSequence,
-    HevcSequence,
-    PhaseSequence,
-    RgbSequence,
-    SequenceFeatures,
-)
-from kinetrace.features.stream import StreamMotion, StreamVariables
-from kinetrace.features.transformer import Export, VideoTransformer
+from kinetrace.features import coding, growth, motion, pretrained, sequences, stream
+from kinetrace.features.base import Export, Features, RowFeatures, Videos
 
-FEATURES: dict[str, type[VideoTransformer]] = {
-    "motion": MotionFeatures,
-    "growth": GrowthTemplates,
-    "hevc": HevcVariables,
-    "phases": MotionPhases,
-    "hevc+phases": HevcAndPhases,
-    "stream": StreamMotion,
-    "stream-variables": StreamVariables,
-    "fusion": FusionFeatures,
-    "pretrained": PretrainedFeatures,
-}
+if TYPE_CHECKING:
+    from kinetrace.features.transformers import (
+        FusionFeatures,
+        GrowthTemplates,
+        HevcAndPhases,
+        HevcVariables,
+        MotionFeatures,
+        MotionPhases,
+        PretrainedFeatures,
+        StreamMotion,
+        StreamVariables,
+        VideoTransformer,
+    )
+else:
 
-SEQUENCES: dict[str, type[SequenceFeatures]] = {
-    "growth": GrowthSequence,
-    "rgb": RgbSequence,
-    "hevc": HevcSequence,
-    "phases": PhaseSequence,
-}
-"""What a name stands for when its classifier is a network."""
+    def __getattr__(name: str) -> Any:
+        if name in __all__:
+            return getattr(import_module("kinetrace.features.transformers"), name)
+        raise AttributeError(f"module 'kinetrace.features' has no attribute {name!r}")
+
+
+FEATURES: list[type[Features]] = [
+    motion.Motion,
+    growth.Growth,
+    coding.Hevc,
+    coding.Phases,
+    coding.HevcPhases,
+    stream.Stream,
+    stream.ParsedVariables,
+    pretrained.Fusion,
+    pretrained.Pretrained,
+    sequences.GrowthSequence,
+    sequences.RgbSequence,
+    sequences.HevcSequence,
+    sequences.PhaseSequence,
+]
+"""Every kind, in each version that a saved model may need. Kinds with one name and version differ
+in their classifiers. Training takes the latest version."""
+
+
+def row_features() -> dict[str, type[RowFeatures]]:
+    """The latest version of each kind that gives a row, by name."""
+    kinds = [kind for kind in FEATURES if issubclass(kind, RowFeatures)]
+    return {kind.name: kind for kind in sorted(kinds, key=lambda kind: kind.version)}
 
 
 def export(
@@ -54,22 +73,20 @@ def export(
     Unless `settings` give a `size` or `fps`, each video keeps its own, as it does in
     `encode_features` and the other feature functions.
     """
-    if name not in FEATURES:
-        raise InputError(f"unknown features {name!r}; the features are {', '.join(FEATURES)}")
-    features, settings = FEATURES[name](jobs=jobs, cache=cache, cluster=cluster), settings or {}
+    if name not in (kinds := row_features()):
+        raise InputError(f"unknown features {name!r}; the features are {', '.join(kinds)}")
+    features, settings = kinds[name](), settings or {}
     known = features.setting_names()
     if unknown := settings.keys() - known:
         choice = f"the settings are {', '.join(known)}" if known else "it has none"
         raise InputError(f"there is no setting {min(unknown)!r} in {name}; {choice}")
-    features.set_params(**{setting: None for setting in ("size", "fps") if setting in known})
-    features.set_params(**settings)
-    features.check_settings()
-    return features.export(videos)
+    own: dict[str, object] = {setting: None for setting in ("size", "fps") if setting in known}
+    features = features.with_parameters({**own, **settings})
+    return features.export(videos, jobs=jobs, cache=cache, cluster=cluster)
 
 
 __all__ = [
     "FEATURES",
-    "SEQUENCES",
     "Export",
     "Features",
     "FusionFeatures",
@@ -80,10 +97,11 @@ __all__ = [
     "MotionPhases",
     "PretrainedFeatures",
     "Record",
-    "SequenceFeatures",
+    "RowFeatures",
     "StreamMotion",
     "StreamVariables",
     "VideoTransformer",
     "Videos",
     "export",
+    "row_features",
 ]

@@ -1,134 +1,208 @@
-"""What all features share: their settings, and getting each video's record."""
+"""What a kind of feature is: its settings, its extractors, and what it makes of their arrays."""
 
-import copy
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from typing import Any, ClassVar
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, Unpack
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from numpy.typing import NDArray
 
-from kinetrace.errors import InputError, KinetraceError
-from kinetrace.extraction import CacheSetting, ClusterSetting, Extractor, Record, as_batch
-from kinetrace.extraction.cluster import address_of
-from kinetrace.extraction.movement import with_source
-from kinetrace.extraction.stored import NOTES, StoredRecord, extract_stored
+from kinetrace.errors import KinetraceError
+from kinetrace.extraction import Needs, Record, Resources, extract_records, keep_records
+from kinetrace.results import Channel
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
 
 Videos = Iterable[VideoLike | Record]
-Needs = Mapping[Extractor, Sequence[str]]
-
-RESOURCES = ("jobs", "cache", "cluster", "device")
-"""The parameters that change no result."""
-
-
-class ClusterEstimator(BaseEstimator):  # type: ignore[misc]
-    """A Dask client cannot be copied, so a clone shares it and a pickle holds its address."""
-
-    cluster: ClusterSetting = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "cluster": address_of(self.cluster)}
-
-    def __sklearn_clone__(self) -> Any:
-        return BaseEstimator.__sklearn_clone__(copy.copy(self)).set_params(cluster=self.cluster)
+Row = NDArray[np.floating[Any]]
+Table = tuple[list[str], NDArray[np.floating[Any]]]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
-class Features(ClusterEstimator, ABC):
-    """The first half of a method: what is taken from each video.
+class Part(NamedTuple):
+    """A run of a row's values: a channel, or the half of one that is even or odd in a mirror."""
 
-    Subclasses take their settings as parameters, and three more that change no result: `jobs`, the
-    number of cores (None: all), `cache` (True: the user's cache; False; or a folder), and `cluster`
-    (a Dask scheduler's address, a `Client`, or None).
+    channel: str
+    names: Sequence[str]
+    half: Literal["even", "odd"] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Export:
+    """One clip's features, as `kinetrace extract` writes them."""
+
+    arrays: Arrays
+    """The arrays of its `.npz`."""
+    settings: dict[str, Any]
+    """Those that the features were extracted with."""
+    table: Callable[[], Table]
+    """Gives its CSV's columns and rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Features(ABC):
+    """The first half of a method: what a classifier is given for each clip.
+
+    A kind of feature is a frozen dataclass whose fields are its parameters, each with a default.
+    A field whose name ends in an underscore holds what `learn` found. A bad parameter raises
+    `InputError` when the features are made.
     """
 
+    name: ClassVar[str]
+    version: ClassVar[int]
+    """Goes up whenever the same video and settings would give the classifier something else."""
     classifiers: ClassVar[tuple[str, ...]]
     """The classifiers that suit these features. The first is the default."""
-    version: ClassVar[int]
-    """Goes up whenever the same video and settings would give another row."""
+    learns: ClassVar[bool] = False
+    """Whether `learn` must come before `inputs`."""
     reads_from_disk: ClassVar[bool] = False
     """Whether even a small batch's records leave their arrays on disk."""
     rate_allowance: ClassVar[float] = 0.0
     """The familiarity that a known action loses each time its frame rate is halved or doubled. It
     is 0 for features that lose the action too, as "unknown" is then the right answer."""
-    jobs: int | None
-    cache: CacheSetting
+
+    def __post_init__(self) -> None:
+        self.needs()
 
     @abstractmethod
-    def check_settings(self) -> None:
-        """Raise `InputError` for a bad setting, without touching a video."""
-
-    @abstractmethod
-    def _needs(self) -> Needs:
+    def needs(self) -> Needs:
         """The extractors, and which of their arrays the features are made from."""
 
     @abstractmethod
-    def feature_count(self) -> int: ...
+    def inputs(self, records: Sequence[Record], jobs: int = 1) -> Any:
+        """What the classifier takes for these clips."""
 
-    def extractors(self) -> list[Extractor]:
-        """Those that a `Record` for these features must come from."""
-        return list(self._needs())
+    @abstractmethod
+    def shape(self) -> tuple[int, ...]:
+        """That of one clip's input."""
 
-    def extract(self, videos: Videos) -> Generator[Record | KinetraceError]:
+    def parts(self) -> list[Part]:
+        """The names of a row's values, in order. Empty where the input is no row."""
+        return []
+
+    def learn(self, records: Sequence[Record], jobs: int = 1) -> Self:
+        """These features with what they learn from one training clip or more."""
+        return self
+
+    def to_arrays(self) -> Arrays:
+        """What `learn` found."""
+        return {}
+
+    def restore(self, arrays: Arrays) -> Self:
+        """These features with what `to_arrays` gave. Raises `ModelError` if that is not sound."""
+        return self
+
+    def parameters(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self) if not f.name.endswith("_")}
+
+    def with_parameters(self, parameters: Mapping[str, Any]) -> Self:
+        return replace(self, **parameters)
+
+    def setting_names(self) -> list[str]:
+        """The parameters that affect the features, which the device does not."""
+        return sorted(self.parameters().keys() - {"device"})
+
+    def settings(self) -> dict[str, Any]:
+        """The settings as plain values, for a model's header."""
+        return self.plain(*self.setting_names())
+
+    def plain(self, *names: str) -> dict[str, Any]:
+        """These parameters with Python's numbers in place of NumPy's."""
+        values = {name: self.parameters()[name] for name in names}
+        return {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
+
+    def column_names(self) -> list[str]:
+        parts = self.parts()
+        if len(parts) == 1:
+            return list(parts[0].names)
+        return [".".join(filter(None, (p.channel, p.half, n))) for p in parts for n in p.names]
+
+    def column_channels(self) -> list[Channel]:
+        """The runs of columns that a classifier may weigh separately."""
+        channels, start = [], 0
+        for part in self.parts():
+            stop = start + len(part.names)
+            channels.append(Channel(part.channel, slice(start, stop), part.half == "odd"))
+            start = stop
+        return channels
+
+    def extract(
+        self, videos: Videos, **resources: Unpack[Resources]
+    ) -> Generator[Record | KinetraceError]:
         """Yield each video's record, or the error that it gave."""
-        self.check_settings()
-        batch, needs = as_batch(videos), self._needs()
-        unread = [video for video in batch if not isinstance(video, Record)]
-        # Nothing is set up for a batch of records alone, as a scan gives several times a second.
-        results = extract_stored(needs, unread, on_disk=self.reads_from_disk, **self._where())
-        with closing(results):
-            for video in batch:
-                if isinstance(video, Record):
-                    yield _checked(video, needs)
-                else:
-                    result = next(results)
-                    yield with_source(result, video) if isinstance(result, Record) else result
+        return keep_records(self.needs(), videos, on_disk=self.reads_from_disk, **resources)
 
-    def seconds(self, record: Record) -> float | None:
-        """How long the clip lasts, or None if these features keep no times."""
-        times = record.arrays.get("times", ())
-        return float(np.ptp(times) * len(times) / (len(times) - 1)) if len(times) > 1 else None
-
-    def records(self, videos: Videos) -> list[Record]:
+    def records(self, videos: Videos, **resources: Unpack[Resources]) -> list[Record]:
         """Each video's record. Raises the error of the first video that cannot be used."""
         records = []
-        with closing(self.extract(videos)) as results:
+        with closing(self.extract(videos, **resources)) as results:
             for result in results:
                 if isinstance(result, KinetraceError):
                     raise result
                 records.append(result)
         return records
 
-    def to_arrays(self) -> Arrays:
-        """What `fit` learned."""
-        return {}
-
-    def restore(self, arrays: Arrays) -> None:
-        """Take up what `to_arrays` gave, or raise `ModelError` if it is not sound."""
-
-    def setting_names(self) -> list[str]:
-        return [name for name in self.get_params() if name not in RESOURCES]
-
-    def settings(self) -> dict[str, Any]:
-        """The parameters that affect the features, as plain values."""
-        return self._plain(*self.setting_names())
-
-    def _array_names(self) -> list[str]:
-        return [name for names in self._needs().values() for name in names]
-
-    def _where(self) -> dict[str, Any]:
-        return {"jobs": self.jobs, "cache": self.cache, "cluster": self.cluster}
-
-    def _plain(self, *names: str) -> dict[str, Any]:
-        values = {name: getattr(self, name) for name in names}
-        return {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
+    def load(self, record: Record) -> Arrays:
+        """The record's arrays that these features are made from."""
+        return record.load(*(name for names in self.needs().values() for name in names))
 
 
-def _checked(record: Record, needs: Needs) -> Record:
-    names = {name for names in needs.values() for name in names}.difference(NOTES)
-    whole = isinstance(record, StoredRecord) or names <= record.arrays.keys()
-    if not (whole and needs.keys() <= record.extractors):
-        raise InputError("a record was extracted for another method or with other settings")
-    return record
+class RowFeatures(Features):
+    """Features that give a row of numbers for each clip."""
+
+    @abstractmethod
+    def row(self, arrays: Arrays) -> Row: ...
+
+    @abstractmethod
+    def parts(self) -> list[Part]: ...
+
+    def exported(self, arrays: Arrays) -> Arrays:
+        """The extracted arrays in the form that users get."""
+        return dict(arrays)
+
+    def table(self, arrays: Arrays) -> Table:
+        """The columns and rows of a clip's CSV."""
+        return self.column_names(), self.row(arrays)[np.newaxis]
+
+    def shape(self) -> tuple[int, ...]:
+        return (sum(len(part.names) for part in self.parts()),)
+
+    def inputs(self, records: Sequence[Record], jobs: int = 1) -> NDArray[np.float32]:
+        matrix = np.empty((len(records), *self.shape()), np.float32)
+
+        def fill(index: int) -> None:
+            matrix[index] = self.row(self.load(records[index]))
+
+        map_in_parallel(fill, range(len(records)), jobs)
+        return matrix
+
+    def export(
+        self, videos: Videos, **resources: Unpack[Resources]
+    ) -> Generator[Export | KinetraceError]:
+        """Yield all that was extracted from each video, or the error that it gave."""
+        everything = {extractor: extractor.outputs for extractor in self.needs()}
+        settings = self.settings()
+        for result in extract_records(everything, videos, **resources):
+            if isinstance(result, KinetraceError):
+                yield result
+                continue
+            arrays = self.exported(result.arrays)
+            if not self.learns:
+                arrays["features"] = self.row(result.arrays).astype(np.float32)
+                arrays["feature_names"] = np.array(self.column_names())
+            yield Export(arrays, settings, partial(self.table, result.arrays))
+
+
+def map_in_parallel(
+    function: Callable[[Item], Result], items: Sequence[Item], jobs: int
+) -> list[Result]:
+    """For short work that the core does without the GIL."""
+    if (workers := min(jobs, len(items))) <= 1:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(workers) as pool:
+        return list(pool.map(function, items))

@@ -1,17 +1,19 @@
 """The HEVC paper's features: summaries of the encoder's variables and of its vectors' phases."""
 
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.extraction import CacheSetting, ClusterSetting
-from kinetrace.features.base import Needs
-from kinetrace.features.transformer import Part, Table, VideoTransformer
+from kinetrace.extraction import Needs
+from kinetrace.features.base import Features, Part, Row, RowFeatures, Table
 from kinetrace.hevc import VARIABLE_NAMES
-from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
-from kinetrace.measures.coding import CodingMeter
+from kinetrace.hevc.encode import encode_frames, result_bytes
+from kinetrace.hevc.settings import EncoderSettings
+from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE, PlainMeter, WorkingSettings
 from kinetrace.storage import Arrays
+from kinetrace.video.clip import TimedFrame
 
 PHASE_SAMPLES = 48
 
@@ -19,79 +21,122 @@ _VARIABLE_COLUMNS = [f"{stat}({name})" for stat in ("mean", "std") for name in V
 _PHASE_COLUMNS = [f"phase_{index:02}" for index in range(PHASE_SAMPLES)]
 
 
-class _CodingTransformer(VideoTransformer):
-    classifiers = ("forest",)
+@dataclass(frozen=True)
+class CodingMeter(WorkingSettings, PlainMeter):
+    """One pass of the encoder, which serves both the variables and the phases."""
+
+    name = "coding"
+    version = 2
+    outputs = ("times", "frame_size", "variables", "vectors", "valid", "phase_projection")
+
+    qp: int
+    search_range: int
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        EncoderSettings(self.qp, self.search_range)
+
+    def _bytes(self, timed: TimedFrame) -> int:
+        return result_bytes(timed)  # A clip's frames are not held.
+
+    def measure(self, timed: Iterable[TimedFrame]) -> Arrays:
+        coded = encode_frames(iter(timed), EncoderSettings(self.qp, self.search_range))
+        return {
+            "times": coded.times,
+            "frame_size": np.array(coded.motion.frame_size),
+            "variables": coded.variables,
+            "vectors": coded.motion.vectors,
+            "valid": coded.motion.valid,
+            "phase_projection": project_phases(coded.motion.vectors[1:]),
+        }
+
+
+def project_phases(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """One number a frame: the blocks' phases along the video's first principal component.
+
+    The component's loadings sum to a positive number, and the result is divided by the root of the
+    number of blocks so that it does not grow with the frame.
+    """
+    # Adding zero turns -0.0 into 0.0, which would otherwise give a still block a phase of pi.
+    dx, dy = (vectors[..., axis].reshape(len(vectors), -1) + 0.0 for axis in (0, 1))
+    phases = np.arctan2(dy, dx, dtype=np.float64)
+    phases -= phases.mean(axis=0)
+    frames, blocks = phases.shape
+    if frames < blocks:
+        component = phases.T @ np.linalg.eigh(phases @ phases.T).eigenvectors[:, -1]
+    else:
+        component = np.linalg.eigh(phases.T @ phases).eigenvectors[:, -1]
+    length = np.copysign(np.linalg.norm(component), component.sum()) or 1.0
+    return np.asarray(phases @ component / (length * np.sqrt(blocks)), dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class CodingSettings(Features):
+    """The settings of every kind of feature that the encoder gives."""
+
+    size: int | None = DEFAULT_SIZE
+    fps: float | None = DEFAULT_RATE
+    qp: int = 22
+    search_range: int = 32
+
+    def meter(self) -> CodingMeter:
+        return CodingMeter(**self.plain("size", "fps", "qp", "search_range"))
+
+
+class _CodingRow(CodingSettings, RowFeatures):
     version = 1
+    classifiers = ("forest",)
 
-    def __init__(
-        self,
-        *,
-        size: int | None = DEFAULT_SIZE,
-        fps: float | None = DEFAULT_RATE,
-        qp: int = 22,
-        search_range: int = 32,
-        jobs: int | None = None,
-        cache: CacheSetting = True,
-        cluster: ClusterSetting = None,
-    ) -> None:
-        self.size = size
-        self.fps = fps
-        self.qp = qp
-        self.search_range = search_range
-        self.jobs = jobs
-        self.cache = cache
-        self.cluster = cluster
+    def needs(self) -> Needs:
+        return {self.meter(): ["variables", "phase_projection"]}
 
-    def _needs(self) -> Needs:
-        return {CodingMeter(**self.settings()): ["variables", "phase_projection"]}
-
-    def _exported(self, arrays: Arrays) -> Arrays:
+    def exported(self, arrays: Arrays) -> Arrays:
         return {**arrays, "names": np.array(VARIABLE_NAMES)}
 
 
-class HevcVariables(_CodingTransformer):
-    """The mean and standard deviation of each of the 67 variables over the predicted frames."""
+class Hevc(_CodingRow):
+    name = "hevc"
 
-    def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]:
+    def row(self, arrays: Arrays) -> Row:
         return _summarise_variables(arrays)
 
-    def _parts(self) -> list[Part]:
+    def parts(self) -> list[Part]:
         return [Part("hevc", _VARIABLE_COLUMNS)]
 
-    def _table(self, arrays: Arrays) -> Table:
+    def table(self, arrays: Arrays) -> Table:
         return ["time", *VARIABLE_NAMES], np.column_stack([arrays["times"], arrays["variables"]])
 
 
-class MotionPhases(_CodingTransformer):
-    """The vectors' phases, projected to one number a frame and resampled to 48 numbers."""
+class Phases(_CodingRow):
+    name = "phases"
 
-    def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]:
+    def row(self, arrays: Arrays) -> Row:
         return _resample_phases(arrays)
 
-    def _parts(self) -> list[Part]:
+    def parts(self) -> list[Part]:
         return [Part("phases", _PHASE_COLUMNS)]
 
-    def _table(self, arrays: Arrays) -> Table:
+    def table(self, arrays: Arrays) -> Table:
         rows = np.column_stack([arrays["times"][1:], arrays["phase_projection"]])
         return ["time", "phase_projection"], rows
 
 
-class HevcAndPhases(_CodingTransformer):
-    """`HevcVariables` and `MotionPhases` side by side, from one pass of the encoder."""
+class HevcPhases(_CodingRow):
+    name = "hevc+phases"
 
-    def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]:
+    def row(self, arrays: Arrays) -> Row:
         return np.concatenate([_summarise_variables(arrays), _resample_phases(arrays)])
 
-    def _parts(self) -> list[Part]:
+    def parts(self) -> list[Part]:
         return [Part("hevc+phases", _VARIABLE_COLUMNS + _PHASE_COLUMNS)]
 
 
-def _summarise_variables(arrays: Arrays) -> NDArray[np.floating[Any]]:
+def _summarise_variables(arrays: Arrays) -> Row:
     predicted = arrays["variables"][1:].astype(np.float64)
     return np.concatenate([predicted.mean(axis=0), predicted.std(axis=0)])
 
 
-def _resample_phases(arrays: Arrays) -> NDArray[np.floating[Any]]:
+def _resample_phases(arrays: Arrays) -> Row:
     projection = arrays["phase_projection"]
     positions = np.linspace(0, len(projection) - 1, PHASE_SAMPLES)
     return np.interp(positions, np.arange(len(projection)), projection)

@@ -1,13 +1,11 @@
 """The Growth paper's patterns, summarised around the person."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kinetrace.extraction import CacheSetting, ClusterSetting
-from kinetrace.features.base import Needs
-from kinetrace.features.transformer import Part, VideoTransformer
+from kinetrace.extraction import Needs
+from kinetrace.features.base import Part, Row, RowFeatures
 from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
 from kinetrace.measures.growth import GrowthMeter
 from kinetrace.measures.templates import TEMPLATE_NAMES
@@ -15,43 +13,28 @@ from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.storage import Arrays
 
 
-class GrowthTemplates(VideoTransformer):
-    """The foreground and its Growth in a 16x16 square that follows the person: their mean and
-    deviation over time, and how the person travels. For one person before a fixed camera."""
-
-    classifiers = ("linear", "forest")
+@dataclass(frozen=True, eq=False)
+class Growth(RowFeatures):
+    name = "growth"
     version = 1
+    classifiers = ("linear", "forest")
     rate_allowance = 0.4
 
-    def __init__(
-        self,
-        *,
-        size: int | None = DEFAULT_SIZE,
-        fps: float | None = DEFAULT_RATE,
-        threshold: float = DEFAULT_THRESHOLD,
-        alpha: float = DEFAULT_ALPHA,
-        jobs: int | None = None,
-        cache: CacheSetting = True,
-        cluster: ClusterSetting = None,
-    ) -> None:
-        self.size = size
-        self.fps = fps
-        self.threshold = threshold
-        self.alpha = alpha
-        self.jobs = jobs
-        self.cache = cache
-        self.cluster = cluster
+    size: int | None = DEFAULT_SIZE
+    fps: float | None = DEFAULT_RATE
+    threshold: float = DEFAULT_THRESHOLD
+    alpha: float = DEFAULT_ALPHA
 
-    def _needs(self) -> Needs:
+    def needs(self) -> Needs:
         return {GrowthMeter(**self.settings()): ["templates"]}
 
-    def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]:
+    def row(self, arrays: Arrays) -> Row:
         return arrays["templates"]
 
-    def _parts(self) -> list[Part]:
+    def parts(self) -> list[Part]:
         return [Part("growth", TEMPLATE_NAMES)]
 
-    def _exported(self, arrays: Arrays) -> Arrays:
+    def exported(self, arrays: Arrays) -> Arrays:
         _, width = arrays["frame_size"]
         patterns = np.unpackbits(arrays["packed_patterns"], axis=-1, count=width).view(np.bool_)
         return {"times": arrays["times"], "patterns": patterns}

@@ -1,7 +1,8 @@
 """The default features: Fisher vectors of local block motion, and the Growth templates."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +10,11 @@ from numpy.typing import NDArray
 from kinetrace import _core
 from kinetrace._core import Source
 from kinetrace.checks import check_integer
-from kinetrace.descriptors import Layout, Vocabulary, describe_tubes
-from kinetrace.descriptors.fisher import HALF_SHAPE
 from kinetrace.errors import InputError
-from kinetrace.extraction import CacheSetting, ClusterSetting, Record
-from kinetrace.features.base import Needs
-from kinetrace.features.transformer import Part, Table, VideoTransformer
+from kinetrace.extraction import Needs, Record
+from kinetrace.features.base import Part, Row, RowFeatures, Table, map_in_parallel
+from kinetrace.features.fisher import HALF_SHAPE, Vocabulary
+from kinetrace.features.tubes import Layout, describe_tubes
 from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
 from kinetrace.measures.motion import MotionMeter
 from kinetrace.measures.templates import TEMPLATE_NAMES, mirror_templates
@@ -30,56 +30,37 @@ _LAYOUTS = {
 _TUBES_PER_CLIP = 600
 _VOCABULARY_TUBES = 30_000
 _VOCABULARY_CLIPS = 1000
+_FISHER_NAMES = [
+    f"{('mean', 'variance')[moment]}[{pair},{dimension}]"
+    for pair, moment, dimension in np.ndindex(HALF_SHAPE)
+]
 
 
-class MotionFeatures(VideoTransformer):
-    """Block motion less the camera's, described in tubes that follow whatever moves and pooled into
-    Fisher vectors, beside the templates of `GrowthTemplates`. `fit` learns the vocabularies.
+@dataclass(frozen=True, eq=False)
+class PooledTubes(RowFeatures):
+    """What `motion` and `stream` share: tubes pooled under vocabularies that `learn` finds."""
 
-    `channels` picks among `CHANNELS`. Each has an even half, which mirroring the video leaves as it
-    is, and an odd half, whose sign it changes.
-    """
-
-    CHANNELS: ClassVar[tuple[str, ...]] = (*_LAYOUTS, "growth")
+    CHANNELS: ClassVar[tuple[str, ...]]
     classifiers = ("linear",)
-    version = 1
     learns = True
     rate_allowance = 1.1
 
-    vocabularies_: dict[str, Vocabulary]
+    size: int | None = DEFAULT_SIZE
+    fps: float | None = DEFAULT_RATE
+    channels: Sequence[str] = ()
+    seed: int = 0
+    vocabularies_: Mapping[str, Vocabulary] = field(default_factory=dict)
 
-    def __init__(
-        self,
-        *,
-        size: int | None = DEFAULT_SIZE,
-        fps: float | None = DEFAULT_RATE,
-        threshold: float = DEFAULT_THRESHOLD,
-        alpha: float = DEFAULT_ALPHA,
-        channels: Sequence[str] = CHANNELS,
-        seed: int = 0,
-        jobs: int | None = None,
-        cache: CacheSetting = True,
-        cluster: ClusterSetting = None,
-    ) -> None:
-        self.size = size
-        self.fps = fps
-        self.threshold = threshold
-        self.alpha = alpha
-        self.channels = channels
-        self.seed = seed
-        self.jobs = jobs
-        self.cache = cache
-        self.cluster = cluster
-
-    def check_settings(self) -> None:
-        self._needs()
+    def __post_init__(self) -> None:
+        super().__post_init__()
         check_integer("seed", self.seed, 0)
-        chosen = self.channels if isinstance(self.channels, list | tuple) else ()
+        chosen = tuple(self.channels) if isinstance(self.channels, list | tuple) else ()
         if not chosen or any(name not in self.CHANNELS for name in chosen):
             raise InputError(
                 f"channels must be a list of some of {', '.join(self.CHANNELS)}, "
                 f"not {self.channels!r}"
             )
+        object.__setattr__(self, "channels", chosen)
 
     def settings(self) -> dict[str, Any]:
         return {**super().settings(), "channels": list(self.channels)}
@@ -87,27 +68,23 @@ class MotionFeatures(VideoTransformer):
     def to_arrays(self) -> Arrays:
         return nested({name: v.to_arrays() for name, v in self.vocabularies_.items()})
 
-    def restore(self, arrays: Arrays) -> None:
-        self.vocabularies_ = {
+    def restore(self, arrays: Arrays) -> Self:
+        vocabularies = {
             name: Vocabulary.from_arrays(layout, within(arrays, name))
             for name, layout in self._layouts().items()
         }
-
-    def _motion_extractor(self) -> MotionMeter:
-        return MotionMeter(**self._plain("size", "fps", "threshold", "alpha"))
-
-    def _needs(self) -> Needs:
-        return {self._motion_extractor(): MotionMeter.outputs}
+        return replace(self, vocabularies_=vocabularies)
 
     def _layouts(self) -> dict[str, Layout]:
         return {name: layout for name, layout in _LAYOUTS.items() if name in self.channels}
 
-    def _learn(self, records: Sequence[Record]) -> None:
+    def learn(self, records: Sequence[Record], jobs: int = 1) -> Self:
         rng, layouts = np.random.default_rng(self.seed), list(self._layouts().values())
         chosen = [records[i] for i in rng.permutation(len(records))[:_VOCABULARY_CLIPS]]
         count = min(_TUBES_PER_CLIP, _VOCABULARY_TUBES // len(chosen))
-        names = self._array_names()
-        sample = self._map(lambda r: describe_tubes(r.load(*names), layouts, count), chosen)
+        sample = map_in_parallel(
+            lambda r: describe_tubes(self.load(r), layouts, count), chosen, jobs
+        )
 
         def stacked(arrays: list[NDArray[np.float32]]) -> NDArray[np.float32]:
             # One blank tube, so that there is something to learn even if nothing ever moves.
@@ -119,11 +96,11 @@ class MotionFeatures(VideoTransformer):
             descriptors = stacked([tubes.descriptors[k] for tubes in sample])
             return Vocabulary.learn(layouts[k], descriptors, places, len(chosen), rngs[k])
 
-        learned = self._map(learn, range(len(layouts)))
-        self.vocabularies_ = dict(zip(self._layouts(), learned, strict=True))
+        learned = map_in_parallel(learn, range(len(layouts)), jobs)
+        return replace(self, vocabularies_=dict(zip(self._layouts(), learned, strict=True)))
 
-    def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]:
-        halves: list[NDArray[np.floating[Any]]] = []
+    def row(self, arrays: Arrays) -> Row:
+        halves: list[Row] = []
         tubes = describe_tubes(arrays, list(self._layouts().values()), _TUBES_PER_CLIP)
         for vocabulary, values in zip(self.vocabularies_.values(), tubes.descriptors, strict=True):
             halves += vocabulary.encode(values, tubes.places)
@@ -132,13 +109,33 @@ class MotionFeatures(VideoTransformer):
             halves += [(templates + mirrored) / 2, (templates - mirrored) / 2]
         return np.concatenate(halves)
 
-    def _parts(self) -> list[Part]:
+    def parts(self) -> list[Part]:
         names = dict.fromkeys(self._layouts(), _FISHER_NAMES)
         if "growth" in self.channels:
             names["growth"] = TEMPLATE_NAMES
         return [Part(name, names[name], half) for name in names for half in ("even", "odd")]
 
-    def _exported(self, arrays: Arrays) -> Arrays:
+    def table(self, arrays: Arrays) -> Table:
+        vectors = self.exported(arrays)["vectors"]
+        frame, row, column = np.indices(vectors.shape[:3]).reshape(3, -1)
+        rows = np.column_stack([arrays["times"][frame], row, column, vectors.reshape(-1, 2)])
+        return ["time", "block_row", "block_column", "dx", "dy"], rows
+
+
+@dataclass(frozen=True, eq=False)
+class Motion(PooledTubes):
+    name = "motion"
+    version = 1
+    CHANNELS = (*_LAYOUTS, "growth")
+
+    channels: Sequence[str] = CHANNELS
+    threshold: float = DEFAULT_THRESHOLD
+    alpha: float = DEFAULT_ALPHA
+
+    def needs(self) -> Needs:
+        return {MotionMeter(**self.plain("size", "fps", "threshold", "alpha")): MotionMeter.outputs}
+
+    def exported(self, arrays: Arrays) -> Arrays:
         blocks = (*arrays["vectors"].shape[:2], -1)
         return {
             **{name: arrays[name] for name in ("times", "elapsed", "frame_size", "camera")},
@@ -146,15 +143,3 @@ class MotionFeatures(VideoTransformer):
             "edges": arrays["edges"].reshape(*blocks, 4),
             "templates": arrays["templates"],
         }
-
-    def _table(self, arrays: Arrays) -> Table:
-        vectors = self._exported(arrays)["vectors"]
-        frame, row, column = np.indices(vectors.shape[:3]).reshape(3, -1)
-        rows = np.column_stack([arrays["times"][frame], row, column, vectors.reshape(-1, 2)])
-        return ["time", "block_row", "block_column", "dx", "dy"], rows
-
-
-_FISHER_NAMES = [
-    f"{('mean', 'variance')[moment]}[{pair},{dimension}]"
-    for pair, moment, dimension in np.ndindex(HALF_SHAPE)
-]

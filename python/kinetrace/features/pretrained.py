@@ -1,59 +1,117 @@
-"""A frozen pretrained video encoder's features, alone and beside `motion`."""
+"""A frozen pretrained video encoder's features, alone and beside `motion`.
+
+Importing this does not load torch.
+"""
 
 import os
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kinetrace.checks import check_device, check_integer
 from kinetrace.errors import InputError, ModelError
-from kinetrace.extraction import CacheSetting, ClusterSetting, Record
-from kinetrace.features.base import Needs
-from kinetrace.features.motion import MotionFeatures
-from kinetrace.features.transformer import Part, Table, VideoTransformer
-from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
-from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
-from kinetrace.neural.pretrained import DEFAULT_ENCODER, PretrainedMeter, fingerprint_of
+from kinetrace.extraction import Needs, Record
+from kinetrace.features.base import Part, Row, RowFeatures, Table
+from kinetrace.features.motion import Motion
+from kinetrace.measures.base import PlainMeter
+from kinetrace.neural.checkpoint import open_checkpoint, unusable_as_error
 from kinetrace.storage import Arrays, checked_array
+from kinetrace.video import VideoLike, iter_timed_frames
+from kinetrace.video.clip import Pixels, TimedFrame
 
-_OUTPUTS = PretrainedMeter.outputs
+if TYPE_CHECKING:
+    from kinetrace.neural.xclip import XClip
+
+DEFAULT_ENCODER = "microsoft/xclip-base-patch32"
+
+_OUTPUTS = ("embedding", "pooled")
 
 
-class PretrainedFeatures(VideoTransformer):
-    """The outputs of an X-CLIP video encoder, each at unit length. Needs the extra `pretrained`.
+@dataclass(frozen=True)
+class PretrainedMeter(PlainMeter):
+    """Gives X-CLIP's video `embedding`, and its vision tower's output `pooled` over the frames.
 
-    `encoder` is a name on Hugging Face or a folder. `fingerprint` is the digest that its weights
-    must have. Without one, `fit` notes theirs, and other weights are refused from then on.
-    `device` is "cpu", "cuda", or "auto" for CUDA if there is one.
+    Of each frame that is pushed, it holds only the small square that the encoder sees.
     """
 
-    classifiers = ("linear",)
+    name = "pretrained"
     version = 1
+    outputs = _OUTPUTS
+    in_workers = False
+    color = "rgb"
+
+    encoder: str = field(compare=False)
+    """A name on Hugging Face, or a folder. It says where the weights are, not which they are."""
+    fingerprint: str
+    """What `fingerprint_of` gives for the weights that are meant."""
+    device: str = field(default="auto", compare=False)
+
+    def prepare(self) -> None:
+        _network(self, self.device)
+
+    def push(self, frame: Pixels, time: float) -> None:
+        with self._running() as network:
+            super().push(network.preprocessor.crop(frame), time)
+
+    def measure(self, timed: Iterable[TimedFrame]) -> Arrays:
+        with self._running() as network:
+            return network.of_crops(crop for _, crop in timed)
+
+    def __call__(self, video: VideoLike) -> Arrays:
+        """As a window of all the frames, but holds only a few, so a clip may have any length."""
+        with self._running(as_blas=True) as network:
+            return network(frame for _, frame in iter_timed_frames(video, color=self.color))
+
+    @contextmanager
+    def _running(self, as_blas: bool = False) -> Iterator["XClip"]:
+        """A clip keeps to its batch's limit on threads. A scan's windows set no limit."""
+        network = _network(self, self.device)
+        from kinetrace.neural import runtime
+
+        with runtime.threads_as_blas() if as_blas else runtime.threads(None):
+            yield network
+
+
+def fingerprint_of(encoder: str | os.PathLike[str]) -> str:
+    """A digest of the encoder's weights and configuration. Downloads them if need be."""
+    return open_checkpoint(encoder).fingerprint()
+
+
+@lru_cache(maxsize=2)
+def _network(extractor: PretrainedMeter, device: str) -> "XClip":
+    checkpoint = open_checkpoint(extractor.encoder)
+    if checkpoint.fingerprint() != extractor.fingerprint:
+        raise ModelError(
+            f"{checkpoint.name}: not the encoder that the model was trained with, as its weights "
+            "or configuration differ; give the original encoder, or train again"
+        )
+    from kinetrace.neural.runtime import choose_device, threads_as_blas
+    from kinetrace.neural.xclip import XClip
+
+    chosen = choose_device(device).type
+    with unusable_as_error(checkpoint.name), threads_as_blas():
+        return XClip(checkpoint, chosen)
+
+
+@dataclass(frozen=True, eq=False)
+class Pretrained(RowFeatures):
+    name = "pretrained"
+    version = 1
+    classifiers = ("linear",)
     learns = True
 
-    fingerprint_: str
-    widths_: list[int]
+    encoder: str | os.PathLike[str] = DEFAULT_ENCODER
+    fingerprint: str | None = None
+    device: str = "auto"
+    fingerprint_: str = ""
+    widths_: tuple[int, ...] = (0,) * len(_OUTPUTS)
 
-    def __init__(
-        self,
-        *,
-        encoder: str | os.PathLike[str] = DEFAULT_ENCODER,
-        fingerprint: str | None = None,
-        device: str = "auto",
-        jobs: int | None = None,
-        cache: CacheSetting = True,
-        cluster: ClusterSetting = None,
-    ) -> None:
-        self.encoder = encoder
-        self.fingerprint = fingerprint
-        self.device = device
-        self.jobs = jobs
-        self.cache = cache
-        self.cluster = cluster
-
-    def check_settings(self) -> None:
+    def __post_init__(self) -> None:
+        """Does not open the encoder, which may have to be downloaded."""
         if not isinstance(self.encoder, str | os.PathLike):
             raise InputError(f"encoder must be a name or a folder, not {self.encoder!r}")
         if not isinstance(self.fingerprint, str | None):
@@ -69,106 +127,101 @@ class PretrainedFeatures(VideoTransformer):
     def to_arrays(self) -> Arrays:
         return {"encoder_widths": np.array(self.widths_, np.int64)}
 
-    def restore(self, arrays: Arrays) -> None:
+    def restore(self, arrays: Arrays) -> Self:
         widths = checked_array(arrays, "encoder_widths", np.int64, len(_OUTPUTS))
-        self.widths_ = [check_integer("an encoder's width", width, 1, 65536) for width in widths]
+        checked = (check_integer("an encoder's width", width, 1, 65536) for width in widths)
+        return replace(self, widths_=tuple(checked))
 
     def _fingerprint(self) -> str:
-        return self.fingerprint or getattr(self, "fingerprint_", "") or fingerprint_of(self.encoder)
+        return self.fingerprint or self.fingerprint_ or fingerprint_of(self.encoder)
 
-    def _needs(self) -> Needs:
+    def needs(self) -> Needs:
         extractor = PretrainedMeter(os.fspath(self.encoder), self._fingerprint(), self.device)
         return {extractor: _OUTPUTS}
 
-    def _learn(self, records: Sequence[Record]) -> None:
-        self.fingerprint_ = self._fingerprint()
-        arrays = records[0].load(*_OUTPUTS)
-        self.widths_ = [len(arrays[name]) for name in _OUTPUTS]
+    def learn(self, records: Sequence[Record], jobs: int = 1) -> Self:
+        return replace(
+            self, fingerprint_=self._fingerprint(), widths_=_widths(self.load(records[0]))
+        )
 
-    def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]:
-        if [len(arrays[name]) for name in _OUTPUTS] != self.widths_:
+    def row(self, arrays: Arrays) -> Row:
+        if _widths(arrays) != self.widths_:
             raise ModelError("the model is damaged: it does not fit its encoder's outputs")
         return np.concatenate([arrays[n] / (np.linalg.norm(arrays[n]) or 1) for n in _OUTPUTS])
 
-    def _parts(self) -> list[Part]:
+    def parts(self) -> list[Part]:
         return [
             Part(name, [str(index) for index in range(width)])
             for name, width in zip(_OUTPUTS, self.widths_, strict=True)
         ]
 
-    def _exported(self, arrays: Arrays) -> Arrays:
+    def exported(self, arrays: Arrays) -> Arrays:
         return {name: arrays[name] for name in _OUTPUTS}
 
-    def _table(self, arrays: Arrays) -> Table:
+    def table(self, arrays: Arrays) -> Table:
         columns = [f"{name}.{index}" for name in _OUTPUTS for index in range(len(arrays[name]))]
         return columns, np.concatenate([arrays[name] for name in _OUTPUTS])[np.newaxis]
 
 
-class FusionFeatures(MotionFeatures, PretrainedFeatures):
-    """`MotionFeatures` followed by `PretrainedFeatures`. Each half is cached by itself."""
+def _widths(arrays: Arrays) -> tuple[int, ...]:
+    return tuple(len(arrays[name]) for name in _OUTPUTS)
 
+
+@dataclass(frozen=True, eq=False)
+class Fusion(RowFeatures):
+    """Two kinds side by side. Its parameters are those of both."""
+
+    name = "fusion"
     version = 1
+    classifiers = ("linear",)
+    learns = True
+    rate_allowance = Motion.rate_allowance
 
-    def __init__(
-        self,
-        *,
-        size: int | None = DEFAULT_SIZE,
-        fps: float | None = DEFAULT_RATE,
-        threshold: float = DEFAULT_THRESHOLD,
-        alpha: float = DEFAULT_ALPHA,
-        channels: Sequence[str] = MotionFeatures.CHANNELS,
-        seed: int = 0,
-        encoder: str | os.PathLike[str] = DEFAULT_ENCODER,
-        fingerprint: str | None = None,
-        device: str = "auto",
-        jobs: int | None = None,
-        cache: CacheSetting = True,
-        cluster: ClusterSetting = None,
-    ) -> None:
-        super().__init__(
-            size=size,
-            fps=fps,
-            threshold=threshold,
-            alpha=alpha,
-            channels=channels,
-            seed=seed,
-            jobs=jobs,
-            cache=cache,
-            cluster=cluster,
+    halves: tuple[RowFeatures, ...] = (Motion(), Pretrained())
+
+    def __post_init__(self) -> None:
+        """Each half has checked its own parameters."""
+
+    def parameters(self) -> dict[str, Any]:
+        return _joined(half.parameters() for half in self.halves)
+
+    def with_parameters(self, parameters: Mapping[str, Any]) -> Self:
+        return self._each(
+            lambda half: half.with_parameters(
+                {name: value for name, value in parameters.items() if name in half.parameters()}
+            )
         )
-        self.encoder = encoder
-        self.fingerprint = fingerprint
-        self.device = device
 
-    def check_settings(self) -> None:
-        for half in _HALVES:
-            half.check_settings(self)
+    def settings(self) -> dict[str, Any]:
+        return dict(sorted(_joined(half.settings() for half in self.halves).items()))
+
+    def needs(self) -> Needs:
+        return _joined(half.needs() for half in self.halves)
+
+    def learn(self, records: Sequence[Record], jobs: int = 1) -> Self:
+        return self._each(lambda half: half.learn(records, jobs))
 
     def to_arrays(self) -> Arrays:
-        return {k: v for half in _HALVES for k, v in half.to_arrays(self).items()}
+        return _joined(half.to_arrays() for half in self.halves)
 
-    def restore(self, arrays: Arrays) -> None:
-        for half in _HALVES:
-            half.restore(self, arrays)
+    def restore(self, arrays: Arrays) -> Self:
+        return self._each(lambda half: half.restore(arrays))
 
-    def _needs(self) -> Needs:
-        return {k: v for half in _HALVES for k, v in half._needs(self).items()}
+    def row(self, arrays: Arrays) -> Row:
+        return np.concatenate([half.row(arrays) for half in self.halves])
 
-    def _learn(self, records: Sequence[Record]) -> None:
-        for half in _HALVES:
-            half._learn(self, records)
+    def parts(self) -> list[Part]:
+        return [part for half in self.halves for part in half.parts()]
 
-    def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]:
-        return np.concatenate([half._row(self, arrays) for half in _HALVES])
+    def exported(self, arrays: Arrays) -> Arrays:
+        return _joined(half.exported(arrays) for half in self.halves)
 
-    def _parts(self) -> list[Part]:
-        return [part for half in _HALVES for part in half._parts(self)]
-
-    def _exported(self, arrays: Arrays) -> Arrays:
-        return {**super()._exported(arrays), **PretrainedFeatures._exported(self, arrays)}
-
-    def _table(self, arrays: Arrays) -> Table:
+    def table(self, arrays: Arrays) -> Table:
         raise InputError("fusion has no single table: extract `motion` and `pretrained` instead")
 
+    def _each(self, change: Callable[[RowFeatures], RowFeatures]) -> Self:
+        return replace(self, halves=tuple(map(change, self.halves)))
 
-_HALVES: tuple[Any, ...] = (MotionFeatures, PretrainedFeatures)
+
+def _joined(mappings: Iterable[Mapping[Any, Any]]) -> dict[Any, Any]:
+    return {key: value for mapping in mappings for key, value in mapping.items()}

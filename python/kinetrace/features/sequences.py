@@ -3,6 +3,8 @@
 import hashlib
 import math
 from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
@@ -10,22 +12,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.checks import check_integer
-from kinetrace.extraction import CacheSetting, ClusterSetting, Extractor, Record
-from kinetrace.extraction.stored import StoredRecord
-from kinetrace.features.base import Features, Needs, Videos
+from kinetrace.extraction import Extractor, Needs, Record
+from kinetrace.features.base import Features
+from kinetrace.features.coding import CodingSettings
 from kinetrace.hevc import VARIABLE_NAMES
 from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
-from kinetrace.measures.coding import CodingMeter
 from kinetrace.measures.sequences import GrowthFramesMeter, RgbFramesMeter
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.neural.recipes import FRAME_NETWORKS, VECTOR_NETWORKS
-from kinetrace.neural.windows import Layout, StoredClip
+from kinetrace.neural.windows import LazyClip
 
 MAX_FRAMES = 512
 
 _PAPER_FRAMES, _PAPER_SIDE = 71, 64
 
 
+@dataclass(frozen=True, eq=False)
 class SequenceFeatures(Features):
     """`frames` is the most steps that a network sees at once. It is no part of the cache's key."""
 
@@ -33,7 +35,7 @@ class SequenceFeatures(Features):
     reads_from_disk = True
     _array: ClassVar[str]
     """The extractor's output that the steps are made from."""
-    frames: int
+    frames: int = _PAPER_FRAMES
 
     @abstractmethod
     def _extractor(self) -> Extractor: ...
@@ -44,62 +46,42 @@ class SequenceFeatures(Features):
     @abstractmethod
     def _steps(self, array: NDArray[Any]) -> NDArray[Any]: ...
 
-    def check_settings(self) -> None:
+    def __post_init__(self) -> None:
         check_integer("frames", self.frames, 2, MAX_FRAMES)
-        self._extractor()
+        super().__post_init__()
 
-    def _needs(self) -> Needs:
+    def needs(self) -> Needs:
         return {self._extractor(): [self._array]}
 
-    def layout(self) -> Layout:
-        return Layout(int(self.frames), self._step_shape())
+    def shape(self) -> tuple[int, ...]:
+        return int(self.frames), *self._step_shape()
 
-    def feature_count(self) -> int:
-        return int(self.frames) * math.prod(self._step_shape())
+    def inputs(self, records: Sequence[Record], jobs: int = 1) -> list[LazyClip]:
+        return [self._clip(record) for record in records]
 
-    def clips(self, videos: Videos) -> list[StoredClip]:
-        """Raises the error of the first video that cannot be used."""
-        return [self._clip(record) for record in self.records(videos)]
-
-    def _clip(self, record: Record) -> StoredClip:
-        if isinstance(record, StoredRecord):
-            load = partial(record.load, self._array)
-            return StoredClip(record.key, lambda: self._steps(load()[self._array]))
+    def _clip(self, record: Record) -> LazyClip:
+        if record.key:
+            return LazyClip(record.key, lambda: self._steps(self.load(record)[self._array]))
         array = np.ascontiguousarray(record.arrays[self._array])
-        return StoredClip(hashlib.sha256(array.data).hexdigest(), partial(self._steps, array))
+        return LazyClip(hashlib.sha256(array.data).hexdigest(), partial(self._steps, array))
 
 
+@dataclass(frozen=True, eq=False)
 class GrowthSequence(SequenceFeatures):
     """Growth patterns, shrunk to `side` by `side` so that thin movement survives."""
 
+    name = "growth"
     classifiers = FRAME_NETWORKS
     _array = "packed_patterns"
 
-    def __init__(
-        self,
-        *,
-        frames: int = _PAPER_FRAMES,
-        side: int = _PAPER_SIDE,
-        size: int | None = DEFAULT_SIZE,
-        fps: float | None = DEFAULT_RATE,
-        threshold: float = DEFAULT_THRESHOLD,
-        alpha: float = DEFAULT_ALPHA,
-        jobs: int | None = None,
-        cache: CacheSetting = True,
-        cluster: ClusterSetting = None,
-    ) -> None:
-        self.frames = frames
-        self.side = side
-        self.size = size
-        self.fps = fps
-        self.threshold = threshold
-        self.alpha = alpha
-        self.jobs = jobs
-        self.cache = cache
-        self.cluster = cluster
+    side: int = _PAPER_SIDE
+    size: int | None = DEFAULT_SIZE
+    fps: float | None = DEFAULT_RATE
+    threshold: float = DEFAULT_THRESHOLD
+    alpha: float = DEFAULT_ALPHA
 
     def _extractor(self) -> Extractor:
-        return GrowthFramesMeter(**self._plain("size", "fps", "threshold", "alpha", "side"))
+        return GrowthFramesMeter(**self.plain("size", "fps", "threshold", "alpha", "side"))
 
     def _step_shape(self) -> tuple[int, ...]:
         return 1, int(self.side), int(self.side)
@@ -108,31 +90,19 @@ class GrowthSequence(SequenceFeatures):
         return np.unpackbits(array[:, np.newaxis], axis=-1, count=self.side) * np.uint8(255)
 
 
+@dataclass(frozen=True, eq=False)
 class RgbSequence(SequenceFeatures):
     """The frames themselves at `side` by `side`: the Growth paper's baseline."""
 
+    name = "rgb"
     classifiers = FRAME_NETWORKS
     _array = "frames"
 
-    def __init__(
-        self,
-        *,
-        frames: int = _PAPER_FRAMES,
-        side: int = _PAPER_SIDE,
-        fps: float | None = DEFAULT_RATE,
-        jobs: int | None = None,
-        cache: CacheSetting = True,
-        cluster: ClusterSetting = None,
-    ) -> None:
-        self.frames = frames
-        self.side = side
-        self.fps = fps
-        self.jobs = jobs
-        self.cache = cache
-        self.cluster = cluster
+    side: int = _PAPER_SIDE
+    fps: float | None = DEFAULT_RATE
 
     def _extractor(self) -> Extractor:
-        return RgbFramesMeter(**self._plain("fps", "side"))
+        return RgbFramesMeter(**self.plain("fps", "side"))
 
     def _step_shape(self) -> tuple[int, ...]:
         return 3, int(self.side), int(self.side)
@@ -141,37 +111,20 @@ class RgbSequence(SequenceFeatures):
         return array.transpose(0, 3, 1, 2)
 
 
-class _CodingSequence(SequenceFeatures):
+@dataclass(frozen=True, eq=False)
+class _CodingSequence(CodingSettings, SequenceFeatures):
     classifiers = VECTOR_NETWORKS
 
-    def __init__(
-        self,
-        *,
-        frames: int = 128,
-        size: int | None = DEFAULT_SIZE,
-        fps: float | None = DEFAULT_RATE,
-        qp: int = 22,
-        search_range: int = 32,
-        jobs: int | None = None,
-        cache: CacheSetting = True,
-        cluster: ClusterSetting = None,
-    ) -> None:
-        self.frames = frames
-        self.size = size
-        self.fps = fps
-        self.qp = qp
-        self.search_range = search_range
-        self.jobs = jobs
-        self.cache = cache
-        self.cluster = cluster
+    frames: int = 128
 
     def _extractor(self) -> Extractor:
-        return CodingMeter(**self._plain("size", "fps", "qp", "search_range"))
+        return self.meter()
 
 
 class HevcSequence(_CodingSequence):
     """The 67 variables of each predicted frame."""
 
+    name = "hevc"
     _array = "variables"
 
     def _step_shape(self) -> tuple[int, ...]:
@@ -184,6 +137,7 @@ class HevcSequence(_CodingSequence):
 class PhaseSequence(_CodingSequence):
     """Every block's phase in each predicted frame, on the grid of blocks that a 4:3 frame has."""
 
+    name = "phases"
     _array = "vectors"
 
     def _grid(self) -> tuple[int, int]:

@@ -1,89 +1,153 @@
 """Features of what a compressed file stores, for which no frame is searched or encoded."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace import _core
-from kinetrace.extraction import CacheSetting, ClusterSetting
-from kinetrace.features.base import Needs
-from kinetrace.features.motion import MotionFeatures
-from kinetrace.features.transformer import Part, Table, VideoTransformer
+from kinetrace.extraction import Needs
+from kinetrace.features.base import Part, Row, RowFeatures, Table
+from kinetrace.features.fields import FieldScaler, fill_gaps, restore_speed
+from kinetrace.features.motion import PooledTubes
 from kinetrace.hevc import VARIABLE_NAMES
-from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
-from kinetrace.measures.stream import StreamExtractor, StreamVariablesExtractor
+from kinetrace.measures.base import (
+    MAX_WORKING_BYTES,
+    Extractor,
+    WorkingSettings,
+    thin_out,
+    working_shape,
+)
+from kinetrace.measures.motion import find_repeats, pack_vectors
 from kinetrace.storage import Arrays
+from kinetrace.video import VideoLike
+from kinetrace.video.clip import refusal, too_few_frames
+from kinetrace.video.length import within_limit
+from kinetrace.video.stored import open_parsed, open_vectors, stack_frames
+
+_ADVICE = "give a start and an end for each action, set a lower size, or scan with a motion model"
+_ALL_INTRA = "has no predicted frames, so it stores no motion; the method motion takes any video"
 
 # Variables 24 to 31 need the source's pixels.
 _PARSED = [index for index in range(len(VARIABLE_NAMES)) if not 23 <= index < 31]
 _PARSED_NAMES = [VARIABLE_NAMES[index] for index in _PARSED]
 
 
-class StreamMotion(MotionFeatures):
-    """The channels of `MotionFeatures` that need no pixels, on the vectors of `stream_motion`."""
+@dataclass(frozen=True)
+class StreamExtractor(WorkingSettings, Extractor):
+    """The arrays of `MotionMeter` that need no pixels, from the vectors in the file."""
 
-    CHANNELS: ClassVar[tuple[str, ...]] = ("flow", "boundaries", "trajectories")
+    name = "stream"
+    version = 2
+    outputs = ("times", "elapsed", "frame_size", "vectors", "camera")
+
+    def __call__(self, video: VideoLike) -> Arrays:
+        times, orders, weighted, shape = self._read(video)
+        if len(times) < 2:
+            raise too_few_frames(video, len(times), 2)
+        stored = np.asarray(weighted[:, 2].any(axis=(1, 2)))
+        if not stored.any():
+            raise refusal(video, _ALL_INTRA)
+        vectors = fill_gaps(weighted)
+        restore_speed(vectors, orders, stored)
+        kept = np.array(
+            [index for _, index in thin_out(zip(times, range(len(times)), strict=True), self.fps)]
+        )
+        if len(kept) < 2:
+            rate = f"{self.fps:g} frames a second"
+            raise refusal(video, f"has only one frame at {rate}, and motion needs at least two")
+        # A kept frame takes on the motion of those dropped before it.
+        vectors = np.add.reduceat(vectors[: kept[-1] + 1], kept[:-1] + 1)
+        moves = ~find_repeats(vectors)
+        times = times[kept[np.r_[True, moves]]]
+        rows = np.ascontiguousarray(vectors[moves]).reshape(len(times) - 1, vectors.shape[1], -1)
+        return {
+            "times": times[1:],
+            "elapsed": np.diff(times),
+            "frame_size": np.array(shape),
+            "vectors": pack_vectors(rows),
+            "camera": _core.fit_cameras(rows),
+        }
+
+    def _read(
+        self, video: VideoLike
+    ) -> tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.float32], tuple[int, int]]:
+        """Each frame's time, place in decoding order and weighted field, and the working size."""
+        times, orders, fields = [], [], []
+        with open_vectors(video) as reader:
+            shape = working_shape(reader.geometry.size, self.size)
+            scale = FieldScaler(reader.geometry.size, shape)
+            scaled = (
+                (t, f.order, scale(f.content["vectors"], f.content["valid"])) for t, f in reader
+            )
+            # Filling the gaps takes a few times the memory of the fields.
+            for time, order, field in within_limit(
+                video,
+                scaled,
+                lambda item: 4 * item[2].nbytes,
+                _ADVICE,
+                most_bytes=MAX_WORKING_BYTES,
+            ):
+                times.append(time)
+                orders.append(order)
+                fields.append(field)
+        reader.refuse_losses()
+        return np.array(times), np.array(orders), np.stack(fields), shape
+
+
+@dataclass(frozen=True)
+class StreamVariablesExtractor(Extractor):
+    name = "stream-variables"
+    version = 2
+    outputs = ("times", "frame_size", "frame_types", "qp", "bits", "variables")
+
+    def __call__(self, video: VideoLike) -> Arrays:
+        with open_parsed(video) as reader:
+            frames = ((time, frame.content) for time, frame in reader)
+            times, arrays = stack_frames(reader.clip, frames, ("type", "qp", "bits", "variables"))
+        reader.refuse_losses()
+        types = arrays.pop("type")
+        if (types == "I").all():
+            raise refusal(video, _ALL_INTRA)
+        size = np.array(reader.geometry.size)
+        codes = types.astype("S1").view(np.uint8)  # The cache takes only numbers.
+        return {"times": times, "frame_size": size, "frame_types": codes, **arrays}
+
+
+@dataclass(frozen=True, eq=False)
+class Stream(PooledTubes):
+    name = "stream"
     version = 1
+    CHANNELS = ("flow", "boundaries", "trajectories")
 
-    def __init__(
-        self,
-        *,
-        size: int | None = DEFAULT_SIZE,
-        fps: float | None = DEFAULT_RATE,
-        channels: Sequence[str] = CHANNELS,
-        seed: int = 0,
-        jobs: int | None = None,
-        cache: CacheSetting = True,
-        cluster: ClusterSetting = None,
-    ) -> None:
-        self.size = size
-        self.fps = fps
-        self.channels = channels
-        self.seed = seed
-        self.jobs = jobs
-        self.cache = cache
-        self.cluster = cluster
+    channels: Sequence[str] = CHANNELS
 
-    def _needs(self) -> Needs:
-        return {StreamExtractor(**self._plain("size", "fps")): StreamExtractor.outputs}
+    def needs(self) -> Needs:
+        return {StreamExtractor(**self.plain("size", "fps")): StreamExtractor.outputs}
 
-    def _exported(self, arrays: Arrays) -> Arrays:
+    def exported(self, arrays: Arrays) -> Arrays:
         vectors = arrays["vectors"].reshape(*arrays["vectors"].shape[:2], -1, 2)
         return {**arrays, "vectors": vectors / np.float32(_core.UNITS_PER_PIXEL)}
 
 
-class StreamVariables(VideoTransformer):
-    """The mean and standard deviation, over an HEVC file's predicted frames, of the 59 variables
-    that `stream_features` finds in it."""
-
-    classifiers = ("forest",)
+class ParsedVariables(RowFeatures):
+    name = "stream-variables"
     version = 1
+    classifiers = ("forest",)
 
-    def __init__(
-        self,
-        *,
-        jobs: int | None = None,
-        cache: CacheSetting = True,
-        cluster: ClusterSetting = None,
-    ) -> None:
-        self.jobs = jobs
-        self.cache = cache
-        self.cluster = cluster
-
-    def _needs(self) -> Needs:
+    def needs(self) -> Needs:
         return {StreamVariablesExtractor(): ["frame_types", "variables"]}
 
-    def _row(self, arrays: Arrays) -> NDArray[np.floating[Any]]:
+    def row(self, arrays: Arrays) -> Row:
         predicted = arrays["variables"][arrays["frame_types"] != ord("I")][:, _PARSED]
         return np.concatenate([predicted.mean(axis=0), predicted.std(axis=0)])
 
-    def _parts(self) -> list[Part]:
+    def parts(self) -> list[Part]:
         names = [f"{stat}({name})" for stat in ("mean", "std") for name in _PARSED_NAMES]
         return [Part("stream-variables", names)]
 
-    def _exported(self, arrays: Arrays) -> Arrays:
+    def exported(self, arrays: Arrays) -> Arrays:
         variables = arrays["variables"][:, _PARSED]
         types = arrays["frame_types"].view("S1").astype(str)
         return {
@@ -93,6 +157,6 @@ class StreamVariables(VideoTransformer):
             "names": np.array(_PARSED_NAMES),
         }
 
-    def _table(self, arrays: Arrays) -> Table:
+    def table(self, arrays: Arrays) -> Table:
         rows = np.column_stack([arrays["times"], arrays["variables"][:, _PARSED]])
         return ["time", *_PARSED_NAMES], rows

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from kinetrace.checks import check_integer, check_number
 from kinetrace.lazy import lazy_property
+from kinetrace.motion.movement import anything_moves
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike, iter_timed_frames, resize
 from kinetrace.video.clip import Color, Pixels, Size, TimedFrame, refusal
@@ -158,6 +159,25 @@ class WorkingSettings:
 
     def shape(self, source: Size) -> Size:
         return working_shape(source, self.size)
+
+
+@dataclass(frozen=True)
+class MovementMeter(WorkingSettings, PlainMeter):
+    """Gives `moves` for the features whose own extractors do not. It reads a clip no further than
+    the first movement."""
+
+    name = "movement"
+    version = 1
+    outputs = ("moves",)
+
+    size: int | None = DEFAULT_SIZE
+    fps: float | None = DEFAULT_RATE
+
+    def measure(self, timed: Iterable[TimedFrame]) -> Arrays:
+        return {"moves": np.array(anything_moves(timed))}
+
+    def _bytes(self, timed: TimedFrame) -> int:
+        return 1  # A clip's frames are not held.
 
 
 def stack(timed: Iterable[TimedFrame]) -> tuple[Pixels, NDArray[np.float64]]:

@@ -1,4 +1,32 @@
 """Neural networks. torch and transformers enter here, and only when a network is run."""
 
-# It has to be listening before any fork.
-from kinetrace.neural import forks as forks
+import os
+import sys
+from importlib.util import find_spec
+
+from kinetrace.errors import MissingExtraError
+
+_forked_after_torch = False
+
+
+def require_extra(extra: str, *packages: str) -> None:
+    """Raise `MissingExtraError` unless all of `packages` are installed. None is imported."""
+    missing = [package for package in packages if find_spec(package) is None]
+    if missing:
+        raise MissingExtraError(
+            f"this method needs {', '.join(missing)}: pip install 'kinetrace[{extra}]'"
+        )
+
+
+def usable_threads(wanted: int) -> int:
+    """A fork inherits OpenMP's pool without its threads, and would wait for them for ever."""
+    return 1 if _forked_after_torch else wanted
+
+
+def _note_fork() -> None:
+    global _forked_after_torch
+    _forked_after_torch = "torch" in sys.modules
+
+
+# It has to be listening before any fork, and so before torch is loaded.
+os.register_at_fork(after_in_child=_note_fork)

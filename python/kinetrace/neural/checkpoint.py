@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from kinetrace.errors import ModelError, is_misplaced_url, redact
-from kinetrace.neural.extras import require_extra
+from kinetrace.neural import require_extra
 
 _CONFIG, _PREPROCESSOR, _WEIGHTS = "config.json", "preprocessor_config.json", "model.safetensors"
 _FILES = (_CONFIG, _PREPROCESSOR, _WEIGHTS)

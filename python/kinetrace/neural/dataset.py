@@ -13,12 +13,12 @@ from kinetrace.errors import DatasetError, InputError, KinetraceError
 from kinetrace.extraction import CacheSetting, Extractor, Record, as_batch, extract_records
 from kinetrace.extraction.batch import open_cache
 from kinetrace.extraction.keys import KeyMaker
+from kinetrace.features.coding import CodingMeter
 from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
-from kinetrace.measures.coding import CodingMeter
 from kinetrace.measures.growth import GrowthMeter
 from kinetrace.measures.motion import MotionMeter
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
-from kinetrace.neural.extras import require_extra
+from kinetrace.neural import require_extra
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
 

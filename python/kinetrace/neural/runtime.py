@@ -1,46 +1,62 @@
-"""Where networks run, and on how many threads."""
+"""Running a network: its device and threads, its scores, and its weights as safetensors."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 
+import numpy as np
+import safetensors.torch
 import torch
+from numpy.typing import NDArray
+from safetensors import SafetensorError
 from threadpoolctl import threadpool_info
+from torch import Tensor, nn
 
-from kinetrace.errors import InputError
-from kinetrace.neural.forks import usable_threads
+from kinetrace.errors import InputError, ModelError
+from kinetrace.neural import usable_threads
+from kinetrace.neural.recipes import MAX_WINDOW_VALUES, Plan
+from kinetrace.neural.windows import Layout, LazyClip, Steps, covering_windows, padded
 
 _USE_LESS = "lower the setting batch_size, width, frames or side"
 
+_VALUES_A_BATCH = 1 << 22
+_WINDOWS_A_BATCH = 32
 
-def best_device() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"
-
-
-@contextmanager
-def threads_as_blas() -> Iterator[None]:
-    """Holds torch to BLAS's thread limit. `threadpool_limits` misses a torch loaded after it."""
-    before = torch.get_num_threads()
-    limits = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
-    torch.set_num_threads(usable_threads(min([before, *limits])))
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+Tensors = dict[str, Tensor]
 
 
 def choose_device(name: str) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise InputError("the device is cuda, but torch finds no CUDA GPU here: use cpu or auto")
-    return torch.device(best_device() if name == "auto" else name)
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 @contextmanager
-def running(threads: int) -> Iterator[None]:
-    """Holds torch to `threads`, and turns a lack of memory into an error that says what to do."""
+def threads(count: int | None) -> Iterator[None]:
+    """Holds torch to `count` threads. None leaves it as it is, unless that would hang."""
     before = torch.get_num_threads()
-    torch.set_num_threads(usable_threads(threads))
+    if changed := (count := usable_threads(count or before)) != before:
+        torch.set_num_threads(count)
     try:
         yield
+    finally:
+        if changed:
+            torch.set_num_threads(before)
+
+
+def threads_as_blas() -> AbstractContextManager[None]:
+    """Holds torch to BLAS's thread limit. `threadpool_limits` misses a torch loaded after it."""
+    limits = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+    return threads(min([torch.get_num_threads(), *limits]))
+
+
+@contextmanager
+def running(jobs: int | None) -> Iterator[None]:
+    """As `threads`, and turns a lack of memory into an error that says what to do."""
+    try:
+        with threads(jobs):
+            yield
     except torch.OutOfMemoryError as error:
         raise InputError(f"the GPU ran out of memory: {_USE_LESS}") from error
     except RuntimeError as error:
@@ -48,8 +64,6 @@ def running(threads: int) -> Iterator[None]:
         if "DefaultCPUAllocator" not in str(error):
             raise
         raise InputError(f"the network ran out of memory: {_USE_LESS}") from error
-    finally:
-        torch.set_num_threads(before)
 
 
 @contextmanager
@@ -61,3 +75,70 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         if on_gpu:
             torch.cuda.manual_seed(seed)
         yield
+
+
+def window_scores(module: nn.Module, windows: Sequence[Steps], layout: Layout) -> Tensor:
+    """float32 (windows, classes), computed in mixed precision on CUDA."""
+    device = next(module.parameters()).device
+    batch, lengths = (torch.from_numpy(a).to(device) for a in padded(windows, layout.frames))
+    with torch.autocast(device.type, torch.float16, enabled=device.type == "cuda"):
+        scores: Tensor = module(batch, lengths)
+    return scores.float()
+
+
+def clip_probabilities(
+    module: nn.Module, clips: Sequence[LazyClip], plan: Plan
+) -> NDArray[np.float64]:
+    """(clips, classes): the mean over the windows that cover each clip, in eval mode."""
+    layout = plan.layout
+    windows = (
+        (index, window)
+        for index, clip in enumerate(clips)
+        for window in covering_windows(clip.read(), layout.frames)
+    )
+    fitting = _VALUES_A_BATCH // (layout.frames * math.prod(layout.step))
+    size = min(max(fitting, 1), _WINDOWS_A_BATCH, MAX_WINDOW_VALUES // plan.window_values)
+    totals = np.zeros((len(clips), plan.classes))
+    with torch.no_grad():
+        while batch := list(itertools.islice(windows, size)):
+            scores = window_scores(module, [window for _, window in batch], layout)
+            np.add.at(totals, [i for i, _ in batch], scores.cpu().double().softmax(1).numpy())
+    return np.asarray(totals / totals.sum(axis=1, keepdims=True))
+
+
+def snapshot(tensors: Mapping[str, Tensor]) -> Tensors:
+    """Copies, on the CPU."""
+    return {
+        name: tensor.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)
+        for name, tensor in tensors.items()
+    }
+
+
+def to_bytes(tensors: Tensors) -> NDArray[np.uint8]:
+    return np.frombuffer(safetensors.torch.save(tensors), np.uint8)
+
+
+def from_bytes(data: NDArray[np.uint8]) -> Tensors:
+    try:
+        return safetensors.torch.load(data.tobytes())
+    except (SafetensorError, KeyError, RuntimeError) as error:
+        raise ModelError("the model is damaged: its weights cannot be read") from error
+
+
+def all_finite(tensors: Mapping[str, Tensor]) -> bool:
+    return all(tensor.isfinite().all() for tensor in tensors.values())
+
+
+def fill(outline: nn.Module, tensors: Tensors) -> nn.Module:
+    """Give an outline its weights, or raise `ModelError` unless they are sound and just its own."""
+    wanted, found = (
+        {name: (tensor.dtype, tensor.shape) for name, tensor in each.items()}
+        for each in (outline.state_dict(), tensors)
+    )
+    if wanted != found:
+        raise ModelError("the model is damaged: its weights do not fit the network that it names")
+    variances = (tensor for name, tensor in tensors.items() if name.endswith("running_var"))
+    if not all_finite(tensors) or any((variance < 0).any() for variance in variances):
+        raise ModelError("the model is damaged: some of its weights are out of range")
+    outline.load_state_dict(tensors, assign=True)
+    return outline.eval()

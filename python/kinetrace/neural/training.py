@@ -1,10 +1,10 @@
-"""The one loop that trains every network."""
+"""The one loop that trains every network, with early stopping and resuming from the cache."""
 
 import hashlib
 import json
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, astuple, dataclass, field
 from functools import partial
 from itertools import compress
 
@@ -17,14 +17,24 @@ from kinetrace._version import __version__
 from kinetrace.errors import InputError
 from kinetrace.neural.architectures import build
 from kinetrace.neural.architectures.lstm import Lstm
-from kinetrace.neural.inference import clip_probabilities, window_scores
 from kinetrace.neural.recipes import Plan
-from kinetrace.neural.resuming import Run
-from kinetrace.neural.runtime import seeded
-from kinetrace.neural.stopping import History, hold_out
-from kinetrace.neural.weights import all_finite, snapshot
-from kinetrace.neural.windows import StoredClip, training_window
+from kinetrace.neural.runtime import (
+    Tensors,
+    all_finite,
+    clip_probabilities,
+    from_bytes,
+    seeded,
+    snapshot,
+    to_bytes,
+    window_scores,
+)
+from kinetrace.neural.windows import LazyClip, training_window
 from kinetrace.storage import FeatureCache
+
+_SHARE = 0.15
+_MOST = 0.35
+
+_TENSORS, _NUMBERS = "run.safetensors", "run.json"
 
 _OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "sgd": torch.optim.SGD,
@@ -36,9 +46,113 @@ _SMOOTHING = 0.1
 _LEAST_PROBABILITY = 1e-7
 
 
+def hold_out(labels: NDArray[np.intp], groups: NDArray[np.intp], seed: int) -> NDArray[np.bool_]:
+    """Whole groups, to about 15% of the clips. Every class keeps at least half of its clips.
+
+    None is held out if no group can be spared.
+    """
+    held = np.zeros(len(labels), np.bool_)
+    spare = np.bincount(labels) // 2
+    for group in np.random.default_rng(seed).permutation(np.unique(groups)):
+        members = groups == group
+        counts = np.bincount(labels[members], minlength=len(spare))
+        if (counts <= spare).all() and (held | members).mean() <= _MOST:
+            held |= members
+            spare -= counts
+            if held.mean() >= _SHARE:
+                break
+    return held
+
+
+@dataclass
+class History:
+    """How training has gone. Epochs count from 1."""
+
+    validation_clips: int
+    epochs_run: int = 0
+    best_epoch: int = 0
+    losses: list[float] = field(default_factory=list)
+    """The mean validation loss after each epoch."""
+    bar: float = math.inf
+    """An epoch with a loss below this becomes the best."""
+
+    def add(self, losses: NDArray[np.float64], plan: Plan) -> None:
+        """Note an epoch, given each validation clip's loss.
+
+        The lowest loss on a few clips is mostly luck. So the default recipe prefers a later epoch
+        unless it is over two standard errors worse than the lowest.
+        """
+        self.epochs_run += 1
+        if not len(losses):
+            self.best_epoch = self.epochs_run
+            return
+        loss = float(losses.mean())
+        if loss < self.bar:
+            self.best_epoch = self.epochs_run
+        unjudged = _unjudged_epochs(plan)
+        if self.epochs_run > unjudged and loss < min(self.losses[unjudged:], default=math.inf):
+            error = float(losses.std()) / math.sqrt(len(losses))
+            self.bar = loss if plan.as_paper else loss + 2 * error
+        self.losses.append(loss)
+
+    def finished(self, plan: Plan) -> bool:
+        stale = plan.patience is not None and self.epochs_run - self.best_epoch >= plan.patience
+        return stale or self.epochs_run >= plan.epochs
+
+
+def _unjudged_epochs(plan: Plan) -> int:
+    """The default recipe's loss swings while its rate is high, so its first half sets no bar."""
+    return 0 if plan.as_paper else plan.epochs // 2
+
+
+@dataclass
+class Run:
+    """Random choices are seeded afresh each epoch, so they have no state to keep."""
+
+    module: nn.Module
+    optimiser: torch.optim.Optimizer
+    scaler: torch.amp.GradScaler
+    history: History
+    best: Tensors
+    """The weights after the best epoch so far."""
+
+    def save(self, cache: FeatureCache, key: str) -> None:
+        parts = {"now": self.module.state_dict(), "best": self.best}
+        parts |= {
+            str(index): state for index, state in self.optimiser.state_dict()["state"].items()
+        }
+        tensors = {
+            f"{owner}/{name}": t for owner, part in parts.items() for name, t in part.items()
+        }
+        numbers = json.dumps({"history": asdict(self.history), "scaler": self.scaler.state_dict()})
+        cache.put(
+            key,
+            {
+                _TENSORS: to_bytes(snapshot(tensors)),
+                _NUMBERS: np.frombuffer(numbers.encode(), np.uint8),
+            },
+        )
+
+    def resume(self, cache: FeatureCache, key: str) -> None:
+        """Take up what `save` left, if it is there and whole."""
+        if (arrays := cache.get(key, [_TENSORS, _NUMBERS])) is None:
+            return
+        parts: dict[str, Tensors] = {"best": {}}
+        for path, tensor in from_bytes(arrays[_TENSORS]).items():
+            owner, _, name = path.partition("/")
+            parts.setdefault(owner, {})[name] = tensor
+        numbers = json.loads(arrays[_NUMBERS].tobytes())
+        self.module.load_state_dict(parts.pop("now"))
+        self.best = parts.pop("best")
+        state = {int(index): part for index, part in parts.items()}
+        self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": state})
+        self.scaler.load_state_dict(numbers["scaler"])
+        self.history = History(**numbers["history"])
+
+
 @dataclass(frozen=True, eq=False)
 class Examples:
-    clips: Sequence[StoredClip]
+    clips: Sequence[LazyClip]
     labels: NDArray[np.intp]
 
     def where(self, chosen: NDArray[np.bool_]) -> "Examples":
@@ -72,7 +186,7 @@ def train(
         random = np.random.default_rng([seed, run.history.epochs_run])
         with seeded(int(random.integers(2**63)), device):
             _run_epoch(run, plan, taught, random)
-        losses = _losses(run.module, plan, validation)
+        losses = _losses(run.module.eval(), plan, validation)
         if not (all_finite(run.module.state_dict()) and np.isfinite(losses).all()):
             raise InputError("training diverged: lower the setting learning_rate")
         run.history.add(losses, plan)
@@ -89,7 +203,7 @@ def train(
     run.module.zero_grad()
     if cache:
         cache.remove(key)
-    return run.module, run.history
+    return run.module.eval(), run.history
 
 
 def _new_run(plan: Plan, taught: Examples, held: int, seed: int, device: torch.device) -> Run:

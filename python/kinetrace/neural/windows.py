@@ -22,7 +22,7 @@ class Layout(NamedTuple):
     """The shape of one step."""
 
 
-class StoredClip(NamedTuple):
+class LazyClip(NamedTuple):
     key: str
     """A digest of the clip's content."""
     read: Callable[[], Steps]

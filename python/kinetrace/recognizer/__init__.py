@@ -1,6 +1,19 @@
-"""`Recognizer`, the estimator that goes from videos to labels."""
+"""`Model`, which scores clips, and `Recognizer`, the scikit-learn estimator that trains one."""
 
-from kinetrace.recognizer.estimator import Recognizer
-from kinetrace.recognizer.model import Model
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["Model", "Recognizer"]
+from kinetrace.recognizer.model import DEFAULT_METHOD, Method, Model, method_names
+
+if TYPE_CHECKING:
+    from kinetrace.recognizer.estimator import Recognizer
+else:
+
+    def __getattr__(name: str) -> Any:
+        """scikit-learn is slow to import, and a `Model` does not need it."""
+        if name == "Recognizer":
+            return import_module("kinetrace.recognizer.estimator").Recognizer
+        raise AttributeError(f"module 'kinetrace.recognizer' has no attribute {name!r}")
+
+
+__all__ = ["DEFAULT_METHOD", "Method", "Model", "Recognizer", "method_names"]

@@ -1,45 +1,47 @@
-"""Features and a classifier as one estimator that goes from videos to labels."""
+"""The scikit-learn estimator that trains a `Model`, and goes from videos to labels with it."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache, partial
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import ThreadpoolController, threadpool_limits
+from threadpoolctl import threadpool_limits
 
-from kinetrace.classifiers.base import Classifier, TrainingSet
+from kinetrace.checks import check_device
+from kinetrace.classifiers.base import Progress, Setup, TrainingSet
 from kinetrace.errors import DatasetError, KinetraceError
-from kinetrace.extraction import CacheSetting, ClusterSetting, Record, as_batch, job_count
-from kinetrace.extraction.batch import open_cache
-from kinetrace.extraction.movement import find_movement
-from kinetrace.features import Features, SequenceFeatures, Videos
-from kinetrace.features.base import ClusterEstimator
-from kinetrace.methods import DEFAULT_METHOD, Method
-from kinetrace.recognizer.labels import encode, no_class
-from kinetrace.recognizer.model import Model
-from kinetrace.recognizer.parameters import (
-    fitted_features,
-    network_plan,
-    network_type,
-    new_features,
+from kinetrace.extraction import (
+    CacheSetting,
+    ClusterSetting,
+    Record,
+    as_batch,
+    job_count,
+    note_movement,
 )
-from kinetrace.recognizer.restoring import load_model
-from kinetrace.recognizer.sampling import doublings_outside, median_seconds, rate_range
-from kinetrace.recognizer.stillness import mostly_still, prediction_for
-from kinetrace.results import Prediction
-from kinetrace.storage import nested, write_model
-
-if TYPE_CHECKING:
-    from kinetrace.neural.network import Network
+from kinetrace.extraction.batch import open_cache
+from kinetrace.features import Features, Videos
+from kinetrace.features.transformers import ExtractingEstimator, VideoTransformer, transformer_for
+from kinetrace.recognizer.model import (
+    DEFAULT_METHOD,
+    Method,
+    Model,
+    check_seed,
+    check_setting_names,
+    encode,
+    frame_rate,
+)
+from kinetrace.results import UNKNOWN, Prediction
 
 _BATCH = 1024  # videos whose features are held at once while predicting
+_TIMED_CLIPS = 200  # that tell the length and frame rate of the training clips
+_STILL_SAMPLE = 5  # of each class's clips, to tell whether it is a class of still clips
 
 
-class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
+class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
     """Names the action in a video. It is a scikit-learn classifier whose samples are videos.
 
     Every method that takes videos also takes `fps`, the rate of the arrays and folders of images
@@ -56,17 +58,14 @@ class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
         cluster: a Dask scheduler's address or a `Client`, whose workers then read the videos.
     """
 
-    method_: Method
-    features_: Features
-    classifier_: "Classifier | Network"
+    features_: VideoTransformer
+    """The trained features. A parameter that is set on them reaches `model_` and predictions."""
     classes_: NDArray[Any]
+    # These repeat what `model_` has.
     clip_counts_: NDArray[np.intp]
     clip_seconds_: float | None
-    """The median length of the training clips, if the model has it."""
     clip_fps_: tuple[float, float] | None
-    """The lowest and highest usual frame rates of the training clips, as the model saw them."""
     still_classes_: list[Any]
-    """Those that were taught with clips in which nothing moves."""
 
     def __init__(
         self,
@@ -89,9 +88,14 @@ class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
 
     @property
     def model_(self) -> Model:
-        """The trained model, with the present settings of `features_` and the present device."""
-        fitted_features(self)
-        return Model(self)
+        """The trained model, with the present parameters of `features_` and the present device."""
+        return self._present().on(self.device)
+
+    def set_params(self, **params: Any) -> Self:
+        super().set_params(**params)
+        if hasattr(self, "features_"):
+            self._share_resources()
+        return self
 
     def extract(
         self,
@@ -104,9 +108,9 @@ class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
 
         `fit` and `predict` take records in place of videos. `progress` is called once a video.
         """
-        features = fitted_features(self) if hasattr(self, "features_") else new_features(self)
+        features = self.model_.features if hasattr(self, "features_") else self._untrained()[1]
         results = []
-        for result in features.extract(as_batch(videos, fps)):
+        for result in features.extract(as_batch(videos, fps), **self._resources()):
             results.append(result)
             if progress:
                 progress()
@@ -119,7 +123,7 @@ class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
         groups: Iterable[Any] | None = None,
         *,
         fps: float | None = None,
-        progress: Callable[[str, int], Callable[[], object]] | None = None,
+        progress: Progress | None = None,
     ) -> Self:
         """Learn from videos and their labels.
 
@@ -127,7 +131,7 @@ class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
         clips out to tune itself. A network calls `progress` with a stage's name and its number of
         epochs, and calls what that returns after each one.
         """
-        method, features = Method.parse(self.method), new_features(self)
+        method, features, setup = self._untrained()
         videos = as_batch(videos, fps)
         classes, numbers = encode("labels", labels, len(videos))
         if len(classes) < 2:
@@ -136,125 +140,158 @@ class Recognizer(ClassifierMixin, ClusterEstimator):  # type: ignore[misc]
         _, group_numbers = encode(
             "groups", range(len(videos)) if groups is None else groups, len(videos)
         )
-        records = features.records(videos)
-        jobs = job_count(self.jobs)
-        if isinstance(features, SequenceFeatures):
-            plan = network_plan(self, features, len(classes), len(videos))
-            self.classifier_ = network_type().train(
-                plan,
-                features.clips(records),
-                numbers,
-                group_numbers,
-                name=str(method),
-                seed=int(self.seed),
-                jobs=jobs,
-                device=self.device,
-                cache=open_cache(self.cache),
-                epoch_done=progress("Training epochs", plan.epochs) if progress else lambda: None,
+        records = features.records(videos, **self._resources())
+        jobs, cache = job_count(self.jobs), open_cache(self.cache)
+        with threadpool_limits(jobs):
+            features = features.learn(records, jobs)
+            inputs, channels = features.inputs(records, jobs), features.column_channels()
+            setup = replace(setup, shape=features.shape(), classes=len(classes))
+            classifier = method.classifier.train(
+                TrainingSet(inputs, numbers, group_numbers, channels),
+                replace(setup, jobs=jobs, cache=cache, progress=progress),
             )
-        else:
-            with threadpool_limits(jobs):
-                matrix = features.fit_transform(records)
-                data = TrainingSet(matrix, numbers, group_numbers, features.feature_channels())
-                self.classifier_ = method.classifier.train(data, seed=self.seed, jobs=jobs)
-        self.method_, self.features_, self.classes_ = method, features, classes
-        self.clip_counts_ = np.bincount(numbers)
-        self.clip_seconds_ = median_seconds(features, records)
-        self.clip_fps_ = rate_range(records)
-        self.still_classes_ = classes[mostly_still(records, numbers, self._find_movement)].tolist()
+        timed = _spread(records, range(len(records)), _TIMED_CLIPS)
+        model = Model(
+            method,
+            features,
+            classifier,
+            classes=tuple(classes.tolist()),
+            clip_counts=tuple(np.bincount(numbers).tolist()),
+            still_classes=tuple(classes[self._mostly_still(records, numbers)].tolist()),
+            clip_seconds=_median_seconds(timed),
+            clip_fps=_rate_range(timed),
+            seed=setup.seed,
+        )
+        self._adopt(model, classes)
         return self
 
     def recognize(self, videos: Videos, *, fps: float | None = None) -> list[Prediction]:
         """Name each video's action, or say that nothing moves or that it is like no class."""
         predictions: list[Prediction] = []
-        for records in self._batches(videos, fps):
-            probabilities, familiarity = self._judge(records)
-            apart = np.array([doublings_outside(self.clip_fps_, record) for record in records])
-            familiarity += self.features_.rate_allowance * apart
-            moves = self._find_movement(records)
-            verdict = partial(prediction_for, self.classes_, self.still_classes_)
-            predictions += map(verdict, probabilities, familiarity.tolist(), moves)
+        for model, records, jobs in self._batches(videos, fps):
+            note_movement(records, **self._resources())
+            predictions += model.recognize(records, jobs)
         return predictions
 
     def predict_proba(self, videos: Videos, *, fps: float | None = None) -> NDArray[np.float64]:
         """(videos, classes), in the order of `classes_`."""
-        scores = [self._judge(records)[0] for records in self._batches(videos, fps)]
+        batches = self._batches(videos, fps)
+        scores = [model.score(records, jobs).probabilities for model, records, jobs in batches]
         return np.concatenate([np.empty((0, len(self.classes_))), *scores])
 
     def predict(self, videos: Videos, *, fps: float | None = None) -> NDArray[Any]:
-        """The most probable classes. A clip in which nothing moves is "unknown", or among numbers
-        -1, or if that is a class one less than the least."""
+        """The most probable classes. A clip in which nothing moves is "unknown".
+
+        With numeric labels it is -1. If -1 is one of the labels, it is the smallest minus one.
+        """
         predictions = self.recognize(videos, fps=fps)
         labels = self.classes_[[prediction.probabilities.argmax() for prediction in predictions]]
         still = [prediction.cause == "still" for prediction in predictions]
-        return np.where(still, no_class(self.classes_), labels) if any(still) else labels
+        return np.where(still, _no_class(self.classes_), labels) if any(still) else labels
 
     def importances(self) -> dict[str, float]:
         """The share that each variable of a forest or channel of a linear model has in it, largest
         first and without those that have none. Empty for a network."""
-        check_is_fitted(self)
-        if not isinstance(self.classifier_, Classifier):
-            return {}
-        features = self.features_
-        shares = self.classifier_.shares(
-            features.feature_channels(), features.get_feature_names_out()
-        )
+        model = self._present()
+        features = model.features
+        shares = model.classifier.shares(features.column_channels(), features.column_names())
         ranked, total = sorted(shares.items(), key=lambda item: -item[1]), sum(shares.values())
         return {name: share / total for name, share in ranked if share > 0}
 
     def describe(self) -> dict[str, Any]:
         """What the trained model holds, as plain values."""
-        check_is_fitted(self)
-        if isinstance(self.classifier_, Classifier):
-            chosen = self.classifier_.describe(self.features_.feature_channels())
-        else:
-            chosen = self.classifier_.describe()
-        return {
-            "method": str(self.method_),
-            "classes": self.classes_.tolist(),
-            "clips_per_class": self.clip_counts_.tolist(),
-            "still_classes": self.still_classes_,
-            "clip_seconds": self.clip_seconds_,
-            "clip_fps": self.clip_fps_ and list(self.clip_fps_),
-            "feature_version": self.features_.version,
-            "feature_settings": self.features_.settings(),
-            "feature_count": self.features_.feature_count(),
-            "seed": int(self.seed),
-            **chosen,
-        }
+        return self._present().describe()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one file. An existing file is replaced only by a whole new one."""
-        header = self.describe()
-        parts = {"features": self.features_.to_arrays(), "classifier": self.classifier_.to_arrays()}
-        write_model(path, header, nested(parts))
+        self._present().save(path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open a saved model. No code in the file is run, and damage raises `ModelError`."""
-        return load_model(cls, path)
+        model = Model.load(path)
+        settings = model.features.plain(*model.features.setting_names())
+        settings |= model.classifier.settings()
+        recognizer = cls(str(model.method), settings=settings, seed=model.seed)
+        recognizer._adopt(model, np.array(model.classes))
+        return recognizer
 
-    def _batches(self, videos: Videos, fps: float | None) -> Iterator[list[Record]]:
-        features, videos = fitted_features(self), as_batch(videos, fps)
-        for start in range(0, len(videos), _BATCH):
-            yield features.records(videos[start : start + _BATCH])
+    def _untrained(self) -> tuple[Method, Features, Setup]:
+        """Raises for any bad parameter, so that no video is read in vain."""
+        method, seed = Method.parse(self.method), check_seed(self.seed)
+        settings = dict(self.settings or {})
+        check_setting_names(self.method, settings, method.setting_names())
+        check_device(self.device)
+        features, given = method.features(), {"seed": seed, "device": self.device, **settings}
+        features = features.with_parameters(_among(given, features.parameters()))
+        own = _among(settings, method.classifier.setting_names)
+        setup = Setup(str(method), features.shape(), settings=own, seed=seed, device=self.device)
+        method.classifier.check(setup)
+        return method, features, setup
 
-    def _judge(self, records: list[Record]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Each clip's probabilities and familiarity."""
+    def _adopt(self, model: Model, classes: NDArray[Any]) -> None:
+        self._model, self.classes_ = model, classes
+        self.clip_counts_ = np.array(model.clip_counts)
+        self.clip_seconds_, self.clip_fps_ = model.clip_seconds, model.clip_fps
+        self.still_classes_ = list(model.still_classes)
+        self.features_ = transformer_for(type(model.features))
+        self.features_.set_params(**model.features.parameters()).fitted_ = model.features
+        self._share_resources()
+
+    def _share_resources(self) -> None:
+        resources = {**self._resources(), "device": self.device}
+        self.features_.set_params(**_among(resources, self.features_.get_params()))
+
+    def _present(self) -> Model:
+        """As `model_`, for uses that need no device."""
+        check_is_fitted(self)
+        return replace(self._model, features=self.features_.features())
+
+    def _batches(
+        self, videos: Videos, fps: float | None
+    ) -> Iterator[tuple[Model, list[Record], int]]:
         jobs = job_count(self.jobs)
-        if not isinstance(self.classifier_, Classifier):
-            clips = self.features_.clips(records)
-            scores = self.classifier_.probabilities(clips, jobs=jobs, device=self.device)
-            return scores, np.full(len(records), np.inf)
-        matrix = self.features_.transform(records)
-        with _thread_pools().limit(limits=jobs):
-            return self.classifier_.probabilities(matrix), self.classifier_.familiarity(matrix)
+        model, batch = self._present().on(self.device, jobs), as_batch(videos, fps)
+        for start in range(0, len(batch), _BATCH):
+            some = batch[start : start + _BATCH]
+            yield model, model.features.records(some, **self._resources()), jobs
 
-    def _find_movement(self, records: Sequence[Record]) -> list[bool]:
-        return find_movement(records, jobs=self.jobs, cache=self.cache, cluster=self.cluster)
+    def _mostly_still(self, records: Sequence[Record], numbers: NDArray[np.intp]) -> list[bool]:
+        """For each class, whether nothing moves in at least half of a few of its clips."""
+        rows = (np.flatnonzero(numbers == n).tolist() for n in range(numbers.max() + 1))
+        samples = [_spread(records, members, _STILL_SAMPLE) for members in rows]
+        note_movement((record for sample in samples for record in sample), **self._resources())
+        moves = ([bool(r.arrays.get("moves", True)) for r in sample] for sample in samples)
+        return [bool(np.mean(each) <= 0.5) for each in moves]
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    """Finding the libraries takes longer than classifying a clip."""
-    return ThreadpoolController()
+def _among(values: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {name: values[name] for name in names if name in values}
+
+
+def _spread(records: Sequence[Record], rows: Sequence[int], most: int) -> list[Record]:
+    """Up to `most` of the records in these rows, evenly spaced."""
+    places = np.linspace(0, len(rows) - 1, min(most, len(rows))).round()
+    return [records[rows[int(place)]] for place in places]
+
+
+def _median_seconds(records: Sequence[Record]) -> float | None:
+    """None for features that keep no times."""
+    times = (record.arrays.get("times", ()) for record in records)
+    seconds = [np.ptp(t) * len(t) / (len(t) - 1) for t in times if len(t) > 1 and np.ptp(t)]
+    return round(float(np.median(seconds)), 3) if seconds else None
+
+
+def _rate_range(records: Sequence[Record]) -> tuple[float, float] | None:
+    """The lowest and highest frame rates, leaving out the tenth of the clips at each end."""
+    if not (rates := list(filter(None, map(frame_rate, records)))):
+        return None
+    low, high = np.quantile(rates, [0.1, 0.9]).round(3).tolist()
+    return low, high
+
+
+def _no_class(classes: NDArray[Any]) -> NDArray[Any]:
+    """A label of the same kind as the classes that is none of them."""
+    if classes.dtype.kind == "U":
+        return np.array(UNKNOWN)
+    return np.array(classes[0].item() - 1 if -1 in classes.tolist() else -1)

@@ -1,51 +1,119 @@
-"""A trained model, which scores a window's arrays and can be shared by threads."""
+"""A trained model and the method that it names. Opening one and scoring need NumPy alone."""
 
+import math
 import os
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
-from kinetrace.errors import InputError
+import numpy as np
+from numpy.typing import NDArray
+
+from kinetrace.checks import check_device, check_integer, check_number
+from kinetrace.classifiers import CLASSIFIERS, Classifier
+from kinetrace.classifiers.base import Scores, Setup
+from kinetrace.errors import DatasetError, InputError, ModelError, is_misplaced_url, redact
 from kinetrace.extraction import Record
+from kinetrace.features import FEATURES, Features
 from kinetrace.measures.base import Meter
-from kinetrace.results import Prediction
-from kinetrace.storage import Arrays
+from kinetrace.results import UNKNOWN, Prediction
+from kinetrace.storage import Arrays, nested, read_model, within, write_model
 
-if TYPE_CHECKING:
-    from kinetrace.recognizer.estimator import Recognizer
+DEFAULT_METHOD = "motion"
+
+# Rates within this many doublings of each other, as 25 and 30 are, give the same features.
+_SAME_RATE = 0.5
+
+
+def method_names() -> list[str]:
+    """Every method, with the classifier left out where it is the features' default."""
+    return [
+        f"{name}:{classifier}" if rank else name
+        for name in dict.fromkeys(kind.name for kind in FEATURES)
+        for rank, classifier in enumerate(_classifiers(name))
+    ]
+
+
+def _classifiers(name: str) -> list[str]:
+    """Those that suit the features of this name, the default first."""
+    return list(
+        dict.fromkeys(c for kind in FEATURES if kind.name == name for c in kind.classifiers)
+    )
+
+
+@dataclass(frozen=True)
+class Method:
+    """What `FEATURES[:CLASSIFIER]` names."""
+
+    features_name: str
+    classifier_name: str
+
+    @classmethod
+    def parse(cls, text: object) -> Self:
+        name, _, classifier = str(text).strip().lower().partition(":")
+        suited = _classifiers(name)
+        if not suited or classifier not in ("", *suited):
+            raise InputError(
+                f"unknown method {text!r}; the methods are {', '.join(method_names())}"
+            )
+        return cls(name, classifier or suited[0])
+
+    @property
+    def versions(self) -> dict[int, type[Features]]:
+        """The kinds of feature that it may stand for, by their version."""
+        named = (kind for kind in FEATURES if kind.name == self.features_name)
+        return {kind.version: kind for kind in named if self.classifier_name in kind.classifiers}
+
+    @property
+    def features(self) -> type[Features]:
+        """The latest version."""
+        return self.versions[max(self.versions)]
+
+    @property
+    def classifier(self) -> type[Classifier[Any]]:
+        return CLASSIFIERS[self.classifier_name]
+
+    def setting_names(self) -> list[str]:
+        return [*self.features().setting_names(), *self.classifier.setting_names]
+
+    def __str__(self) -> str:
+        return f"{self.features_name}:{self.classifier_name}"
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    _recognizer: "Recognizer"
+    """Trained features and their classifier. It never changes, so threads can share it.
 
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Open a saved model. No code in the file is run, and damage raises `ModelError`."""
-        from kinetrace.recognizer.estimator import Recognizer
+    Example:
+        model = Model.load("model.ktm")
+        [meter] = model.meters()
+        for time, frame in meter.frames("new.mp4"):
+            meter.push(frame, time)
+        print(model.judge(meter.window()).label)
+    """
 
-        return cls(Recognizer.load(path))
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as one file. An existing file is replaced only by a whole new one."""
-        self._recognizer.save(path)
-
-    @property
-    def classes(self) -> tuple[Any, ...]:
-        return tuple(self._recognizer.classes_.tolist())
-
-    @property
-    def clip_seconds(self) -> float | None:
-        """The median length of the training clips, if the model has it."""
-        return self._recognizer.clip_seconds_
+    method: Method
+    features: Features
+    classifier: Classifier[Any]
+    classes: tuple[Any, ...]
+    clip_counts: tuple[int, ...]
+    """How many clips taught each class."""
+    still_classes: tuple[Any, ...]
+    """Those that were taught with clips in which nothing moves."""
+    clip_seconds: float | None
+    """The median length of the training clips, if the model has it."""
+    clip_fps: tuple[float, float] | None
+    """The lowest and highest usual frame rates of the training clips, as the model saw them."""
+    seed: int
 
     def meters(self) -> list[Meter]:
         """New meters, ready to be pushed frames. Raises `InputError` if the model cannot scan."""
-        extractors = self._recognizer.features_.extractors()
+        extractors = self.features.needs()
         meters = [extractor.fresh() for extractor in extractors if isinstance(extractor, Meter)]
         if len(meters) < len(extractors):
             raise InputError(
-                f"a {self._recognizer.method_.features_name} model reads what a clip's own file "
-                "stores, and cannot scan; train one with the method motion"
+                f"a {self.features.name} model reads what a clip's own file stores, and cannot "
+                "scan; train one with the method motion"
             )
         for meter in meters:
             meter.prepare()
@@ -53,5 +121,143 @@ class Model:
 
     def judge(self, arrays: Arrays) -> Prediction:
         """What the model makes of one window, from the joined arrays of all its meters."""
-        extractors = frozenset(self._recognizer.features_.extractors())
-        return self._recognizer.recognize([Record(extractors, arrays)])[0]
+        return self.recognize([Record(frozenset(self.features.needs()), arrays)])[0]
+
+    def score(self, records: Sequence[Record], jobs: int = 1) -> Scores:
+        """The classifier's own scores, with no regard to stillness or the frame rate."""
+        return self.classifier.score(self.features.inputs(records, jobs))
+
+    def recognize(self, records: Sequence[Record], jobs: int = 1) -> list[Prediction]:
+        """What the model makes of each clip. One without the array `moves` counts as moving."""
+        probabilities, familiarity = self.score(records, jobs)
+        return list(map(self._prediction, records, probabilities, familiarity.tolist()))
+
+    def _prediction(
+        self, record: Record, probabilities: NDArray[np.float64], familiarity: float
+    ) -> Prediction:
+        """A still clip is named only by a class that was taught with still clips."""
+        if self.clip_fps and (rate := frame_rate(record)):
+            doublings = math.log2(max(self.clip_fps[0] / rate, rate / self.clip_fps[1]))
+            familiarity += self.features.rate_allowance * max(doublings - _SAME_RATE, 0.0)
+        nearest, score = self.classes[probabilities.argmax()], float(probabilities.max())
+        moves, cause = bool(record.arrays.get("moves", True)), None
+        if moves:
+            cause = "unfamiliar" if familiarity < 0 else None
+        elif nearest in self.still_classes:
+            familiarity = max(familiarity, 0.0)
+        else:
+            cause, score = "still", 0.0
+        label = UNKNOWN if cause else nearest
+        return Prediction(label, score, nearest, probabilities, familiarity, moves, cause)
+
+    def on(self, device: str, jobs: int | None = None) -> Self:
+        """The same model with its network or pretrained encoder on "cpu", "cuda" or "auto".
+
+        With `jobs`, a network sets torch to that many threads whenever it scores. The whole process
+        shares that number, so leave it out for a model that threads share.
+        """
+        check_device(device)
+        features = self.features
+        if "device" in features.parameters():
+            features = features.with_parameters({"device": device})
+        return replace(self, features=features, classifier=self.classifier.on(device, jobs))
+
+    def describe(self) -> dict[str, Any]:
+        """What the model holds, as plain values."""
+        return {
+            "method": str(self.method),
+            "classes": list(self.classes),
+            "clips_per_class": list(self.clip_counts),
+            "still_classes": list(self.still_classes),
+            "clip_seconds": self.clip_seconds,
+            "clip_fps": self.clip_fps and list(self.clip_fps),
+            "feature_version": self.features.version,
+            "feature_settings": self.features.settings(),
+            "feature_count": math.prod(self.features.shape()),
+            "seed": self.seed,
+            **self.classifier.describe(self.features.column_channels()),
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as one file. An existing file is replaced only by a whole new one."""
+        parts = {"features": self.features.to_arrays(), "classifier": self.classifier.to_arrays()}
+        write_model(path, self.describe(), nested(parts))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a saved model. No code in the file is run, and damage raises `ModelError`."""
+        name = os.fspath(path)
+        if is_misplaced_url(path):
+            raise ModelError(f"{redact(name)}: a model is opened from a file, not a URL")
+        try:
+            return cls._restore(*read_model(path))
+        except ModelError as error:
+            raise ModelError(f"{name}: {error}") from error
+        except MemoryError as error:
+            raise ModelError(f"{name}: there is not enough memory to open the model") from error
+        except (KeyError, TypeError, ValueError, OverflowError, DatasetError) as error:
+            raise ModelError(
+                f"{name}: the model is damaged or from a newer release: {error}"
+            ) from error
+
+    @classmethod
+    def _restore(cls, header: Mapping[str, Any], arrays: Arrays) -> Self:
+        """Checks all that the file says."""
+        method, version = Method.parse(header["method"]), header["feature_version"]
+        if version not in method.versions:
+            raise ModelError(
+                f"the model needs version {version!r} of its features and this release computes "
+                f"version {method.features.version}: upgrade kinetrace"
+            )
+        seed = check_seed(int(header["seed"]))
+        features, settings = method.versions[version](), dict(header["feature_settings"] or {})
+        check_setting_names(method, settings, features.setting_names())
+        features = features.with_parameters(settings).restore(within(arrays, "features"))
+        count = len(header["classes"])
+        classes, numbers = encode("classes", header["classes"], count)
+        if count < 2 or numbers.tolist() != list(range(count)):
+            raise ValueError("its classes are not a sorted list of distinct labels")
+        counts = np.array(header["clips_per_class"], np.intp).reshape(count)
+        still = header.get("still_classes", [])
+        if still != [label for label in header["classes"] if label in still]:
+            raise ValueError("its still classes are not among its classes")
+        if (seconds := header.get("clip_seconds")) is not None:
+            check_number("clip_seconds", seconds, 0, 1e9)
+        # A file that does not say is taken to have been trained at its working rate.
+        working, clip_fps = features.parameters().get("fps"), None
+        if rates := header.get("clip_fps", working and (working, working)):
+            low, high = (check_number("clip_fps", rate, 1e-3, 1e3) for rate in rates)
+            clip_fps = low, high
+        setup = Setup(str(method), features.shape(), count)
+        classifier = method.classifier.restore(within(arrays, "classifier"), header, setup)
+        labels, taught = tuple(classes.tolist()), tuple(counts.tolist())
+        return cls(
+            method, features, classifier, labels, taught, tuple(still), seconds, clip_fps, seed
+        )
+
+
+def check_seed(seed: object) -> int:
+    return check_integer("seed", seed, 0, 2**32 - 1)
+
+
+def check_setting_names(method: object, settings: Mapping[str, Any], known: list[str]) -> None:
+    if unknown := settings.keys() - known:
+        raise InputError(f"{method} has no setting {min(unknown)!r}; it has {', '.join(known)}")
+
+
+def frame_rate(record: Record) -> float | None:
+    """None if the record keeps no times."""
+    intervals = np.diff(record.arrays.get("times", ()))
+    return 1 / float(np.median(intervals).clip(1e-3, 1e3)) if len(intervals) else None
+
+
+def encode(what: str, values: Iterable[Any], count: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The distinct values in order, and each value's place among them."""
+    items = [values] if isinstance(values, str) else list(values)
+    if len(items) != count:
+        raise DatasetError(f"got {count} videos and {len(items)} {what}")
+    array = np.array(items) if all(np.isscalar(item) for item in items) else np.array(None)
+    texts = array.dtype.kind == "U" and all(isinstance(item, str) for item in items)
+    if not texts and not (array.dtype.kind in "biuf" and np.isfinite(array).all()):
+        raise DatasetError(f"{what} must be all text or all numbers, with none missing")
+    return np.unique(array, return_inverse=True)

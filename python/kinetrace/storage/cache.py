@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 import platformdirs
 
 from kinetrace.errors import InputError, OutputError
-from kinetrace.files import atomic_write, remove_leftovers
+from kinetrace.files import ScratchFolder, atomic_write, remove_leftovers
 from kinetrace.storage.archive import ArchiveError, Arrays, read_archive, write_archive
 
 DEFAULT_CACHE_BYTES = 10 << 30
@@ -135,6 +135,30 @@ class FeatureCache:
 
     def _path(self, key: str) -> Path:
         return self.folder / f"{key}{_SUFFIX}"
+
+
+class ScratchCache:
+    """A cache with no bound, in a private folder that is made on first use and goes with it."""
+
+    def __init__(self) -> None:
+        self._folder: ScratchFolder | None = None
+        self._cache: FeatureCache | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy in another process reads the folder, and leaves removing it to this one."""
+        return vars(self) | {"_folder": None}
+
+    def get(self, key: str, names: Collection[str]) -> Arrays | None:
+        return self._cache.get(key, names) if self._cache else None
+
+    def put(self, key: str, arrays: Arrays) -> bool:
+        """Whether it was kept."""
+        with suppress(OSError):
+            if not self._cache:
+                self._folder = ScratchFolder()
+                self._cache = FeatureCache(self._folder.path, math.inf)
+            return self._cache.put(key, arrays)
+        return False
 
 
 def _on_disk(size: int) -> int:

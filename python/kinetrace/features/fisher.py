@@ -6,16 +6,15 @@ with its mirror image, and an odd half, which holds its direction. That gives al
 mirrored copies would, at no cost.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace import _core
-from kinetrace.descriptors.tubes import PLACE_PARITY, Layout
 from kinetrace.errors import ModelError
-from kinetrace.lazy import lazy_property
+from kinetrace.features.tubes import PLACE_PARITY, Layout
 from kinetrace.storage import Arrays, checked_array
 
 COMPONENTS = 32
@@ -44,6 +43,15 @@ class Vocabulary:
     means: Floats
     """(pairs, dimensions): of the pair's first Gaussian."""
     variances: Floats
+    _mixture: Floats = field(init=False)
+    """The factors on (1, x, x * x) that give each Gaussian's log likelihood."""
+
+    def __post_init__(self) -> None:
+        slopes = self.means / self.variances
+        levels = np.log(self.weights) - (slopes * self.means + np.log(self.variances)).sum(1) / 2
+        halves = [np.c_[levels, slopes * sign, -0.5 / self.variances] for sign in (1, self.parity)]
+        mixture = np.ascontiguousarray(np.concatenate(halves).T, np.float32)
+        object.__setattr__(self, "_mixture", mixture)
 
     @classmethod
     def learn(
@@ -78,21 +86,22 @@ class Vocabulary:
 
     @classmethod
     def from_arrays(cls, layout: Layout, arrays: Arrays) -> Self:
-        model = cls(
-            checked_array(arrays, "basis", np.float32, len(layout.mirror()), COMPONENTS),
-            checked_array(arrays, "offset", np.float32, COMPONENTS),
-            checked_array(arrays, "parity", np.float32, _DIMENSIONS),
-            checked_array(arrays, "weights", np.float32, PAIRS),
-            checked_array(arrays, "means", np.float32, PAIRS, _DIMENSIONS),
-            checked_array(arrays, "variances", np.float32, PAIRS, _DIMENSIONS),
-        )
-        largest = max(np.abs(array).max() for array in model.to_arrays().values())
-        if largest > 1e6 or min(model.weights.min(), model.variances.min()) < 1e-12:
+        shapes = {
+            "basis": (len(layout.mirror()), COMPONENTS),
+            "offset": (COMPONENTS,),
+            "parity": (_DIMENSIONS,),
+            "weights": (PAIRS,),
+            "means": (PAIRS, _DIMENSIONS),
+            "variances": (PAIRS, _DIMENSIONS),
+        }
+        own = {name: checked_array(arrays, name, np.float32, *shapes[name]) for name in shapes}
+        largest = max(np.abs(array).max() for array in own.values())
+        if largest > 1e6 or min(own["weights"].min(), own["variances"].min()) < 1e-12:
             raise ModelError("the model is damaged: its vocabulary is not a mixture of Gaussians")
-        return model
+        return cls(**own)
 
     def to_arrays(self) -> Arrays:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return {name: array for name, array in vars(self).items() if name != "_mixture"}
 
     def encode(self, descriptors: Floats, places: Floats) -> tuple[Floats, Floats]:
         """The even and odd halves of the Fisher vector's signed square root, at unit length."""
@@ -114,14 +123,6 @@ class Vocabulary:
         counts, first, second = np.split(sums, [1, 1 + _DIMENSIONS], axis=2)
         first[1] *= self.parity
         return counts, first, second
-
-    @lazy_property
-    def _mixture(self) -> Floats:
-        """The factors on (1, x, x * x) that give each Gaussian's log likelihood."""
-        slopes = self.means / self.variances
-        levels = np.log(self.weights) - (slopes * self.means + np.log(self.variances)).sum(1) / 2
-        halves = [np.c_[levels, slopes * sign, -0.5 / self.variances] for sign in (1, self.parity)]
-        return np.ascontiguousarray(np.concatenate(halves).T, np.float32)
 
 
 def _points(descriptors: Floats, places: Floats, basis: Floats, offset: Floats) -> Floats:

@@ -1,23 +1,25 @@
-"""Talking to a Dask scheduler. Dask enters here and nowhere else."""
+"""Extraction on Dask distributed. Dask enters here alone, and only when a cluster is used."""
 
 import asyncio
 import secrets
+import socket
 import time
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
-
-from distributed import Client, KilledWorker, Security
-from distributed.comm.core import connect
+from typing import Any, Protocol
 
 from kinetrace._version import __version__
-from kinetrace.errors import InputError, KinetraceError
-from kinetrace.extraction.cluster import address_of
-from kinetrace.extraction.cluster.worker import ClusterError, Errand, check_version
-from kinetrace.extraction.tasks import Outcome, Task
+from kinetrace.errors import ClusterError, InputError, KinetraceError, MissingExtraError
+from kinetrace.extraction.keys import KeyMaker
+from kinetrace.extraction.workers import Outcome, Task
+from kinetrace.measures.base import Extractor
+from kinetrace.video.clip import as_clip, frames_of
 
 # In seconds: for the scheduler to answer and a first worker to join, for a worker to come back
 # when all have died, and for one result or answer to arrive.
@@ -28,11 +30,46 @@ ANSWER_PATIENCE = 120.0
 _AHEAD = 256
 _VERSION = "kinetrace:__version__"
 
+_SAME_FILES = "workers need the same files at the same paths"
+
+
+class DaskClient(Protocol):
+    @property
+    def scheduler(self) -> Any: ...
+
+
+ClusterSetting = str | DaskClient | None
+"""A scheduler's address, a `distributed.Client`, or None for this machine alone."""
+
+
+def check_cluster(cluster: ClusterSetting) -> None:
+    """Raise now unless the scheduler answers, and has workers with this version of kinetrace."""
+    if cluster is not None:
+        list(map_on_cluster([], cluster))
+
+
+def map_on_cluster(tasks: Sequence[Task], cluster: str | DaskClient) -> Generator[Outcome]:
+    """Yield each task's outcome, in order. Every task must have its key."""
+    if find_spec("distributed") is None:
+        raise MissingExtraError("a cluster needs Dask: pip install 'kinetrace[cluster]'")
+    with closing(Session(cluster)) as session:
+        session.check()
+        yield from session.map(tasks)
+
+
+def address_of(cluster: ClusterSetting) -> ClusterSetting:
+    """The same in a form that can be pickled. A client that has been closed gives None."""
+    if cluster is None or not hasattr(cluster, "scheduler"):
+        return cluster
+    return getattr(cluster.scheduler, "address", None)
+
 
 class Session:
     """One batch on a cluster. A client that was handed in is left open."""
 
     def __init__(self, cluster: Any) -> None:
+        from distributed import Client
+
         self._own = not isinstance(cluster, Client)
         self._client: Any = _connect(cluster) if self._own else cluster
         self._name = cluster if self._own else address_of(self._client) or "Dask"
@@ -69,7 +106,7 @@ class Session:
             if isinstance(version, ImportError | AttributeError):
                 raise ClusterError(f"{self._name}: {where} cannot import kinetrace: {version}")
             if not isinstance(version, OSError):  # It has just died, which costs no clip.
-                check_version(f"{self._name}: {where}", version, __version__)
+                _check_version(f"{self._name}: {where}", version, __version__)
 
     def map(self, tasks: Sequence[Task]) -> Generator[Outcome]:
         """Yield each task's outcome, in order.
@@ -83,9 +120,9 @@ class Session:
         sent, alone, self._seen = 0, None, time.monotonic()
 
         def submit(index: int, attempt: int) -> None:
-            errand = Errand(tasks[index], folder, __version__, batch)
+            remote = RemoteTask(tasks[index], folder, __version__, batch)
             key = f"kinetrace-{batch}-{attempt}-{index}"
-            self._running[self._client.submit(Errand.run, errand, key=key)] = index
+            self._running[self._client.submit(RemoteTask.run, remote, key=key)] = index
 
         for wanted in range(len(tasks)):
             while wanted not in done:
@@ -110,6 +147,8 @@ class Session:
 
     def _finished(self, tasks: Sequence[Task]) -> Iterator[tuple[int, Outcome | None]]:
         """Those that are ready. None stands for a task under which its workers died."""
+        from distributed import KilledWorker
+
         finished = [future for future in self._running if future.done()]
         if not finished:  # Dask's own `wait` works only with the process's default client.
             time.sleep(0.005)
@@ -158,6 +197,8 @@ class Session:
 
 
 def _connect(address: object) -> Any:
+    from distributed import Client
+
     if not isinstance(address, str) or not address.strip():
         raise InputError(f"cluster must be a scheduler's address or a Client, not {address!r}")
     try:
@@ -173,6 +214,50 @@ def _connect(address: object) -> Any:
 
 async def _greet(address: str) -> None:
     """A `Client` would wait for ever on a port that accepts and says nothing."""
+    from distributed import Security
+    from distributed.comm.core import connect
+
     security = Security().get_connection_args("client")
     comm = await asyncio.wait_for(connect(address, START_PATIENCE, **security), START_PATIENCE)
     await comm.close()
+
+
+def _check_version(where: str, theirs: object, ours: str) -> None:
+    if theirs != ours:
+        raise ClusterError(f"{where} has kinetrace {theirs}, and needs {ours} like this machine")
+
+
+@dataclass(frozen=True, eq=False)
+class RemoteTask:
+    """A task, with what a worker needs to be sure that it has the caller's file and code.
+
+    Workers use no cache: each result goes back to the caller.
+    """
+
+    task: Task
+    folder: Path
+    """The caller's working directory."""
+    version: str
+    batch: str
+
+    def run(self) -> Outcome:
+        task, where = self.task, f"the worker on {socket.gethostname()}"
+        _check_version(where, __version__, self.version)  # It may have joined since the start.
+        if frames_of(task.video) is not None:
+            return task.run()
+        given = as_clip(task.video)
+        clip = replace(given, path=self.folder / given.path)
+        key = _key_maker(task.extractor, self.batch)(clip)
+        if key != task.key:
+            fault = "has a different file at" if key else "cannot read"
+            return ClusterError(f"{given}: {where} {fault} {clip.path}; {_SAME_FILES}")
+        outcome = replace(task, video=clip).run()
+        if isinstance(outcome, KinetraceError):
+            return type(outcome)(str(outcome).replace(str(clip.path), str(given.path), 1))
+        return outcome
+
+
+@lru_cache(maxsize=8)
+def _key_maker(extractor: Extractor, batch: str) -> KeyMaker:
+    """One a batch, so that a recording is read once for all of its stretches."""
+    return KeyMaker(extractor)
