@@ -7,7 +7,11 @@
 #include <chrono>
 #include <cstdint>
 #include <limits>
+#include <memory>
+#include <mutex>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "core/error.hpp"
 #include "core/parallel.hpp"
@@ -66,6 +70,15 @@ Video<T> as_video(const py::array& array) {
           stride_of<T>(array, 1)};
 }
 
+// An array of T that takes over the vector's memory.
+template <class T, class Value>
+py::array as_array(std::vector<Value> values, const std::vector<py::ssize_t>& shape) {
+  using Values = std::vector<Value>;
+  auto held = std::make_unique<Values>(std::move(values));
+  const py::capsule owner(held.get(), [](void* vector) { delete static_cast<Values*>(vector); });
+  return py::array_t<T>(shape, reinterpret_cast<const T*>(held.release()->data()), owner);
+}
+
 // Calls body(run) without the GIL. Polling `run` raises KeyboardInterrupt after Ctrl-C.
 template <class Body>
 auto without_gil(int threads, const Body& body) {
@@ -79,5 +92,24 @@ auto without_gil(int threads, const Body& body) {
   const py::gil_scoped_release released;
   return body(run);
 }
+
+// An object that is worked on without the GIL, by one Python thread at a time.
+template <class T>
+class Locked {
+ public:
+  explicit Locked(const auto&... arguments) : object_(arguments...) {}
+
+  // Calls body(object, run).
+  auto call(const auto& body, int threads = 1) {
+    return without_gil(threads, [&](const Run& run) {
+      const std::lock_guard lock(mutex_);
+      return body(object_, run);
+    });
+  }
+
+ private:
+  std::mutex mutex_;
+  T object_;
+};
 
 }  // namespace kinetrace::bindings

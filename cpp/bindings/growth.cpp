@@ -6,7 +6,6 @@
 
 #include "bindings/arrays.hpp"
 #include "motion/background.hpp"
-#include "motion/exposure.hpp"
 
 namespace kinetrace::bindings {
 namespace {
@@ -31,19 +30,6 @@ void tally(const std::vector<py::array>& frames, const py::array& floor, uint8_t
   const auto from = as_plane<const uint8_t>(floor);
   const auto to = as_video<std::uint32_t>(below);
   without_gil(threads, [&](const Run& run) { motion::tally(run, samples, from, spacing, to); });
-}
-
-bool match_exposure(const py::array& video, const py::array& background) {
-  const auto frames = as_video<uint8_t>(video);
-  const auto behind = as_plane<const uint8_t>(background);
-  return without_gil(1, [&](const Run& run) {
-    bool changed = false;
-    for (std::ptrdiff_t t = 0; t < frames.frames; ++t) {
-      changed |= motion::match_exposure(frames.frame(t), behind);
-      run.poll();
-    }
-    return changed;
-  });
 }
 
 void foreground(const py::array& video, const py::array& background, float threshold, float alpha,
@@ -81,7 +67,6 @@ void bind_growth(py::module_& module) {
   module.attr("MAX_SAMPLES") = kernels::kMaxSamples;
   module.def("median", &median);
   module.def("tally", &tally);
-  module.def("match_exposure", &match_exposure);
   module.def("foreground", &foreground);
   module.def("growth_patterns", &growth_patterns);
   module.def("growth", &growth);

@@ -10,9 +10,8 @@ namespace py = pybind11;
 
 namespace kinetrace::bindings {
 
-void bind_change(py::module_& module);
 void bind_describe(py::module_& module);
-void bind_figure(py::module_& module);
+void bind_meter(py::module_& module);
 void bind_search(py::module_& module);
 void bind_stored(py::module_& module);
 void bind_grey(py::module_& module);
@@ -40,9 +39,8 @@ PYBIND11_MODULE(_core, module) {
   module.def("cpu_target", &kernels::active_target);
   module.def("set_cpu_target", &kernels::select_target);
 
-  bindings::bind_change(module);
   bindings::bind_describe(module);
-  bindings::bind_figure(module);
+  bindings::bind_meter(module);
   bindings::bind_search(module);
   bindings::bind_stored(module);
   bindings::bind_grey(module);

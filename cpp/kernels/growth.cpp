@@ -102,4 +102,19 @@ void growth(const uint8_t* before, const uint8_t* after, uint8_t* __restrict gro
   for (ptrdiff_t i = 0; i < count; ++i) grown[i] = (after[i] != 0) & (before[i] == 0);
 }
 
+ptrdiff_t count_changed(const uint8_t* before, const uint8_t* after, ptrdiff_t count,
+                        uint8_t levels) {
+  ptrdiff_t total = 0, x = 0;
+  while (x + kLanes <= count) {
+    U8 counts{};
+    for (int n = 0; n < 255 && x + kLanes <= count; ++n, x += kLanes) {
+      const U8 a = load<U8>(before + x), b = load<U8>(after + x);
+      counts -= U8((a > b ? a : b) - (a > b ? b : a) > levels);
+    }
+    for (int i = 0; i < kLanes; ++i) total += counts[i];
+  }
+  for (; x < count; ++x) total += __builtin_abs(before[x] - after[x]) > levels;
+  return total;
+}
+
 }  // namespace kinetrace::kernels::KINETRACE_TARGET

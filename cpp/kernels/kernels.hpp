@@ -54,6 +54,9 @@ struct Table {
   // 1 where `after` is not zero and `before` is.
   void (*growth)(const std::uint8_t* before, const std::uint8_t* after, std::uint8_t* grown,
                  std::ptrdiff_t count);
+  // How many pixels differ by more than `levels`.
+  std::ptrdiff_t (*count_changed)(const std::uint8_t* before, const std::uint8_t* after,
+                                  std::ptrdiff_t count, std::uint8_t levels);
 
   // `count` pixels of a half-size picture, from rows -1 to 2 and columns -1 to 2 * count of `from`,
   // weighted 1, 3, 3, 1 both ways. `sums` is room for 2 * count + 2 values.

@@ -10,6 +10,7 @@ extern const Table table = {
     .foreground = foreground,
     .growth_patterns = growth_patterns,
     .growth = growth,
+    .count_changed = count_changed,
     .halve_row = halve_row,
     .match_blocks = match_blocks,
     .smooth_flow = smooth_flow,

@@ -16,6 +16,7 @@ KINETRACE_KERNEL(tally);
 KINETRACE_KERNEL(foreground);
 KINETRACE_KERNEL(growth_patterns);
 KINETRACE_KERNEL(growth);
+KINETRACE_KERNEL(count_changed);
 KINETRACE_KERNEL(halve_row);
 KINETRACE_KERNEL(match_blocks);
 KINETRACE_KERNEL(smooth_flow);

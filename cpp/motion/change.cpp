@@ -6,6 +6,8 @@
 
 #include "core/blocks.hpp"
 #include "core/error.hpp"
+#include "kernels/kernels.hpp"
+#include "motion/spans.hpp"
 
 namespace kinetrace::motion {
 namespace {
@@ -99,6 +101,21 @@ float moved_change(const Cells& before, const Cells& after, int top, int left, f
 }
 
 }  // namespace
+
+double changed_share(Plane<const std::uint8_t> before, Plane<const std::uint8_t> after,
+                     std::uint8_t levels) {
+  const std::ptrdiff_t pixels =
+      std::max<std::ptrdiff_t>(1, std::ptrdiff_t{after.height} * after.width);
+  Spans spans(after.height, after.width, pixels);
+  spans.admit(before);
+  spans.admit(after);
+  std::ptrdiff_t changed = 0;
+  for (std::ptrdiff_t i = 0; i < spans.size(); ++i) {
+    const Span span = spans[i];
+    changed += kernels::active().count_changed(span.in(before), span.in(after), span.count, levels);
+  }
+  return static_cast<double>(changed) / pixels;
+}
 
 void block_changes(Plane<const std::uint8_t> before, Plane<const std::uint8_t> after,
                    const describe::Camera& camera, Plane<float> out) {

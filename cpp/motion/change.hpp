@@ -1,4 +1,4 @@
-// How much each block of a picture has changed, other than by the light.
+// How much a picture has changed.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +7,10 @@
 #include "describe/camera.hpp"
 
 namespace kinetrace::motion {
+
+// The share of the pixels that differ by more than `levels`.
+double changed_share(Plane<const std::uint8_t> before, Plane<const std::uint8_t> after,
+                     std::uint8_t levels);
 
 // For a block that is flat in both pictures, or that the camera brought into view.
 constexpr float kUnscored = -1;

@@ -32,15 +32,12 @@ struct Sample {
 };
 using Samples = std::vector<Sample>;
 
-// frame = gain * background + offset
-struct Exposure {
-  float gain, offset;
+float change(Exposure e, Sample s) {
+  return std::abs(e.gain * s.background + e.offset - s.background);
+}
+float error(Exposure e, Sample s) { return std::abs(e.gain * s.background + e.offset - s.frame); }
 
-  float change(Sample s) const { return std::abs(gain * s.background + offset - s.background); }
-  float error(Sample s) const { return std::abs(gain * s.background + offset - s.frame); }
-};
-
-Samples sample(Plane<std::uint8_t> frame, Plane<const std::uint8_t> background) {
+Samples sample(Plane<const std::uint8_t> frame, Plane<const std::uint8_t> background) {
   Samples samples;
   if (std::min(frame.height, frame.width) < kPatch) return samples;
   samples.reserve(kGrid * kGrid);
@@ -70,17 +67,17 @@ float median(Samples& samples, const auto& value) {
 
 // Whether at least half of the samples are within `tolerance` of the exposure.
 bool explains(Exposure exposure, const Samples& samples, float tolerance) {
-  const auto agrees = [&](Sample s) { return exposure.error(s) <= tolerance; };
+  const auto agrees = [&](Sample s) { return error(exposure, s) <= tolerance; };
   return 2 * std::ranges::count_if(samples, agrees) >= std::ssize(samples);
 }
 
 // Least squares on the samples that `guess` fits better than most, drawn towards its gain. The sums
 // are exact, so the samples' order does not matter.
 Exposure refit(Exposure guess, Samples& samples) {
-  const float reach = 2 * median(samples, [&](Sample s) { return guess.error(s); });
+  const float reach = 2 * median(samples, [&](Sample s) { return error(guess, s); });
   double count = 0, x = 0, y = 0, xx = 0, xy = 0;
   for (const Sample s : samples) {
-    if (guess.error(s) > reach) continue;
+    if (error(guess, s) > reach) continue;
     count += 1, x += s.background, y += s.frame;
     xx += double{s.background} * s.background, xy += double{s.background} * s.frame;
   }
@@ -89,7 +86,10 @@ Exposure refit(Exposure guess, Samples& samples) {
   return {static_cast<float>(gain), static_cast<float>((y - gain * x) / count)};
 }
 
-void undo(Exposure exposure, Plane<std::uint8_t> frame, Plane<const std::uint8_t> background) {
+}  // namespace
+
+void undo_exposure(Exposure exposure, Plane<std::uint8_t> frame,
+                   Plane<const std::uint8_t> background) {
   std::array<std::uint8_t, 256> levels;
   for (int level = 0; level < 256; ++level) {
     levels[level] = std::clamp((level - exposure.offset) / exposure.gain, 0.0f, 255.0f) + 0.5f;
@@ -107,25 +107,23 @@ void undo(Exposure exposure, Plane<std::uint8_t> frame, Plane<const std::uint8_t
   }
 }
 
-}  // namespace
-
-bool match_exposure(Plane<std::uint8_t> frame, Plane<const std::uint8_t> background) {
+std::optional<Exposure> find_exposure(Plane<const std::uint8_t> frame,
+                                      Plane<const std::uint8_t> background) {
   if (frame.height != background.height || frame.width != background.width) {
     throw InputError("the background does not have the frames' shape");
   }
   Samples samples = sample(frame, background);
   if (std::ssize(samples) < kGrid * kGrid / 8 || explains({1, 0}, samples, kSteady)) {
-    return false;
+    return std::nullopt;
   }
   Exposure exposure{median(samples, [](Sample s) { return s.frame / s.background; }), 0};
   for (int i = 0; i < kRefits; ++i) exposure = refit(exposure, samples);
   const bool plausible = exposure.gain < kMostGain && exposure.gain > 1 / kMostGain;
-  const auto matters = [&](Sample s) { return exposure.change(s) > kLeastChange; };
+  const auto matters = [&](Sample s) { return change(exposure, s) > kLeastChange; };
   if (!plausible || std::ranges::none_of(samples, matters) ||
       !explains(exposure, samples, kTolerance))
-    return false;
-  undo(exposure, frame, background);
-  return true;
+    return std::nullopt;
+  return exposure;
 }
 
 }  // namespace kinetrace::motion

@@ -2,13 +2,24 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "core/view.hpp"
 
 namespace kinetrace::motion {
 
-// If most of `frame` is `background` with one other gain and offset, takes those out of it and
-// returns true. A frame that is lit as the background is, or shows another view, is left as it is.
-bool match_exposure(Plane<std::uint8_t> frame, Plane<const std::uint8_t> background);
+// frame = gain * background + offset
+struct Exposure {
+  float gain, offset;
+};
+
+// The exposure, if most of `frame` is `background` with one other gain and offset. A frame that is
+// lit as the background is, or shows another view, has none.
+std::optional<Exposure> find_exposure(Plane<const std::uint8_t> frame,
+                                      Plane<const std::uint8_t> background);
+
+// Brings the frame to the exposure of the background that `exposure` was found against.
+void undo_exposure(Exposure exposure, Plane<std::uint8_t> frame,
+                   Plane<const std::uint8_t> background);
 
 }  // namespace kinetrace::motion

@@ -20,6 +20,9 @@ struct Settings {
 constexpr Settings kSettings[] = {
     {1.0f, 0, 3, 24, true}, {0.5f, 0, 4, 7, true}, {0.25f, 6, 8, 7, true}, {0.25f, 4, 8, 7, false}};
 
+// Adding and taking away 1.5 * 2^23 units rounds to a whole unit, and leaves no negative zero.
+constexpr float kWhole = 12582912.0f;
+
 enum Planes {
   kUsed,
   kZero,
@@ -98,9 +101,24 @@ void LevelSearch::clear() {
   for (const int index : {kFlowX, kFlowY}) std::fill_n(plane(index), grid_.rows * grid_.pitch, 0.f);
 }
 
+void LevelSearch::save(std::vector<std::int16_t>& saved) {
+  const int count = grid_.rows * grid_.pitch;
+  for (const int index : {kFlowX, kFlowY}) {
+    saved.resize(saved.size() + count);
+    std::transform(plane(index), plane(index) + count, saved.end() - count,
+                   [](float value) { return static_cast<int>(value + kWhole - kWhole); });
+  }
+}
+
+const std::int16_t* LevelSearch::restore(const std::int16_t* saved) {
+  const int count = grid_.rows * grid_.pitch;
+  std::copy_n(saved, count, plane(kFlowX));
+  std::copy_n(saved + count, count, plane(kFlowY));
+  return saved + 2 * count;
+}
+
 void LevelSearch::write(Plane<float> out) {
-  // Adding and taking away 1.5 * 2^23 units rounds to a whole unit, and leaves no negative zero.
-  constexpr float kShift = 12582912.0f / 32;
+  constexpr float kShift = kWhole / 32;
   for (int row = 0; row < grid_.rows; ++row) {
     const float *x = plane(kFlowX) + row * grid_.pitch, *y = plane(kFlowY) + row * grid_.pitch;
     float* pairs = out.row(row);

@@ -22,6 +22,10 @@ class LevelSearch {
   void clear();
   // Writes the result as rows of (dx, dy) pairs, rounded to 1/32 pixel.
   void write(Plane<float> out);
+  // Appends the result in whole pixels, which is all that the next frame reads of it.
+  void save(std::vector<std::int16_t>& saved);
+  // Takes back what `save` appended, and returns its end.
+  const std::int16_t* restore(const std::int16_t* saved);
 
  private:
   float* plane(int index) { return floats_.data() + index * cells_ + grid_.pitch; }

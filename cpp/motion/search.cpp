@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <span>
 #include <thread>
 #include <utility>
 
@@ -84,6 +85,27 @@ void MotionSearch::push(const Run& run, Video<const std::uint8_t> frames, Video<
   });
   std::swap(slots_[0], slots_[frames.frames % slots_.size()]);
   started_ = continues || frames.frames > 0;
+}
+
+Image<float> MotionSearch::step(Plane<const std::uint8_t> frame) {
+  Image<float> out(count_blocks(height_), 2 * count_blocks(width_));
+  push({}, {frame.data, 1, frame.height, frame.width, 0, frame.stride},
+       {out.values.data(), 1, out.height, out.width, 0, out.width});
+  return out;
+}
+
+Hints MotionSearch::hints() const {
+  Hints hints;
+  for (LevelSearch& level : std::span(slots_.at(0)->levels).subspan(1)) level.save(hints);
+  return hints;
+}
+
+void MotionSearch::resume(Plane<const std::uint8_t> frame, const Hints& hints) {
+  started_ = false;
+  step(frame);
+  if (hints.empty()) return;
+  const std::int16_t* next = hints.data();
+  for (LevelSearch& level : std::span(slots_[0]->levels).subspan(1)) next = level.restore(next);
 }
 
 }  // namespace kinetrace::motion

@@ -5,10 +5,14 @@
 #include <memory>
 #include <vector>
 
+#include "core/image.hpp"
 #include "core/parallel.hpp"
-#include "core/view.hpp"
 
 namespace kinetrace::motion {
+
+// All that the search carries from one frame to the next, beside the picture: the whole-pixel
+// vectors of the coarser levels. A video's first frame leaves none.
+using Hints = std::vector<std::int16_t>;
 
 // Takes a video in pieces of any length. The vectors do not depend on how it is cut, on the number
 // of threads or on the CPU target. One call at a time.
@@ -20,6 +24,13 @@ class MotionSearch {
   // out[t] has a row of (dx, dy) pairs for each row of blocks. The video's first frame gives zeros.
   // After an exception, the search carries on as if a new video began.
   void push(const Run& run, Video<const std::uint8_t> frames, Video<float> out);
+  // The same for one frame.
+  Image<float> step(Plane<const std::uint8_t> frame);
+
+  // What the latest frame left. There must be one.
+  Hints hints() const;
+  // Carries on as if the latest frame were `frame`, and had left `hints`.
+  void resume(Plane<const std::uint8_t> frame, const Hints& hints);
 
  private:
   struct Slot;

@@ -1,7 +1,7 @@
 # Each program checks every CPU target that the machine runs against plain loops.
-foreach(name grey background describe dispatch exposure growth parallel search)
+foreach(name grey background describe dispatch exposure growth meter parallel search templates)
   add_executable(test_${name} test_${name}.cpp)
-  target_link_libraries(test_${name} PRIVATE kinetrace_describe kinetrace_motion)
+  target_link_libraries(test_${name} PRIVATE kinetrace_meter)
   add_test(NAME ${name} COMMAND test_${name})
 endforeach()
 

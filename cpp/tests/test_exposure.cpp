@@ -11,6 +11,14 @@ using std::uint8_t;
 
 namespace {
 
+// Whether the frame had another exposure, which is then undone.
+bool match_exposure(const Frames<uint8_t>& frame, const Frames<uint8_t>& background) {
+  const auto behind = background.read(0, 1).frame(0);
+  const auto exposure = motion::find_exposure(frame.read(0, 1).frame(0), behind);
+  if (exposure) motion::undo_exposure(*exposure, frame.plane(), behind);
+  return exposure.has_value();
+}
+
 // The frame is the background at another exposure, but for a dark figure in its top rows.
 void check_restored(float gain, float offset, Layout layout) {
   constexpr int kHeight = 61, kWidth = 83, kFigureRows = 12, kFigure = 60;
@@ -23,7 +31,7 @@ void check_restored(float gain, float offset, Layout layout) {
     }
   }
   const bool differs = gain != 1 || offset != 0;
-  CHECK(motion::match_exposure(frame.plane(), background.read(0, 1).frame(0)) == differs);
+  CHECK(match_exposure(frame, background) == differs);
   for (int y = 0; y < kHeight; ++y) {
     for (int x = 0; x < kWidth; ++x) CHECK(std::abs(frame(0, y, x) - truth(y, x)) <= 8);
   }
@@ -40,11 +48,10 @@ int main() {
     for (const int side : {1, 3, 4, 5, 40}) {
       const Frames<uint8_t> frame(1, side, 9, layout, 120, 120), flat(1, side, 9, layout, 100, 100);
       const bool measurable = side >= 4;
-      CHECK(motion::match_exposure(frame.plane(), flat.read(0, 1).frame(0)) == measurable);
+      CHECK(match_exposure(frame, flat) == measurable);
       CHECK(frame(0, side - 1, 8) == (measurable ? 100 : 120));
     }
   }
   const Frames<uint8_t> small(1, 8, 8, Layout::packed), large(1, 8, 9, Layout::packed);
-  CHECK(throws<InputError>(
-      [&] { motion::match_exposure(small.plane(), large.read(0, 1).frame(0)); }));
+  CHECK(throws<InputError>([&] { match_exposure(small, large); }));
 }

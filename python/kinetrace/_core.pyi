@@ -1,6 +1,6 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum
-from typing import TypedDict, type_check_only
+from typing import Any, TypedDict, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,13 +8,6 @@ from numpy.typing import NDArray
 def cpu_targets() -> list[str]: ...
 def cpu_target() -> str: ...
 def set_cpu_target(name: str, /) -> None: ...
-
-# Masks are (T, H, W) of 0 and 1. A figure is (area, x, left, right, top, bottom), and a square is
-# (x, y, side).
-def locate_figures(masks: NDArray[np.uint8], /) -> NDArray[np.float32]: ...
-def sample_squares(
-    masks: NDArray[np.uint8], squares: NDArray[np.float32], cells: int, /
-) -> NDArray[np.float32]: ...
 
 # `rgb` is (H, 3 * W) and `out` is (H, W). Input and output must not overlap.
 def rgb_to_grey(rgb: NDArray[np.uint8], out: NDArray[np.uint8], /) -> None: ...
@@ -55,9 +48,6 @@ def growth_patterns(
 def growth(
     before: NDArray[np.uint8], after: NDArray[np.uint8], out: NDArray[np.uint8], threads: int, /
 ) -> None: ...
-
-# See cpp/motion/exposure.hpp. It writes over the frames, and tells whether any of them changed.
-def match_exposure(video: NDArray[np.uint8], background: NDArray[np.uint8], /) -> bool: ...
 
 # One frame of CodingFeatures. At run time it is a plain dict.
 @type_check_only
@@ -126,6 +116,58 @@ def block_changes(
     out: NDArray[np.float32],
     /,
 ) -> None: ...
+def changed_share(before: NDArray[np.uint8], after: NDArray[np.uint8], levels: int, /) -> float: ...
+
+# See cpp/meter/movement.hpp.
+LOOK_INTERVAL: float
+LONGEST_REPEAT: float
+
+class Watcher:
+    def __init__(self, first: NDArray[np.uint8], /) -> None: ...
+    def look(self, frame: NDArray[np.uint8], /) -> float: ...
+    @property
+    def changes(self) -> NDArray[np.float32]: ...
+
+class SlowPictures:
+    def settled(self, now: float, /) -> float: ...
+    # A movement is (start, end, share).
+    def look(
+        self, time: float, changes: NDArray[np.float32], /
+    ) -> tuple[float, float, float] | None: ...
+
+class ClipWatcher:
+    def push(self, frame: NDArray[np.uint8], time: float, /) -> bool: ...
+    def finish(self, last: NDArray[np.uint8], time: float, /) -> bool: ...
+
+# See cpp/meter/meter.hpp.
+class Meter:
+    def push(self, frame: NDArray[np.uint8], time: float, /) -> None: ...
+    def forget(self, before: float, /) -> None: ...
+    # Gives `kept`, the times of the frames that are not repeats, and those of these that `names`
+    # has: frame_size, frames, background, packed_masks, packed_patterns, templates, moves, vectors,
+    # and with the vectors, camera and edges. With a `side`, patterns are shrunk to that square.
+    def window(
+        self,
+        start: float,
+        end: float,
+        names: Sequence[str],
+        threshold: float,
+        alpha: float,
+        side: int | None,
+        draw: Callable[[int], Sequence[int]],
+        /,
+    ) -> dict[str, NDArray[Any]]: ...
+    @property
+    def searches(self) -> int: ...
+
+def brief_repeats(motion: Sequence[float], /) -> list[bool]: ...
+
+# See cpp/describe/templates.hpp. Masks are (T, H, W) of 0 and 1.
+TEMPLATE_CELLS: int
+
+def person_templates(
+    masks: NDArray[np.uint8], times: Sequence[float], /
+) -> NDArray[np.float32]: ...
 
 # See cpp/motion/stored.hpp. `parts` is (N, 7), and a field is (rows, 2 * columns).
 def stored_motion(

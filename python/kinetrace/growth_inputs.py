@@ -81,7 +81,7 @@ def sample_frames(video: VideoLike, samples: int, seed: int) -> list[NDArray[np.
     if (source := frames_of(video)) is not None:
         check_video(source)
         check_length(source[:samples], source.shape[1] * source.shape[2], advice)
-        return list(_as_grey(source, _lowest_keys(random, len(source), samples)))
+        return list(_as_grey(source, lowest_keys(random, len(source), samples)))
     frames = grey_frames(video)
     first = next(frames)
     frames = itertools.chain([first], frames)
@@ -91,7 +91,7 @@ def sample_frames(video: VideoLike, samples: int, seed: int) -> list[NDArray[np.
     return [frame for _, _, frame in heapq.nsmallest(samples, keyed)]
 
 
-def _lowest_keys(random: np.random.Generator, count: int, samples: int) -> list[int]:
+def lowest_keys(random: np.random.Generator, count: int, samples: int) -> list[int]:
     """Which of `count` random keys are the lowest, in memory that does not grow with `count`."""
     keys, places = np.empty(0), np.empty(0, np.intp)
     for start in range(0, count, _KEYS_AT_ONCE):

@@ -12,7 +12,7 @@ from kinetrace import _core
 from kinetrace._core import Source
 from kinetrace.features.tubes import Layout, describe_tubes
 from kinetrace.measures.motion import MotionMeter
-from kinetrace.motion.movement import block_changes
+from kinetrace.motion.movement import Watcher
 
 MODELS = Path(__file__).parents[1] / "models"
 CLIP = MODELS / "run.mp4"
@@ -45,8 +45,10 @@ def core_results(frames):
     yield "tubes", *tubes.descriptors
     mixture = np.random.default_rng(0).integers(-9, 9, (2 * 16 + 1, 32)).astype(np.float32)
     yield "pooling", _core.pool(tubes.descriptors[0][:, :16], mixture)
-    camera = arrays["camera"][0].tolist()
-    yield "block changes", block_changes(*frames[:2]), block_changes(*frames[:2], camera)
+    watcher, steadied = Watcher(frames[0]), np.empty(arrays["edges"][0, :, ::4].shape, np.float32)
+    watcher.look(frames[1])
+    _core.block_changes(*frames[:2], arrays["camera"][0].tolist(), steadied)
+    yield "block changes", watcher.changes, steadied
 
 
 def digest(arrays):

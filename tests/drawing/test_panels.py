@@ -14,10 +14,10 @@ from kinetrace.drawing.stretches import WorkingVideo, choose_moments
 from kinetrace.features import HevcVariables, MotionFeatures
 from kinetrace.hevc import EncoderSettings
 from kinetrace.hevc.encode import encode_frames
-from kinetrace.measures.masks import into_foreground
 from kinetrace.synthetic import render_clip
 from kinetrace.video import iter_timed_frames
 from support.clips import moving_pattern, write_clip
+from support.measures import pushed
 
 SMALL = {"size": 32}
 
@@ -63,9 +63,7 @@ def test_the_mask_and_the_growth_are_the_models_when_the_exposure_changes():
     video = (steady * np.linspace(0.6, 1, 20)[:, None, None]).astype(np.uint8)
     meter = WorkingVideo(video, {"size": None}, vectors=False).meter
     masks, figure = drawn(video, "mask", MASK_COLOR), kt.foreground(steady)
-    np.testing.assert_array_equal(
-        masks, into_foreground(video.copy(), meter.threshold, meter.alpha)
-    )
+    np.testing.assert_array_equal(masks, pushed(meter, video).layers().masks)
     assert (kt.foreground(video) != figure).sum() > figure.sum() > 3 * (masks != figure).sum()
     patterns = np.unpackbits(meter(video)["packed_patterns"], axis=-1)
     np.testing.assert_array_equal(drawn(video, "growth", GROWTH_COLOR)[1:], patterns)

@@ -3,18 +3,14 @@
 import gc
 import pickle
 import tempfile
-import tracemalloc
 
 import numpy as np
 import pytest
 
-import kinetrace
 from kinetrace import OutputError, Recognizer, VideoError, evaluate
 from kinetrace.extraction import batch
 from kinetrace.measures import base
 from kinetrace.measures.growth import GrowthMeter
-from kinetrace.measures.motion import MotionMeter
-from kinetrace.measures.templates import person_templates
 from support.clips import moving_pattern, write_clip
 
 SMALL = {"size": 64}
@@ -75,30 +71,6 @@ def test_a_second_evaluation_decodes_nothing(collection, opened, monkeypatch, me
     opened.clear()
     assert evaluate(collection, model, folds=2).predictions == cold.predictions
     assert opened == []
-
-
-@pytest.mark.parametrize("count", [2, 33, 34, 70])
-def test_growth_found_a_few_frames_at_a_time_equals_the_reference(count):
-    frames = moving_pattern(count)
-    arrays = GrowthMeter(None, None, 20, 0.05)(frames)
-    np.testing.assert_array_equal(frames, moving_pattern(count))
-    masks = kinetrace.reference.foreground(frames, threshold=20, alpha=0.05)
-    patterns = kinetrace.reference.growth(masks)
-    np.testing.assert_array_equal(arrays["packed_patterns"], np.packbits(patterns, axis=-1))
-    templates = person_templates(masks, patterns, np.arange(count) / 25)
-    np.testing.assert_array_equal(arrays["templates"], templates)
-
-
-@pytest.mark.parametrize("kind", [GrowthMeter, MotionMeter])
-def test_extraction_holds_the_frames_once(kind, resizing_is_traced):
-    frames = np.tile(moving_pattern(30, 240, 320), (10, 1, 1))
-    tracemalloc.start()
-    try:
-        kind(None, None, 20, 0.05)(frames)
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    assert frames.nbytes < peak < 1.6 * frames.nbytes
 
 
 def test_a_clip_over_the_limit_is_refused_at_its_start(tmp_path, monkeypatch):

@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 
@@ -11,7 +9,7 @@ from kinetrace.features import GrowthTemplates, HevcVariables, row_features
 from kinetrace.features.coding import project_phases
 from kinetrace.features.transformers import transformer_for
 from kinetrace.measures.base import thin_out, working_shape
-from kinetrace.measures.templates import TEMPLATE_NAMES, mirror_templates, person_templates
+from kinetrace.measures.growth import TEMPLATE_NAMES, mirror_templates
 from kinetrace.synthetic import render_clip
 from kinetrace.video import write_video
 
@@ -66,24 +64,6 @@ def test_still_blocks_have_one_phase_whatever_the_sign_of_zero():
     assert not project_phases(vectors).any()
 
 
-@given(st.integers(0, 2**32), st.integers(-20, 40), st.integers(-20, 40), st.integers(1, 60))
-def test_sampled_squares_are_area_means(seed, left, top, side):
-    mask = np.random.default_rng(seed).integers(0, 2, (1, 23, 31), np.uint8)
-    window = np.pad(mask[0], 100)[100 + top :, 100 + left :][:side, :side]
-    expected = window.repeat(4, 0).repeat(4, 1).reshape(4, side, 4, side).mean(axis=(1, 3))
-    square = np.array([[left + side / 2, top + side / 2, side]], np.float32)
-    np.testing.assert_allclose(_core.sample_squares(mask, square, 4)[0], expected, atol=1e-4)
-
-
-def test_a_figure_is_found_among_specks():
-    masks = np.zeros((2, 60, 80), np.uint8)
-    masks[:, ::3, ::3] = 1
-    masks[0, 9:49, 30:40] = 1
-    figure, nobody = _core.locate_figures(masks)
-    np.testing.assert_allclose(figure[1:], [35, 30, 40, 9, 49], atol=1.5)
-    assert not nobody.any()
-
-
 def sliding_shape(scale, top):
     masks = np.zeros((20, 200, 300), bool)
     for t, mask in enumerate(masks):
@@ -94,7 +74,7 @@ def sliding_shape(scale, top):
 
 
 def templates(masks):
-    return person_templates(masks, kinetrace.growth(masks), np.arange(len(masks)) / 25)
+    return _core.person_templates(masks.view(np.uint8), np.arange(len(masks)) / 25)
 
 
 def test_templates_ignore_place_and_scale_and_heading():

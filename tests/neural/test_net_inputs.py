@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import kinetrace
 from kinetrace import InputError, Recognizer, VideoError
 from kinetrace.features.sequences import GrowthSequence, PhaseSequence, RgbSequence
-from kinetrace.measures.sequences import shrink_masks
+from kinetrace.measures.growth import GrowthFramesMeter
 from kinetrace.neural.architectures.convlstm import Recurrence
 from kinetrace.neural.windows import covering_windows, training_window
 from kinetrace.video import write_video
@@ -28,9 +28,10 @@ def clips(features, videos):
 @given(st.integers(1, 300), st.integers(1, 300), st.data())
 def test_one_pixel_survives_shrinking_in_its_place(height, width, data):
     y, x = (data.draw(st.integers(0, size - 1)) for size in (height, width))
-    mask = np.zeros((1, height, width), bool)
-    mask[0, y, x] = True
-    _, rows, columns = shrink_masks(mask, 64).nonzero()
+    frames = np.zeros((2, height, width), np.uint8)
+    frames[1, y, x] = 255
+    packed = GrowthFramesMeter(None, None, 30, 0, 64)(frames)["packed_patterns"]
+    _, rows, columns = np.unpackbits(packed, axis=-1).nonzero()
     assert len(rows)
     for cells, pixel, size in ((rows, y, height), (columns, x, width)):
         assert np.abs((cells + 0.5) / 64 - (pixel + 0.5) / size).max() <= 1 / 64 + 1 / size

@@ -5,7 +5,8 @@ import pytest
 
 import kinetrace
 from kinetrace import Recognizer, scan
-from kinetrace.measures.masks import into_foreground, steady_exposure
+from kinetrace.measures.growth import GrowthMeter
+from support.measures import pushed
 from support.scenes import FPS, Scene, texture
 
 # Each gives the gain and the offset at some times, in seconds.
@@ -22,6 +23,10 @@ def swung(frames, swing):
     return (frames * gain + offset).round().clip(0, 255).astype(np.uint8)
 
 
+def layers(frames):
+    return pushed(GrowthMeter(None, None, 30, 0.001), frames).layers()
+
+
 def bright_room(seed):
     """A dark box before a wall that a higher exposure clips."""
     scene = Scene(seed, side=18 + seed % 6)
@@ -35,9 +40,7 @@ def test_the_foreground_is_that_of_steady_light(swing):
     frames = bright_room(0).act("slide", 2).frames()
     expected = kinetrace.foreground(frames)
     assert (kinetrace.foreground(swung(frames, swing)) != expected).sum() > expected.sum()
-    assert (
-        into_foreground(swung(frames, swing), 30, 0.001) != expected
-    ).sum() < expected.sum() / 10
+    assert (layers(swung(frames, swing)).masks != expected).sum() < expected.sum() / 10
 
 
 def test_what_is_no_change_of_exposure_is_left_as_it_is():
@@ -48,10 +51,9 @@ def test_what_is_no_change_of_exposure_is_left_as_it_is():
     covered = steady.copy()
     covered[3, :, :120] = 220
     for frames in (steady, panning, covered, steady[:, :3], steady[:, :, :1], 0 * steady):
-        steadied = frames.copy()
-        background = steady_exposure(steadied)
-        np.testing.assert_array_equal(steadied, frames)
-        np.testing.assert_array_equal(background, kinetrace.median_background(frames))
+        seen = layers(frames)
+        np.testing.assert_array_equal(seen.frames, frames)
+        np.testing.assert_array_equal(seen.background, kinetrace.median_background(frames))
 
 
 @pytest.fixture(scope="module", params=["motion", "growth"])

@@ -8,9 +8,9 @@ import pytest
 
 from kinetrace import DtypeError, InputError, Recognizer, scan
 from kinetrace.features.coding import CodingMeter
-from kinetrace.measures.growth import GrowthMeter
+from kinetrace.measures.growth import GrowthFramesMeter, GrowthMeter
 from kinetrace.measures.motion import MotionMeter
-from kinetrace.measures.sequences import GrowthFramesMeter, RgbFramesMeter
+from kinetrace.measures.sequences import RgbFramesMeter
 from support.scenes import FPS, Scene
 from support.timelines import event_f1
 

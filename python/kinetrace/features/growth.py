@@ -7,8 +7,7 @@ import numpy as np
 from kinetrace.extraction import Needs
 from kinetrace.features.base import Part, Row, RowFeatures
 from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
-from kinetrace.measures.growth import GrowthMeter
-from kinetrace.measures.templates import TEMPLATE_NAMES
+from kinetrace.measures.growth import TEMPLATE_NAMES, GrowthMeter
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.storage import Arrays
 

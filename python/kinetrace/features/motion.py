@@ -16,8 +16,8 @@ from kinetrace.features.base import Part, Row, RowFeatures, Table, map_in_parall
 from kinetrace.features.fisher import HALF_SHAPE, Vocabulary
 from kinetrace.features.tubes import Layout, describe_tubes
 from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
+from kinetrace.measures.growth import TEMPLATE_NAMES, mirror_templates
 from kinetrace.measures.motion import MotionMeter
-from kinetrace.measures.templates import TEMPLATE_NAMES, mirror_templates
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.storage import Arrays, nested, within
 

@@ -17,7 +17,8 @@ from kinetrace.features.base import Features
 from kinetrace.features.coding import CodingSettings
 from kinetrace.hevc import VARIABLE_NAMES
 from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
-from kinetrace.measures.sequences import GrowthFramesMeter, RgbFramesMeter
+from kinetrace.measures.growth import GrowthFramesMeter
+from kinetrace.measures.sequences import RgbFramesMeter
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.neural.recipes import FRAME_NETWORKS, VECTOR_NETWORKS
 from kinetrace.neural.windows import LazyClip

@@ -1,20 +1,34 @@
-"""Growth patterns of a clip, and the templates made from them."""
+"""The foreground of a fixed camera, its Growth patterns, and the templates made from them.
+
+The work is done in cpp/meter, with one call for each frame and one for each window.
+"""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.checks import check_number
-from kinetrace.measures.base import PlainMeter, WorkingSettings
-from kinetrace.measures.masks import into_foreground, map_growth, stack_pictures, steady_exposure
-from kinetrace.measures.templates import person_templates
-from kinetrace.motion.movement import anything_moves
+from kinetrace import _core
+from kinetrace.checks import check_integer, check_number
+from kinetrace.growth_inputs import DEFAULT_SAMPLES, lowest_keys
+from kinetrace.lazy import lazy_property
+from kinetrace.measures.base import Meter, WorkingSettings
+from kinetrace.measures.sequences import SIDES
 from kinetrace.storage import Arrays
-from kinetrace.video.clip import Pixels, TimedFrame
+from kinetrace.video.clip import Pixels
+
+_CELLS = _core.TEMPLATE_CELLS
+_MAPS = ("mask_mean", "mask_std", "growth_mean", "growth_std")
+_MOVES = ("speed", "heading", "velocity_x", "velocity_y", "sway", "bounce")
+TEMPLATE_NAMES = [
+    *(f"{name}[{row},{column}]" for name in _MAPS for row, column in np.ndindex(_CELLS, _CELLS)),
+    *_MOVES,
+]
+"""What each value of `templates` is. cpp/describe/templates.hpp defines them."""
 
 
 @dataclass(frozen=True)
@@ -32,9 +46,12 @@ class Layers:
 
 
 @dataclass(frozen=True)
-class GrowthMeter(WorkingSettings, PlainMeter):
+class GrowthMeter(WorkingSettings, Meter):
+    """For each frame but the first and any repeats, its time and its Growth pattern, packed along
+    the rows. For the whole window, the templates and whether anything moves."""
+
     name = "growth"
-    version = 2
+    version = 3
     outputs: ClassVar[tuple[str, ...]] = (
         "times",
         "frame_size",
@@ -51,20 +68,80 @@ class GrowthMeter(WorkingSettings, PlainMeter):
         check_number("threshold", self.threshold, 0, 255)
         check_number("alpha", self.alpha, 0, 1)
 
+    @lazy_property
+    def _meter(self) -> _core.Meter:
+        return _core.Meter()
+
+    @property
+    def _side(self) -> int | None:
+        """The side of the square that patterns are shrunk to. None keeps the frames' size."""
+        return None
+
+    def push(self, frame: Pixels, time: float) -> None:
+        self._meter.push(np.ascontiguousarray(frame), time)
+
+    def forget(self, before: float) -> None:
+        self._meter.forget(before)
+
+    def window(self, start: float = -math.inf, end: float = math.inf) -> Arrays:
+        arrays = self._measure(start, end, self.outputs)
+        arrays |= {"times": arrays["kept"][1:], "elapsed": np.diff(arrays["kept"])}
+        return {name: arrays[name] for name in self.outputs}
+
     def layers(self, start: float = -math.inf, end: float = math.inf) -> Layers:
         """What the arrays of `window(start, end)` are made from, for drawing."""
-        frames, times = stack_pictures(timed for timed in self._held if start <= timed[0] < end)
-        masks = into_foreground(frames.copy(), self.threshold, self.alpha)
-        return Layers(times, frames, steady_exposure(frames), masks, None)
+        names = ["frames", "background", "packed_masks", *{"vectors"}.intersection(self.outputs)]
+        arrays = self._measure(start, end, names)
+        frames, vectors = arrays["frames"], arrays.get("vectors")
+        masks = np.unpackbits(arrays["packed_masks"], axis=-1, count=frames.shape[2]).view(np.bool_)
+        if vectors is not None:
+            units = np.insert(vectors, 0, 0, axis=0).reshape(len(frames), vectors.shape[1], -1, 2)
+            vectors = np.divide(units, _core.UNITS_PER_PIXEL, dtype=np.float32)
+        return Layers(arrays["kept"], frames, arrays["background"], masks, vectors)
 
-    def measure(self, timed: Iterable[TimedFrame]) -> Arrays:
-        frames, times = stack_pictures(timed)
-        moves = anything_moves(zip(times, frames, strict=True))
-        masks = into_foreground(frames, self.threshold, self.alpha)
-        return {
-            "times": times[1:],
-            "frame_size": np.array(frames.shape[1:]),
-            "packed_patterns": map_growth(masks, lambda run, _: np.packbits(run, axis=-1)),
-            "templates": person_templates(masks, None, times),
-            "moves": np.array(moves),
-        }
+    def _measure(self, start: float, end: float, names: Sequence[str]) -> Arrays:
+        return self._meter.window(start, end, names, self.threshold, self.alpha, self._side, _draw)
+
+
+@dataclass(frozen=True)
+class TemplateMeter(GrowthMeter):
+    """The templates without the patterns, which are hundreds of times larger."""
+
+    name = "templates"
+    outputs = ("templates", "moves")
+
+
+@dataclass(frozen=True)
+class GrowthFramesMeter(GrowthMeter):
+    """Growth patterns as (T, side, side) bits, packed along the rows, for the networks."""
+
+    name = "growth-frames"
+    version = 2
+    outputs = ("packed_patterns",)
+
+    side: int
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_integer("side", self.side, *SIDES)
+
+    @property
+    def _side(self) -> int:
+        return self.side
+
+
+def mirror_templates(templates: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The templates that the clip's mirror image would give."""
+    mirrored = templates.copy()
+    maps, moves = np.split(mirrored, [-len(_MOVES)])
+    heading, velocity_x = _MOVES.index("heading"), _MOVES.index("velocity_x")
+    if not moves[heading]:
+        maps[:] = maps.reshape(-1, _CELLS)[:, ::-1].ravel()
+    moves[[heading, velocity_x]] *= -1
+    return mirrored
+
+
+@lru_cache
+def _draw(count: int) -> list[int]:
+    """Which of `count` frames `median_background` takes by default."""
+    return lowest_keys(np.random.default_rng(0), count, DEFAULT_SAMPLES)

@@ -13,7 +13,6 @@ from kinetrace.growth_inputs import (
     starting_levels,
 )
 from kinetrace.motion.background import median_background
-from kinetrace.motion.buffers import empty_bytes
 from kinetrace.video import VideoLike, load_grey
 from kinetrace.video.clip import frames_of
 from kinetrace.video.tensors import Tensor
@@ -52,7 +51,7 @@ def growth(
     masks = checked_masks(masks)
     pixels = (masks if masks.strides[2] == 1 else np.ascontiguousarray(masks)).view(np.uint8)
     before, after = pixels[:-1:step], pixels[1::step]
-    out = empty_bytes(before.shape)
+    out = np.empty(before.shape, np.uint8)
     _core.growth(before, after, out, threads)
     return out.view(np.bool_)
 
@@ -100,4 +99,4 @@ def _output(
     borrowed = source is not None and np.may_share_memory(source, frames)
     if reuse and not borrowed and frames.flags.c_contiguous:
         return frames[:count]
-    return empty_bytes((count, *frames.shape[1:]))
+    return np.empty((count, *frames.shape[1:]), np.uint8)
