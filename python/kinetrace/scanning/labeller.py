@@ -5,18 +5,16 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.errors import InputError
 from kinetrace.measures.base import MAX_WORKING_BYTES
+from kinetrace.recognizer import Model
 from kinetrace.results import MOVEMENT, UNKNOWN, Event, Prediction, WindowScores
 from kinetrace.scanning.activity import CutDetector, MarkedFrame
-
-if TYPE_CHECKING:
-    from kinetrace.recognizer.model import Model
 
 # A window is this many steps long, and moves on one step at a time.
 _STEPS = 5
@@ -34,7 +32,7 @@ _INSTANT = 1e-6
 class LabelSettings:
     """Checked arguments of `Scanner`, which all subjects share."""
 
-    model: "Model | None"
+    model: Model | None
     window: float
     """Infinite without a model."""
     min_duration: float

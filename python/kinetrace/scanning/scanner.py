@@ -11,6 +11,7 @@ import numpy as np
 from kinetrace.checks import check_number
 from kinetrace.errors import DtypeError, InputError
 from kinetrace.measures.base import DEFAULT_RATE, _gap
+from kinetrace.recognizer import Model
 from kinetrace.results import Event, WindowScores
 from kinetrace.scanning.activity import ActivityDetector, MarkedFrame
 from kinetrace.scanning.labeller import Labeller, LabelSettings
@@ -22,7 +23,6 @@ from kinetrace.video.tensors import Tensor, as_array
 
 if TYPE_CHECKING:
     from kinetrace.recognizer import Recognizer
-    from kinetrace.recognizer.model import Model
 
 ModelLike: TypeAlias = "Recognizer | Model | str | os.PathLike[str] | None"
 
@@ -192,14 +192,13 @@ class Scanner:
         return events
 
 
-def _trained(model: ModelLike) -> "Model":
-    from kinetrace.recognizer import Recognizer
-    from kinetrace.recognizer.model import Model
-
+def _trained(model: ModelLike) -> Model:
     if isinstance(model, str | os.PathLike):
         return Model.load(model)
     if isinstance(model, Model):
         return model
+    from kinetrace.recognizer import Recognizer  # It imports scikit-learn, which is slow.
+
     if not isinstance(model, Recognizer):
         raise DtypeError(f"model must be a Recognizer, a path or None, not {type(model).__name__}")
     if not hasattr(model, "classes_"):
@@ -207,7 +206,7 @@ def _trained(model: ModelLike) -> "Model":
     return model.model_
 
 
-def _window_seconds(model: "Model", window: float | None) -> float:
+def _window_seconds(model: Model, window: float | None) -> float:
     if window is None:
         return float(np.clip(model.clip_seconds or _USUAL_WINDOW, *_DEFAULT_WINDOWS))
     return check_number("window", window, *_WINDOWS)
