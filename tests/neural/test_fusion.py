@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from kinetrace import ModelError, Recognizer
+from kinetrace import ModelError, Recognizer, scan
 from kinetrace.synthetic import render_clip
 from support.tiny_encoder import make_tiny_encoder
 
@@ -40,3 +40,15 @@ def test_a_saved_model_follows_its_encoder_and_refuses_another(clips, tmp_path, 
     loaded.features_.set_params(encoder=make_tiny_encoder(tmp_path / "other", seed=1))
     with pytest.raises(ModelError, match="not the encoder"):
         loaded.predict(clips[0])
+
+
+@pytest.mark.parametrize("method", ["pretrained", "fusion"])
+def test_a_scan_gets_the_moved_encoder_and_the_device(clips, tmp_path, method):
+    encoder = make_tiny_encoder(tmp_path / "encoder")
+    model = Recognizer(method, settings={"encoder": encoder}, cache=False).fit(*clips)
+    moved = shutil.move(encoder, tmp_path / "moved")
+    model.set_params(device="cpu").features_.set_params(encoder=moved)
+    meter = model.model_.meters()[-1]
+    assert (meter.encoder, meter.device) == (str(moved), "cpu")
+    with scan(model, clips[0][0]) as events:
+        assert [event.nearest for event in events] == ["run"]

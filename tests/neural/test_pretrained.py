@@ -102,6 +102,15 @@ def test_every_form_of_a_video_gives_the_same(encoder, tmp_path):
         extract(tmp_path / "missing.mp4")
 
 
+@pytest.mark.parametrize("count", [2, 30, 200])
+def test_a_window_holds_only_crops_and_equals_a_clip(encoder, count):
+    video, meter = noise(count + 5, 90, 160, 3), extractor_of(encoder)
+    for number, frame in enumerate(video):
+        meter.push(frame, number)
+    assert sum(crop.nbytes for _, crop in meter._held) == len(video) * 3 * SIDE * SIDE
+    assert_same(meter.window(3, 3 + count), meter(video[3 : 3 + count]))
+
+
 @pytest.mark.parametrize("count", [1, 8])
 def test_frames_are_spread_evenly(count):
     for total in [*range(1, 300), 1025, 54321]:
