@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from kinetrace import _core
 from kinetrace.cli.app import app
+from kinetrace.video.decoding import PixelDecoder
 from kinetrace.video.footage import live
 
 settings.register_profile(
@@ -76,6 +77,14 @@ def opened(monkeypatch):
 
     monkeypatch.setattr(av, "open", counting_open)
     return files
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """Grows by one for each picture that this process decodes."""
+    pictures, real = [], PixelDecoder._picture
+    monkeypatch.setattr(PixelDecoder, "_picture", lambda *given: pictures.append(1) or real(*given))
+    return pictures
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ import pytest
 
 from kinetrace.errors import DtypeError, InputError, VideoError
 from kinetrace.video import Clip, iter_timed_frames, load_grey, read_frames, resize
-from kinetrace.video.footage import frame as frame_module
-from kinetrace.video.footage import open_footage, spool, tape
+from kinetrace.video.footage import open_footage, spool
+from kinetrace.video.pixels import Converter
 from support.clips import moving_pattern, packet_spans, silence, write_clip
 
 SHORT_GOPS = {"g": "10", "bf": "2", "sc_threshold": "0"}
@@ -85,7 +85,7 @@ def test_pixels_are_new_arrays_equal_to_a_resized_read(tmp_path, color):
 
 
 def test_a_frame_that_is_not_asked_for_is_not_converted(tmp_path, monkeypatch):
-    monkeypatch.setattr(frame_module.Converter, "__call__", None)
+    monkeypatch.setattr(Converter, "__call__", None)
     with open_footage(write(tmp_path, "a.mp4")) as footage:
         assert len(list(footage)) == 80
         assert footage.duration == pytest.approx(3.2)
@@ -164,19 +164,18 @@ def test_random_damage_never_breaks_the_order_of_times(tmp_path):
                 assert [frame.time for frame in footage.excerpt(0, np.inf)] == times
 
 
-def test_forgetting_bounds_the_spool_and_an_excerpt_decodes_little(tmp_path, monkeypatch):
-    monkeypatch.setattr(tape, "_SMALLEST_PIECE", 2000)
-    decoded, decode = [], spool._decode
-    monkeypatch.setattr(spool, "_decode", lambda *args: decoded.append(1) or decode(*args))
+def test_forgetting_bounds_the_spool_and_an_excerpt_decodes_little(tmp_path, monkeypatch, decoded):
+    monkeypatch.setattr(spool, "_SMALLEST_PIECE", 2000)
     path = write(tmp_path, "a.ts", 1000)
     pixels, times = load_grey(path)
     with open_footage(path, keep=True) as footage:
         for frame in footage:
             footage.forget(frame.time - 1)
-        kept = footage._spool._tape
+        kept = footage._spool._log
+        decoded.clear()
         assert kept.end - kept.start < kept.end / 10
         assert_same(footage.excerpt(times[-25], 99), pixels[-25:], times[-25:])
-    assert len(decoded) < 50
+    assert 25 <= len(decoded) < 50
 
 
 def test_refusals(tmp_path):

@@ -15,10 +15,10 @@ import pytest
 
 from kinetrace.errors import VideoError
 from kinetrace.video import read_frames, resize
+from kinetrace.video.clock import WallClock
 from kinetrace.video.footage import live, open_footage
-from kinetrace.video.footage.source import Coded, Gap
-from kinetrace.video.footage.timeline import WallClock
 from kinetrace.video.footage.url import Address
+from kinetrace.video.packets import Coded, Gap
 from support.clips import moving_pattern, write_clip
 from support.stream_server import (
     Reply,

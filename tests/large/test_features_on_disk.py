@@ -73,12 +73,11 @@ def test_a_second_evaluation_decodes_nothing(collection, opened, monkeypatch, me
     assert opened == []
 
 
-def test_a_clip_over_the_limit_is_refused_at_its_start(tmp_path, monkeypatch):
-    path, seen = write_clip(tmp_path / "long.mp4", moving_pattern(400), fps=50), []
-    monkeypatch.setattr(base, "resize", lambda frame, _: seen.append(1) or frame)
+def test_a_clip_over_the_limit_is_refused_at_its_start(tmp_path, monkeypatch, decoded):
+    path = write_clip(tmp_path / "long.mp4", moving_pattern(400), fps=50)
     monkeypatch.setattr(base, "MAX_WORKING_BYTES", 210 * 48 * 64)
     assert len(GrowthMeter(None, 25, 20, 0.05)(path)["times"]) == 199
-    seen.clear()
+    decoded.clear()
     with pytest.raises(VideoError, match=r"too long.*scan"):
         GrowthMeter(None, None, 20, 0.05)(path)
-    assert len(seen) < 5
+    assert 0 < len(decoded) < 5

@@ -8,10 +8,10 @@ from kinetrace import _core
 from kinetrace.features import GrowthTemplates, HevcVariables, row_features
 from kinetrace.features.coding import project_phases
 from kinetrace.features.transformers import transformer_for
-from kinetrace.measures.base import thin_out, working_shape
 from kinetrace.measures.growth import TEMPLATE_NAMES, mirror_templates
 from kinetrace.synthetic import render_clip
 from kinetrace.video import write_video
+from kinetrace.video.frames import thin_out, working_shape
 
 
 @pytest.fixture(scope="module")

@@ -6,9 +6,9 @@ import pytest
 import kinetrace
 from kinetrace import Clip, InputError, VideoError
 from kinetrace.video import limits
-from kinetrace.video.images import ImageDecoder
+from kinetrace.video.decoding import Reader
+from kinetrace.video.frames import ImageFootage
 from kinetrace.video.length import has_more_frames
-from kinetrace.video.reader import Reader
 from support.clips import moving_pattern, write_clip, write_images
 
 SOURCE = moving_pattern(40, 64, 64)
@@ -44,12 +44,13 @@ def videos(tmp_path_factory):
 def taken(monkeypatch):
     """Grows by one for each frame that is taken from a reader."""
     frames = []
-    for reader in (Reader, ImageDecoder):
+    for reader, method in ((Reader, "read"), (ImageFootage, "_read")):
+        real = getattr(reader, method)
 
-        def counting(self, real=reader.__iter__):
+        def counting(self, real=real):
             return (frames.append(1) or frame for frame in real(self))
 
-        monkeypatch.setattr(reader, "__iter__", counting)
+        monkeypatch.setattr(reader, method, counting)
     return frames
 
 

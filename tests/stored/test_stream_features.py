@@ -55,7 +55,7 @@ def test_the_result_is_laid_out_as_the_encoders(tmp_path):
 
 
 def test_the_iterator_gives_the_same_frames(tmp_path, monkeypatch):
-    monkeypatch.setattr("kinetrace.video.stored.stacks._RESERVED_FRAMES", 3)
+    monkeypatch.setattr("kinetrace.video.vectors._RESERVED_FRAMES", 3)
     path = write_pan(tmp_path / "a.mkv", "libx265", frames=20, motion=(1, 0), size=(64, 64))
     whole, frames = stream_features(path), list(iter_stream_features(path))
     for name in ("qp", "bits", "variables", "depth", "intra", "skip"):

@@ -6,7 +6,6 @@ import pytest
 
 from kinetrace.errors import InputError, VideoError
 from kinetrace.video import Clip, VideoInfo, iter_timed_frames, load_grey, probe, read_frames
-from kinetrace.video.clock import Clock
 from support.clips import assert_close, moving_pattern, packet_spans, write_clip
 
 SOURCE = moving_pattern(40)
@@ -47,12 +46,11 @@ def test_a_range_equals_that_part_of_a_full_read(tmp_path, name, codec, options)
 
 
 @pytest.mark.parametrize(("name", "codec", "options"), FILES[:-1])
-def test_a_range_is_not_decoded_from_the_start(tmp_path, monkeypatch, name, codec, options):
+def test_a_range_is_not_decoded_from_the_start(tmp_path, decoded, name, codec, options):
     path = write_clip(tmp_path / name, SOURCE, codec=codec, options=options)
-    decoded, advance = [], Clock.advance
-    monkeypatch.setattr(Clock, "advance", lambda *args: decoded.append(1) or advance(*args))
     assert len(read_frames(path, start=1.2, end=1.28)) == 2
-    assert len(decoded) <= 17
+    # The file's first frame is decoded too, as it sets the clock.
+    assert 3 <= len(decoded) <= 1 + 17
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])

@@ -1,5 +1,6 @@
 """Extracting a batch of clips through the cache."""
 
+import copy
 import math
 import os
 import tempfile
@@ -25,7 +26,15 @@ from kinetrace.measures.base import Extractor, MovementMeter
 from kinetrace.storage import FeatureCache, default_cache_dir
 from kinetrace.storage.cache import ScratchCache, hold
 from kinetrace.video import VideoLike, source_files
-from kinetrace.video.clip import ArrayClip, as_clip, checked_fps, frames_of, with_rate
+from kinetrace.video.clip import (
+    ArrayClip,
+    as_clip,
+    as_video,
+    checked_fps,
+    frames_of,
+    is_content,
+    is_file_object,
+)
 from kinetrace.video.length import check_length
 from kinetrace.video.tensors import as_array
 
@@ -247,7 +256,12 @@ def as_batch(
     one_array = isinstance(videos, np.ndarray) and (
         videos.ndim in (2, 3) or (videos.ndim == 4 and videos.shape[-1] in _CHANNELS)
     )
-    if one_array or isinstance(videos, str | bytes) or not isinstance(videos, Iterable):
+    if (
+        one_array
+        or isinstance(videos, str)
+        or is_content(videos)
+        or not isinstance(videos, Iterable)
+    ):
         raise InputError("expected a list of videos; for one video, pass [video]")
     lasting = isinstance(videos, list | tuple | np.ndarray)
     batch = [_member(video, fps, lasting) for video in videos]
@@ -262,14 +276,16 @@ def as_batch(
 def _member(video: VideoLike | Record, fps: float | None, lasting: bool) -> VideoLike | Record:
     if isinstance(video, Record):
         return video
+    if not lasting and is_file_object(video):
+        video = copy.deepcopy(as_clip(video))  # An iterator may close it, or fill it again.
     if (frames := frames_of(video)) is None:
-        return with_rate(video, fps)
+        return as_video(video, fps)
     # Before it is copied, hashed or sent to a worker.
     if frames.ndim >= 3:
         check_length(frames, math.prod(frames.shape[1:3]) or 1, "use scan for long video")
     if not lasting and not isinstance(frames, np.memmap):
         frames = frames.copy()  # An iterator may fill the same memory with its next video.
-    return with_rate(frames, video.fps if isinstance(video, ArrayClip) else fps)
+    return as_video(frames, video.fps if isinstance(video, ArrayClip) else fps)
 
 
 def _are_pictures(batch: Sequence[VideoLike | Record]) -> bool:
@@ -284,6 +300,7 @@ def _weight(video: VideoLike) -> int:
     if (frames := frames_of(video)) is not None:
         return frames.size // _TYPICAL_COMPRESSION
     try:
-        return sum(file.stat().st_size for file in source_files(as_clip(video).path))
+        clip = as_clip(video)
+        return clip.data.size() if clip.data else sum(f.stat().st_size for f in source_files(clip))
     except (OSError, TypeError, ValueError):
         return 0

@@ -243,9 +243,8 @@ class RemoteTask:
     def run(self) -> Outcome:
         task, where = self.task, f"the worker on {socket.gethostname()}"
         _check_version(where, __version__, self.version)  # It may have joined since the start.
-        if frames_of(task.video) is not None:
+        if frames_of(task.video) is not None or (given := as_clip(task.video)).data:
             return task.run()
-        given = as_clip(task.video)
         clip = replace(given, path=self.folder / given.path)
         key = _key_maker(task.extractor, self.batch)(clip)
         if key != task.key:

@@ -11,11 +11,10 @@ import numpy as np
 
 from kinetrace.measures.base import Extractor
 from kinetrace.video import Clip, VideoLike, content_digest
-from kinetrace.video.clip import frames_of, rate_of
-from kinetrace.video.container import is_folder
+from kinetrace.video.clip import as_video, frames_of, rate_of
 
 # Raise this when `video` comes to read any file differently, or to refuse one that it took.
-_READER_VERSION = 2
+_READER_VERSION = 3
 
 
 class KeyMaker:
@@ -31,10 +30,13 @@ class KeyMaker:
         content: list[object]
         if isinstance(video, str | os.PathLike):
             video = Clip(Path(video))
+        video = as_video(video)
         frames = frames_of(video)
-        if isinstance(video, Clip) and (digest := self._file_digest(Path(video.path))):
+        if isinstance(video, Clip) and (
+            digest := self._file_digest(Clip(video.path, data=video.data))
+        ):
             content = [digest, float(video.start or 0), video.end and float(video.end)]
-            if is_folder(video.path):
+            if video.is_folder:
                 content.append(rate_of(video))
         elif frames is not None and frames.dtype == np.uint8 and frames.ndim >= 3:
             pixels = hashlib.sha256()

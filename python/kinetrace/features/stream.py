@@ -16,15 +16,14 @@ from kinetrace.measures.base import (
     MAX_WORKING_BYTES,
     Extractor,
     WorkingSettings,
-    thin_out,
-    working_shape,
 )
 from kinetrace.measures.motion import find_repeats, pack_vectors
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
 from kinetrace.video.clip import refusal, too_few_frames
+from kinetrace.video.frames import thin_out, working_shape
 from kinetrace.video.length import within_limit
-from kinetrace.video.stored import open_parsed, open_vectors, stack_frames
+from kinetrace.video.vectors import open_parsed, open_vectors, stack_frames
 
 _ADVICE = "give a start and an end for each action, set a lower size, or scan with a motion model"
 _ALL_INTRA = "has no predicted frames, so it stores no motion; the method motion takes any video"

@@ -7,18 +7,27 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, starmap
 from typing import BinaryIO
 
 from kinetrace import _core
 from kinetrace.checks import check_threads
 from kinetrace.errors import DtypeError, OutputError
 from kinetrace.files import Kind, write_output
-from kinetrace.hevc.collect import VARIABLE_NAMES, collect
 from kinetrace.hevc.settings import DEFAULT_PRESET, EncoderSettings
+from kinetrace.hevc.stream import VARIABLE_NAMES, collect
 from kinetrace.results import CodingFeatures
 from kinetrace.video import DEFAULT_FPS, VideoLike, iter_timed_frames, probe
-from kinetrace.video.clip import TimedFrame, as_clip, frames_of, paths_of, rate_of, too_few_frames
+from kinetrace.video.clip import (
+    Pixels,
+    TimedFrame,
+    as_clip,
+    as_video,
+    frames_of,
+    paths_of,
+    rate_of,
+    too_few_frames,
+)
 from kinetrace.video.grid import block_count
 from kinetrace.video.length import within_limit
 
@@ -37,8 +46,8 @@ def encode_features(
 ) -> CodingFeatures:
     """Encode a video's grey frames as HEVC and describe how each one was coded.
 
-    `video` is a path, a `Clip`, or a uint8 array (T, H, W) or (T, H, W, 3) at `fps` frames a
-    second, with at least two frames. A file is streamed, not held in memory.
+    `video` is a path, bytes, a binary file, a `Clip`, or a uint8 array (T, H, W) or (T, H, W, 3)
+    at `fps` frames a second, with at least two frames. A file is streamed, not held in memory.
 
     `qp` (0 to 51) is the quantiser of every frame, `search_range` the motion search's reach in
     pixels, and `preset` one of x265's. `bitstream`, a path or a binary file, receives the raw HEVC
@@ -49,6 +58,7 @@ def encode_features(
     """
     settings = EncoderSettings(qp, search_range, preset)
     check_threads(threads)
+    video = as_video(video)
     timed = iter_timed_frames(video, fps=fps, threads=int(threads))
     advice = "encode it in time ranges, or use iter_stream_features on an HEVC file"
     timed = within_limit(video, timed, result_bytes, advice, fps=fps)
@@ -72,14 +82,14 @@ def encode_frames(
     encoder = _core.HevcEncoder(height, width, settings.preset, settings.options(rate))
     if output is not None:
         output.write(encoder.headers())
-    times, frames = [], []
-    for time, pixels in chain([first], timed):
+
+    def encode(time: float, pixels: Pixels) -> "tuple[float, _core.CodedFrame]":
         frame, data = encoder.encode(pixels)
-        times.append(time)
-        frames.append(frame)
         if output is not None:
             output.write(data)
-    return collect(frames, times, (height, width))
+        return time, frame
+
+    return collect(starmap(encode, chain([first], timed)), (height, width))
 
 
 def result_bytes(timed: TimedFrame) -> int:

@@ -1,14 +1,17 @@
 """Coding features from an HEVC file's own syntax."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from kinetrace.hevc.collect import VARIABLE_NAMES
+from kinetrace import _core
 from kinetrace.results import CodingFeatures, FrameCoding, MotionField
-from kinetrace.video.clip import FileLike
-from kinetrace.video.stored import ParsedReader, open_parsed, stack_frames
+from kinetrace.video.clip import Clip, FileLike, Size
+from kinetrace.video.vectors import VectorReader, open_parsed, stack_frames
 
+VARIABLE_NAMES: tuple[str, ...] = tuple(_core.hevc_variable_names())
 _FIELDS = ("type", "qp", "bits", "variables", "vectors", "valid", "depth", "intra", "skip")
 
 
@@ -20,13 +23,21 @@ def stream_features(path: FileLike) -> CodingFeatures:
     """
     with open_parsed(path) as reader:
         frames = ((time, frame.content) for time, frame in reader)
-        times, stacks = stack_frames(reader.clip, frames, _FIELDS)
+        coded = collect(frames, reader.geometry.size, reader.clip)
     reader.warn_of_losses()
-    size, losses = reader.geometry.size, reader.losses
+    losses = reader.losses
+    return replace(coded, losses=losses, motion=replace(coded.motion, losses=losses))
+
+
+def collect(
+    frames: Iterable[tuple[float, Mapping[str, Any]]], size: Size, clip: Clip | None = None
+) -> CodingFeatures:
+    """The core's results for each frame, as one. Their `clip` is refused if it is too long."""
+    times, stacks = stack_frames(clip, frames, _FIELDS)
     return CodingFeatures(
         variables=stacks["variables"],
         names=VARIABLE_NAMES,
-        motion=MotionField(stacks["vectors"], stacks["valid"], times, size, losses),
+        motion=MotionField(stacks["vectors"], stacks["valid"], times, size),
         times=times,
         frame_types=stacks["type"],
         qp=stacks["qp"].astype(np.int64),
@@ -34,14 +45,13 @@ def stream_features(path: FileLike) -> CodingFeatures:
         depth=stacks["depth"],
         intra=stacks["intra"],
         skip=stacks["skip"],
-        losses=losses,
     )
 
 
 class CodingStream(Iterator[FrameCoding]):
     """The iterator that `iter_stream_features` returns."""
 
-    def __init__(self, reader: ParsedReader) -> None:
+    def __init__(self, reader: "VectorReader[_core.ParsedFrame]") -> None:
         self._reader, self._frames = reader, _each_frame(reader)
         self._warned = False
         self.frame_size = reader.geometry.size
@@ -67,7 +77,7 @@ def iter_stream_features(path: FileLike) -> CodingStream:
     return CodingStream(open_parsed(path))
 
 
-def _each_frame(reader: ParsedReader) -> Generator[FrameCoding]:
+def _each_frame(reader: "VectorReader[_core.ParsedFrame]") -> Generator[FrameCoding]:
     with reader:
         for time, stored in reader:
             frame = stored.content

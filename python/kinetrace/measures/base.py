@@ -5,17 +5,17 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self, TypeVar
+from typing import ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kinetrace.checks import check_integer, check_number
 from kinetrace.lazy import lazy_property
 from kinetrace.motion.movement import anything_moves
 from kinetrace.storage import Arrays
-from kinetrace.video import VideoLike, iter_timed_frames, resize
+from kinetrace.video import VideoLike
 from kinetrace.video.clip import Color, Pixels, Size, TimedFrame, refusal
+from kinetrace.video.frames import least_gap, working_frames, working_shape
 from kinetrace.video.length import within_limit
 
 DEFAULT_SIZE = 240
@@ -23,11 +23,6 @@ DEFAULT_RATE = 25.0
 MAX_WORKING_BYTES = 1 << 30
 
 _ADVICE = "use scan for long video, give a start and an end for each action, or set a lower size"
-_MAX_ASPECT = 4
-# A frame is kept once this share of a working interval has passed, so 30 fps passes whole at 25.
-_EARLIEST = 0.76
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -95,11 +90,15 @@ class Meter(Extractor):
 
     def frames(self, video: VideoLike) -> Iterator[TimedFrame]:
         """A clip's frames as `push` takes them: at least two, and no more than can be held."""
-        thinned = thin_out(iter_timed_frames(video, color=self.color), self.rate)
-        timed = ((time, resize(frame, self.shape(frame.shape[:2]))) for time, frame in thinned)
+        timed = working_frames(video, shape=self.shape, rate=self.rate, color=self.color)
         count = 0
         for item in within_limit(
-            video, timed, self._bytes, _ADVICE, most_bytes=MAX_WORKING_BYTES, gap=_gap(self.rate)
+            video,
+            timed,
+            self._bytes,
+            _ADVICE,
+            most_bytes=MAX_WORKING_BYTES,
+            gap=least_gap(self.rate),
         ):
             count += 1
             yield item
@@ -178,38 +177,3 @@ class MovementMeter(WorkingSettings, PlainMeter):
 
     def _bytes(self, timed: TimedFrame) -> int:
         return 1  # A clip's frames are not held.
-
-
-def stack(timed: Iterable[TimedFrame]) -> tuple[Pixels, NDArray[np.float64]]:
-    """The frames as one new array, and their times."""
-    frames, times = np.empty(0, np.uint8), []
-    for count, (time, frame) in enumerate(timed):
-        if count == len(frames):
-            # In place: a large block is remapped, not copied. No view of it is alive.
-            frames.resize((count + count // 8 + 16, *frame.shape), refcheck=False)
-        frames[count] = frame
-        times.append(time)
-    frames.resize((len(times), *frames.shape[1:]), refcheck=False)
-    return frames, np.array(times)
-
-
-def working_shape(shape: tuple[int, ...], size: int | None) -> tuple[int, int]:
-    height, width = shape
-    if size is None:
-        return height, width
-    scale = min(size / min(shape), _MAX_ASPECT * size / max(shape))
-    return max(1, round(height * scale)), max(1, round(width * scale))
-
-
-def thin_out(
-    frames: Iterable[tuple[float, Item]], fps: float | None
-) -> Iterator[tuple[float, Item]]:
-    gap, kept = _gap(fps), -math.inf
-    for time, frame in frames:
-        if time - kept >= gap:
-            kept = time
-            yield time, frame
-
-
-def _gap(fps: float | None) -> float:
-    return _EARLIEST / fps if fps else 0

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinetrace.measures.base import DEFAULT_RATE, Extractor, thin_out
+from kinetrace.measures.base import DEFAULT_RATE, Extractor
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike, iter_timed_frames
 from kinetrace.video.clip import Pixels
+from kinetrace.video.frames import thin_out
 from kinetrace.video.scale import resize
 
 SIDE = 32

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kinetrace.checks import check_integer, check_number
-from kinetrace.measures.base import PlainMeter, stack
+from kinetrace.measures.base import PlainMeter
 from kinetrace.storage import Arrays
 from kinetrace.video.clip import Size, TimedFrame
+from kinetrace.video.length import stack
 
 SIDES = (32, 256)
 

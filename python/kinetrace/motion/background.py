@@ -14,6 +14,7 @@ from kinetrace.growth_inputs import (
     sample_frames,
 )
 from kinetrace.video import VideoLike
+from kinetrace.video.clip import as_video
 
 _TALLY_BATCH = 64
 
@@ -27,7 +28,7 @@ def median_background(
     or more than the video has, means every frame. An even count gives the lower middle value.
     """
     seed = check_integer("seed", seed, 0)
-    threads = check_threads(threads)
+    video, threads = as_video(video), check_threads(threads)
     if samples is None:
         return _median(lambda: grey_frames(video), threads)
     drawn = sample_frames(video, check_integer("samples", samples, 1), seed)

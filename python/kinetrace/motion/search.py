@@ -12,7 +12,7 @@ from kinetrace.errors import InputError
 from kinetrace.results import FrameMotion, MotionField
 from kinetrace.video import MAX_VIDEO_BYTES, VideoLike, iter_timed_frames, load_grey
 from kinetrace.video.arrays import check_frame, in_color
-from kinetrace.video.clip import TimedFrame, frames_of, too_few_frames
+from kinetrace.video.clip import TimedFrame, as_video, frames_of, too_few_frames
 from kinetrace.video.grid import block_count
 from kinetrace.video.length import within_limit
 from kinetrace.video.tensors import Tensor, as_array
@@ -58,11 +58,11 @@ class MotionStream:
 def estimate_motion(video: VideoLike, *, fps: float | None = None, threads: int = 1) -> MotionField:
     """How far each 8x8 block moved into each frame, to 1/32 pixel.
 
-    `video` is a path, a `Clip`, or a uint8 array (T, H, W) or (T, H, W, 3) at `fps` frames a
-    second, with at least two frames. A file is streamed, not held in memory. Every block of every
-    frame but the first is valid.
+    `video` is a path, bytes, a binary file, a `Clip`, or a uint8 array (T, H, W) or (T, H, W, 3)
+    at `fps` frames a second, with at least two frames. A file is streamed, not held in memory.
+    Every block of every frame but the first is valid.
     """
-    threads, stream = check_threads(threads), MotionStream()
+    video, threads, stream = as_video(video), check_threads(threads), MotionStream()
     if (
         (source := frames_of(video)) is not None
         and source.ndim == 3

@@ -2,7 +2,7 @@
 
 from kinetrace.results import MotionField
 from kinetrace.video.clip import FileLike
-from kinetrace.video.stored import open_vectors, stack_frames
+from kinetrace.video.vectors import open_vectors, stack_frames
 
 
 def stream_motion(path: FileLike) -> MotionField:

@@ -10,7 +10,7 @@ import numpy as np
 
 from kinetrace.checks import check_number
 from kinetrace.errors import DtypeError, InputError
-from kinetrace.measures.base import DEFAULT_RATE, _gap
+from kinetrace.measures.base import DEFAULT_RATE
 from kinetrace.recognizer import Model
 from kinetrace.results import Event, WindowScores
 from kinetrace.scanning.activity import ActivityDetector, MarkedFrame
@@ -19,6 +19,7 @@ from kinetrace.scanning.views import Region, RegionLike, View, size_of
 from kinetrace.video.arrays import check_frame, in_color
 from kinetrace.video.clip import Color, Pixels, Size
 from kinetrace.video.footage import Frame
+from kinetrace.video.frames import least_gap
 from kinetrace.video.tensors import Tensor, as_array
 
 if TYPE_CHECKING:
@@ -130,7 +131,7 @@ class Scanner:
             self._size, self._began = size, time
         self._at_this_time = self._at_this_time + 1 if time == self.time else 1
         self.time = time
-        if time > self._kept and time - self._kept >= _gap(self._rate):
+        if time > self._kept and time - self._kept >= least_gap(self._rate):
             self._kept = time
             view = View(self._held(frame), time, self.ignored)
             self._label(self._labeller, self._activity.push(view))

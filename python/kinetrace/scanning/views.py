@@ -8,11 +8,12 @@ from typing import NamedTuple, TypeAlias
 
 from kinetrace.errors import InputError
 from kinetrace.lazy import lazy_property
-from kinetrace.measures.base import DEFAULT_SIZE, working_shape
+from kinetrace.measures.base import DEFAULT_SIZE
 from kinetrace.video import resize
 from kinetrace.video.arrays import in_color
 from kinetrace.video.clip import Color, Pixels, Size
 from kinetrace.video.footage import Frame
+from kinetrace.video.frames import working_shape
 
 RegionLike: TypeAlias = str | Sequence[float | str]
 

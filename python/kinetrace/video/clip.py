@@ -1,27 +1,116 @@
 """The ways to name a video, and the checks on the arguments that go with one."""
 
+import io
 import math
 import os
+import shutil
+import tempfile
+import threading
 from dataclasses import dataclass, field, replace
+from itertools import count
 from numbers import Real
 from operator import index
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, BinaryIO, ClassVar, Literal, TypeAlias
+from weakref import WeakValueDictionary, finalize
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kinetrace.errors import DtypeError, InputError, KinetraceError, VideoError, input_path
+from kinetrace.errors import DtypeError, InputError, KinetraceError, VideoError, input_path, redact
 from kinetrace.video.limits import FRAME_LIMIT, frame_fits
 from kinetrace.video.tensors import Tensor, as_array
 
 DEFAULT_FPS = 25.0
 
 
+class FileData:
+    """The bytes of a video file that has no path: bytes, or all of a binary file object.
+
+    Any number of threads may read it at once. An object that cannot seek is copied to a temporary
+    file first. Pickling copies the bytes.
+    """
+
+    _alive: ClassVar[WeakValueDictionary[int, "FileData"]] = WeakValueDictionary()
+    _serials = count()
+
+    @classmethod
+    def of(cls, content: Any) -> "FileData":
+        """One for each object, so that its readers share a lock, and a pipe is copied once."""
+        content = bytes(content) if isinstance(content, bytearray | memoryview) else content
+        known = cls._alive.get(id(content))
+        return known or cls._alive.setdefault(id(content), cls(content, name_of(content)))
+
+    def __init__(self, content: Any, name: str) -> None:
+        self.name, self.serial = name, next(self._serials)
+        self._content, self._lock = content, threading.Lock()
+        self._file = io.BytesIO(content) if isinstance(content, bytes) else content
+        if not can_seek(self._file):
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            finalize(self, self._file.close)
+            try:
+                shutil.copyfileobj(content, self._file)
+            except Exception as error:
+                raise VideoError(f"{name}: reading failed ({failure_of(error)})") from error
+
+    def read(self, position: int, size: int) -> bytes:
+        """Fewer bytes only at the end. Raises OSError, whatever the file object raises."""
+        parts = []
+        with self._lock:
+            try:
+                self._file.seek(position)
+                while size > 0 and (part := self._file.read(size)):
+                    parts.append(part)
+                    size -= len(part)
+                return b"".join(parts)
+            except Exception as error:
+                raise OSError(0, failure_of(error)) from error
+
+    def size(self) -> int:
+        with self._lock:
+            try:
+                self._file.seek(0, os.SEEK_END)
+                return int(self._file.tell())
+            except Exception as error:
+                raise OSError(0, failure_of(error)) from error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FileData, (self.read(0, self.size()), self.name)
+
+
+def is_file_object(value: object) -> bool:
+    """Raises for one that is closed or holds text."""
+    if isinstance(value, os.PathLike) or not hasattr(value, "read"):
+        return False
+    if isinstance(value, io.TextIOBase):
+        raise DtypeError("a video's file object must be binary, as from open(path, 'rb')")
+    if getattr(value, "closed", False):
+        raise VideoError(f"{name_of(value)}: the file object is closed")
+    return True
+
+
+def can_seek(file: Any) -> bool:
+    return bool(file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek"))
+
+
+def name_of(content: object) -> str:
+    """What messages call bytes or a file object."""
+    name = getattr(content, "name", None)
+    return (
+        redact(name) if isinstance(name, str) else "stream" if hasattr(content, "read") else "bytes"
+    )
+
+
+def failure_of(error: Exception) -> str:
+    """Not the error's own text, which may quote a URL."""
+    return getattr(error, "strerror", None) or type(error).__name__
+
+
 @dataclass(frozen=True)
 class Clip:
     """The frames of a file with `start <= time < end`, in seconds from its first frame.
 
+    Bytes or a binary file object may stand in place of the path, and are then kept as `data`.
     `fps` is the rate of a folder of images. A video file has its own times, and ignores it.
     """
 
@@ -29,27 +118,47 @@ class Clip:
     start: float | None = None
     end: float | None = None
     fps: float | None = field(default=None, kw_only=True)
+    data: FileData | None = field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
+        if is_content(self.path):
+            data = FileData.of(self.path)
+            object.__setattr__(self, "data", data)
+            object.__setattr__(self, "path", f"<{data.name}>")
         object.__setattr__(self, "path", input_path(self.path))
         for name, value in (("start", self.start), ("end", self.end)):
             if value is not None and not (isinstance(value, Real) and 0 <= value < math.inf):
-                raise InputError(f"{self.path}: {name} must be seconds, 0 or more, got {value!r}")
+                raise InputError(f"{self.name}: {name} must be seconds, 0 or more, got {value!r}")
         if self.end is not None and self.end <= (self.start or 0):
             raise InputError(f"{self}: end must come after start")
         checked_fps(self.fps)
 
+    @property
+    def name(self) -> str:
+        """What messages call the file."""
+        return self.data.name if self.data else str(self.path)
+
+    @property
+    def is_folder(self) -> bool:
+        # Unlike `Path.is_dir` it never raises, which leaves it to opening to name the cause.
+        return not self.data and os.path.isdir(self.path)  # noqa: PTH112
+
     def __str__(self) -> str:
         if self.end is not None:
-            return f"{self.path} ({self.start or 0:.10g}-{self.end:.10g} s)"
-        return f"{self.path} (from {self.start:.10g} s)" if self.start else str(self.path)
+            return f"{self.name} ({self.start or 0:.10g}-{self.end:.10g} s)"
+        return f"{self.name} (from {self.start:.10g} s)" if self.start else self.name
+
+
+def is_content(value: object) -> bool:
+    """Whether this is a video file's bytes, or a file object."""
+    return isinstance(value, bytes | bytearray | memoryview) or is_file_object(value)
 
 
 Pixels: TypeAlias = NDArray[np.uint8]
 TimedFrame: TypeAlias = tuple[float, Pixels]
 Size: TypeAlias = tuple[int, int]
 Color: TypeAlias = Literal["gray", "rgb"]
-FileLike: TypeAlias = str | os.PathLike[str] | Clip
+FileLike: TypeAlias = str | os.PathLike[str] | bytes | BinaryIO | Clip
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,20 +190,23 @@ def rate_of(video: object, fps: float | None = None) -> float:
     return checked_fps(video.fps or given) if isinstance(video, Clip | ArrayClip) else given
 
 
-def with_rate(video: VideoLike, fps: float | None) -> VideoLike:
-    """The video in a form that carries `fps`, unless it has a rate of its own."""
+def as_video(video: VideoLike, fps: float | None = None) -> VideoLike:
+    """The video in a form that can be read more than once, at `fps` unless it has its own rate."""
     if fps is None:
-        return video
+        return as_clip(video) if is_content(video) else video
     if (frames := frames_of(video)) is not None:
         return ArrayClip(frames, rate_of(video, fps))
     return replace(as_clip(video), fps=rate_of(video, fps))
 
 
 def as_clip(video: VideoLike, start: float | None = None, end: float | None = None) -> Clip:
-    if isinstance(video, str | os.PathLike):
-        return Clip(input_path(video), start, end)
+    if isinstance(video, str | os.PathLike) or is_content(video):
+        return Clip(video, start, end)  # type: ignore[arg-type]
     if not isinstance(video, Clip):
-        raise DtypeError(f"expected a video's path or a uint8 array, got {type(video).__name__}")
+        raise DtypeError(
+            "expected a video's path, its bytes, a binary file or a uint8 array, "
+            f"got {type(video).__name__}"
+        )
     if start is None and end is None:
         return video
     if video.start is not None or video.end is not None:
@@ -104,14 +216,17 @@ def as_clip(video: VideoLike, start: float | None = None, end: float | None = No
 
 def paths_of(video: VideoLike) -> list[Path]:
     """The file or folder that is read for a video. One in memory has none."""
-    return [as_clip(video).path] if frames_of(video) is None else []
+    if isinstance(video, str | os.PathLike | Clip) and not (clip := as_clip(video)).data:
+        return [clip.path]
+    return []
 
 
 def refusal(video: VideoLike, cause: str) -> KinetraceError:
     """The error for an unusable video. `cause` follows its name, as in "has no frames"."""
     if frames_of(video) is not None:
         return InputError(f"the video {cause}")
-    return VideoError(f"{video}: {cause}")
+    name = name_of(video) if is_content(video) else str(video)
+    return VideoError(f"{name}: {cause}")
 
 
 def too_few_frames(video: VideoLike, count: int, needed: int) -> KinetraceError:

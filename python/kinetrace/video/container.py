@@ -1,8 +1,10 @@
 """Opening a file as a video, and nothing but that file."""
 
+import io
 import os
 import stat
 import warnings
+from collections.abc import Hashable
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -11,8 +13,10 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from kinetrace.errors import VideoError, is_misplaced_url
+from kinetrace.video.clip import Clip, FileData
+from kinetrace.video.faults import Fault, Kind
 from kinetrace.video.limits import FRAME_LIMIT, MAX_FRAME_PIXELS, frame_fits
-from kinetrace.video.structure import check_structure
+from kinetrace.video.structure import find_fault
 
 VIDEO_SUFFIXES = frozenset(
     {".264", ".265", ".3g2", ".3gp", ".apng", ".asf", ".avi", ".dav", ".divx", ".dv", ".f4v"}
@@ -25,11 +29,10 @@ VIDEO_SUFFIXES = frozenset(
 # playlist or a pattern names. Only those listed here get to read a header. The audio formats are
 # among them so that a sound file is refused as what it is.
 DEMUXERS = (
-    "apng,asf,av1,avi,dhav,dv,flv,gif,h261,h263,h264,hevc,ivf,jpeg_pipe,live_flv,m4v,matroska,"
-    "mjpeg,mov,mpeg,mpegts,mpegvideo,mpjpeg,mxf,nut,obu,ogg,rm,vc1,vvc,wtv,yuv4mpegpipe,"
+    "apng,asf,av1,avi,dhav,dv,flv,gif,h261,h263,h264,hevc,hxvs,ivf,jpeg_pipe,live_flv,m4v,"
+    "matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mpjpeg,mxf,nut,obu,ogg,rm,vc1,vvc,wtv,yuv4mpegpipe,"
     "aac,ac3,aiff,flac,mp3,wav"
 )
-_OPEN_OPTIONS = {"format_whitelist": DEMUXERS, "protocol_whitelist": "file"}
 # With room for the padding that decoders add before they compare.
 DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS * 9 // 8)}
 _PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails
@@ -37,11 +40,6 @@ _PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails
 
 def is_video_name(name: str) -> bool:
     return PurePath(name.strip()).suffix.lower() in VIDEO_SUFFIXES
-
-
-def is_folder(path: Path) -> bool:
-    """Unlike `Path.is_dir` it never raises, which leaves it to opening to name the cause."""
-    return os.path.isdir(path)  # noqa: PTH112
 
 
 def open_container(
@@ -59,43 +57,121 @@ def open_container(
     return container
 
 
-def open_video(
-    path: Path, threads: int = 1, *, whole: bool = True
-) -> tuple[InputContainer, av.VideoStream]:
-    """The open file, which the caller closes, and its video stream, ready to decode.
+class VideoFile:
+    """A clip's file, open at its video stream. Being cut is no error unless it stops this."""
 
-    Unless it must be `whole`, a cut file is refused only if it cannot be opened.
-    """
-    check_file(path)
-    if whole:
-        check_structure(path)
+    def __init__(self, clip: Clip) -> None:
+        self._clip, name = clip, clip.name
+        self._input = _QuietCursor(clip.data) if clip.data else None
+        self.size, self.identity = _status(clip)
+        options = {
+            "format_whitelist": DEMUXERS,
+            "protocol_whitelist": "none" if clip.data else "file",
+        }
+        try:
+            self.container = open_container(self._input or f"file:{clip.path}", options)
+        except av.FFmpegError as error:
+            cause = self.cut() or "not a video, or its header is damaged"
+            raise VideoError(f"{name}: {cause}") from error
+        self._format = self.container.format.name
+        try:
+            self.stream = video_stream(name, self.container)
+        except VideoError:
+            self.close()
+            if cut := self.cut():
+                raise VideoError(f"{name}: {cut}") from None
+            raise
+        self.duration = self.container.duration / av.time_base if self.container.duration else None
+        """In seconds, as the header states it."""
+        if self.stream.duration and self.stream.time_base:
+            self.duration = float(self.stream.duration * self.stream.time_base)
+
+    def close(self) -> None:
+        self.container.close()
+
+    def cut(self) -> Fault | None:
+        """What shows at a glance that the file is not whole."""
+        return self._find_fault(range(0), False)
+
+    def find_fault(self, span: range) -> Fault | None:
+        """Finds a cut, or a hole within the bytes of `span`."""
+        return self._find_fault(span, self._format == "mpegts")
+
+    def has_hole(self, span: range) -> bool:
+        fault = self.find_fault(span)
+        return fault is not None and fault.kind is Kind.HOLE
+
+    def _find_fault(self, span: range, transport: bool) -> Fault | None:
+        if self._input and self._input.failure:
+            return self._input.failure
+        try:
+            with open_bytes(self._clip) as file:
+                return find_fault(file, span, transport)
+        except OSError as error:
+            return Fault(Kind.READ_FAILED, detail=error.strerror)
+
+
+def _status(clip: Clip) -> tuple[int, Hashable]:
+    """The size of a file that holds something, and what tells it from all others."""
+    if not clip.data:
+        status = check_file(clip.path)
+        times = status.st_mtime_ns, status.st_ctime_ns
+        return status.st_size, (status.st_dev, status.st_ino, status.st_size, times)
     try:
-        container = open_container(f"file:{path}", _OPEN_OPTIONS)
-    except av.FFmpegError as error:
-        check_structure(path)
-        raise VideoError(f"{path}: not a video, or its header is damaged") from error
-    try:
-        stream = video_stream(path, container)
-    except VideoError:
-        container.close()
-        raise
-    set_up(stream.codec_context, threads)
-    return container, stream
+        size = clip.data.size()
+    except OSError as error:
+        raise VideoError(f"{clip.name}: reading failed ({error.strerror})") from error
+    if not size:
+        raise VideoError(f"{clip.name}: the file is empty")
+    return size, (clip.data.serial, size)
 
 
-def stated_duration(container: InputContainer, stream: av.VideoStream) -> float | None:
-    if stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
-    return container.duration / av.time_base if container.duration else None
+def open_bytes(clip: Clip) -> io.BufferedReader:
+    return io.BufferedReader(_Cursor(clip.data)) if clip.data else clip.path.open("rb")
 
 
-def set_up(decoder: av.VideoCodecContext, threads: int = 1) -> None:
-    decoder.thread_count = threads
-    decoder.thread_type = "AUTO"
-    decoder.options = dict(DECODER_OPTIONS)
-    if decoder.name in ("hevc", "mjpeg"):
-        # These skip what they cannot decode without marking the frame, unless told to fail.
-        decoder.options["err_detect"] = "explode"
+class _Cursor(io.RawIOBase):
+    """One reader's place in `FileData`."""
+
+    def __init__(self, data: FileData) -> None:
+        self._data, self._position = data, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        base = self._data.size() if whence == os.SEEK_END else self._position if whence else 0
+        self._position = max(base + offset, 0)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._data.read(self._position, len(buffer))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+
+class _QuietCursor(_Cursor):
+    """For FFmpeg, which cannot pass an exception on. A failure looks like the end of the file."""
+
+    failure: Fault | None = None
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        try:
+            return super().seek(offset, whence)
+        except OSError as error:
+            self.failure = Fault(Kind.READ_FAILED, detail=error.strerror)
+            return -1
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return super().readinto(buffer)
+        except OSError as error:
+            self.failure = Fault(Kind.READ_FAILED, detail=error.strerror)
+            return 0
 
 
 def check_frame_size(path: Path | str, height: int, width: int) -> None:
@@ -103,8 +179,8 @@ def check_frame_size(path: Path | str, height: int, width: int) -> None:
         raise VideoError(f"{path}: frames of {width}x{height} are over the limit of {FRAME_LIMIT}")
 
 
-def check_file(path: Path) -> int:
-    """Its size, if it is a regular file that holds something."""
+def check_file(path: Path) -> os.stat_result:
+    """Its status, if it is a regular file that holds something."""
     if is_misplaced_url(path):
         raise VideoError(f"{path}: no such file; only scan reads a URL")
     try:
@@ -119,7 +195,7 @@ def check_file(path: Path) -> int:
         raise VideoError(f"{path}: is a pipe or a device, not a video file")
     if status.st_size == 0:
         raise VideoError(f"{path}: the file is empty")
-    return status.st_size
+    return status
 
 
 def video_stream(path: Path | str, container: InputContainer) -> av.VideoStream:
@@ -127,9 +203,14 @@ def video_stream(path: Path | str, container: InputContainer) -> av.VideoStream:
     if not streams:
         cause = "only audio, no video stream" if container.streams.audio else "no video stream"
         raise VideoError(f"{path}: has {cause}")
-    # A cover may also be stored as a track of one frame.
-    stream = max(streams, key=lambda s: (s.frames != 1, bool(s.disposition & Disposition.default)))
+    stream = max(streams, key=_rank)
     if not stream.codec_context:
         raise VideoError(f"{path}: there is no decoder for its video codec")
     check_frame_size(path, stream.codec_context.height, stream.codec_context.width)
     return stream
+
+
+def _rank(stream: av.VideoStream) -> tuple[bool, bool, int]:
+    """A track of one frame is a cover. Of the rest the default one counts, and then the largest."""
+    pixels = stream.codec_context.width * stream.codec_context.height if stream.codec_context else 0
+    return stream.frames != 1, bool(stream.disposition & Disposition.default), pixels

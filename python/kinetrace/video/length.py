@@ -1,25 +1,69 @@
-"""Refusing a video that is too long to hold, before most of it has been decoded."""
+"""Holding a whole video, and refusing one that is too long before most of it has been decoded."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
-from typing import TypeVar
+from contextlib import closing
+from typing import Any, TypeVar
 
-import av
-from av.container import InputContainer
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from kinetrace.errors import KinetraceError
 from kinetrace.video import limits
-from kinetrace.video.clip import Pixels, VideoLike, as_clip, frames_of, rate_of, refusal
-from kinetrace.video.clock import Clock
-from kinetrace.video.container import is_folder, open_video, stated_duration
+from kinetrace.video.clip import (
+    Pixels,
+    TimedFrame,
+    VideoLike,
+    as_clip,
+    frames_of,
+    rate_of,
+    refusal,
+)
 from kinetrace.video.images import list_frames
+from kinetrace.video.packets import FileSource
 
 Item = TypeVar("Item")
 
 # Looking ahead opens a file again, which a short clip of small frames is spared.
 _SHORT_FRAMES = 100
 _SHORT_SHARE = 256
+
+
+class GrowingArray:
+    """Items of one shape, with room for `reserved` of them at first, and at most for `most`."""
+
+    def __init__(
+        self, shape: tuple[int, ...], dtype: DTypeLike, reserved: int = 0, most: float = math.inf
+    ) -> None:
+        self._array = np.empty((reserved, *shape), dtype)
+        self._count, self._most = 0, most
+
+    def add(self) -> NDArray[Any]:
+        """Room for one more item. It must be filled, and let go, before the next call."""
+        count = self._count
+        if count == len(self._array):
+            self._resize(int(min(count + count // 8 + 16, self._most)))
+        self._count += 1
+        return self._array[count, ...]
+
+    def finish(self) -> NDArray[Any]:
+        self._resize(self._count)
+        return self._array
+
+    def _resize(self, count: int) -> None:
+        # In place: a large block is remapped, not copied. No view of it is alive.
+        self._array.resize((count, *self._array.shape[1:]), refcheck=False)
+
+
+def stack(timed: Iterable[TimedFrame]) -> tuple[Pixels, NDArray[np.float64]]:
+    """One frame or more as a new array, and their times."""
+    times: list[float] = []
+    for time, frame in timed:
+        if not times:
+            frames = GrowingArray(frame.shape, np.uint8)
+        frames.add()[...] = frame
+        times.append(time)
+    return frames.finish(), np.array(times)
 
 
 def within_limit(
@@ -65,33 +109,13 @@ def has_more_frames(video: VideoLike, limit: int, gap: float = 0, fps: float | N
         return len(frames) > limit * max(1, math.ceil(gap * rate))
     clip = as_clip(video)
     start, end = float(clip.start or 0), float(clip.end or math.inf)
-    if is_folder(clip.path):
+    if clip.is_folder:
         times = (place / rate for place, _ in list_frames(clip.path))
         return _more_than(limit, times, start, end, gap)
-    container, stream = open_video(clip.path, whole=False)
-    with closing(container):
-        clock = Clock(container, stream)
-        duration = stated_duration(container, stream) if clock.stamped else None
-        indexed = len(stream.index_entries) if (start, end) == (0, math.inf) else 0
-        if max((min(end, duration or math.inf) - start) * clock.rate, indexed) <= limit:
-            return False
+    with closing(FileSource(clip)) as source:
         # A header may claim too much, so only the packets themselves refuse a file.
-        return _more_than(limit, _packet_times(container, stream, clock), start, end, gap)
-
-
-def _packet_times(
-    container: InputContainer, stream: av.VideoStream, clock: Clock
-) -> Iterator[float]:
-    """Within a few frames of the true times, as packets are not in display order."""
-    started = False
-    with suppress(av.FFmpegError):
-        for packet in container.demux(stream):
-            if packet.size and not packet.is_discard:
-                packet.pts = packet.dts
-                if not started and (packet.dts is not None or not clock.stamped):
-                    clock.start(packet)
-                    started = True
-                yield clock.advance(packet) if started else 0.0
+        times = (time for time, _ in source.skim())
+        return source.stated_frames() > limit and _more_than(limit, times, start, end, gap)
 
 
 def _more_than(limit: int, times: Iterable[float], start: float, end: float, gap: float) -> bool:

@@ -2,31 +2,38 @@
 
 import re
 from collections.abc import Callable
-from fractions import Fraction
-from functools import cache, partial
+from functools import cache, lru_cache
 
 import av
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer
 from av.sidedata.sidedata import Type as SideDataType
-from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from kinetrace import _core
+from kinetrace.errors import VideoError
 from kinetrace.video.arrays import rgb_to_grey
-from kinetrace.video.clip import Color, Pixels, Size
+from kinetrace.video.clip import Pixels, Size
 from kinetrace.video.scale import EXACT, FULL_CHROMA, Scaler, plane_view
 
 # Pixels this close to square are left alone: resampling would blur more than it straightens.
-_SQUARE_ENOUGH = Fraction(11, 10)
+_SQUARE_ENOUGH = 1.1
 _CONVERT = int(Interpolation.BILINEAR | EXACT | FULL_CHROMA)
 _FULL_RANGE = int(ColorRange.JPEG)
+# Colour matrices by their number in H.273: those that swscale has, and the nearest to some others.
+_MATRICES = (0, 1, 2, 4, 5, 6, 7, 9)
+_NEAREST_MATRIX = {3: Colorspace.ITU601, 10: Colorspace.BT2020}
+_DERIVED_FROM_PRIMARIES = (12, 13)
+_BY_PRIMARIES = {1: Colorspace.ITU709, 9: Colorspace.BT2020}
+_YCGCO = 8
+_MATRIX_NAMES = {11: "SMPTE 2085", 14: "ICtCp", 15: "IPT-C2", 16: "YCgCo-Re", 17: "YCgCo-Ro"}
 _LUMA_FIRST = re.compile(r"(?:yuv[aj]?4\d\dp|gray)(?:(\d+)[lb]e)?|nv(?:12|21|16|24|42)")
 
 
 class Geometry:
     """How a video's stored frames are turned and stretched for display."""
 
-    def __init__(self, first: av.VideoFrame, pixel_aspect: Fraction | None) -> None:
+    def __init__(self, first: av.VideoFrame, pixel_aspect: float, is_field: bool) -> None:
         # `first.side_data` would tie the frame into a cycle, and keep it until a collection.
         matrix = SideDataContainer(first).get(SideDataType.DISPLAYMATRIX)  # type: ignore[call-arg]
         # The matrix takes (x, y) to (ax + cy, bx + dy).
@@ -39,7 +46,10 @@ class Geometry:
         self.upright = not any(self.orientation)
 
         height, width = first.height, first.width
-        if pixel_aspect and not 1 / _SQUARE_ENOUGH <= pixel_aspect <= _SQUARE_ENOUGH:
+        if is_field:
+            # Some encoders have already stated the field's pixels as twice as tall.
+            height, pixel_aspect = 2 * height, pixel_aspect * (2 if pixel_aspect < 0.7 else 1)
+        if not 1 / _SQUARE_ENOUGH <= pixel_aspect <= _SQUARE_ENOUGH:
             width = max(1, round(width * pixel_aspect))
         self.size: Size = (width, height) if self._transposed else (height, width)
 
@@ -48,51 +58,80 @@ class Geometry:
 
 
 class Converter:
-    """Writes each decoded frame of one video into an array of `shape`."""
+    """Writes each decoded frame of the video `name` into an array, of any size, grey or RGB."""
 
-    def __init__(self, geometry: Geometry, color: Color, size: Size | None) -> None:
-        self._channels = (3,) if color == "rgb" else ()
-        self.shape = (size or geometry.size) + self._channels
-        self._geometry = geometry
-        self._direct = self.shape[:2] == geometry.size and geometry.upright
-        self._convert = partial(_to_rgb if color == "rgb" else _to_grey, VideoReformatter())
-        self._to_display, self._to_size = Scaler(), Scaler()
+    def __init__(self, name: str, geometry: Geometry) -> None:
+        self._name, self._geometry, self.size = name, geometry, geometry.size
+        self._reformatter = VideoReformatter()
+        # One for each size that is asked for, as a scaler keeps its filters.
+        self._scaler: Callable[[tuple[int, ...]], Scaler] = lru_cache(8)(lambda _: Scaler())
 
     def __call__(self, frame: av.VideoFrame, out: Pixels) -> None:
-        stored = frame.height, frame.width
-        if self._direct and stored == self._geometry.size:
+        stored, channels = (frame.height, frame.width), out.shape[2:]
+        as_stored = self._geometry.upright and stored == self.size
+        if as_stored and out.shape[:2] == stored:
             self._convert(frame, out)
             return
-        if self._geometry.upright and stored == self._geometry.size and not self._channels:
-            pixels = self._to_size.input(stored)
-            self._convert(frame, pixels)
-            self._to_size(pixels, out)
-            return
-        pixels = np.empty(stored + self._channels, np.uint8)
+        scale = self._scaler(out.shape)
+        if as_stored and not channels:
+            pixels = scale.input(stored)
+        else:
+            pixels = np.empty(stored + channels, np.uint8)
         self._convert(frame, pixels)
-        pixels = self._geometry.turn(pixels)
+        pixels = pixels if self._geometry.upright else self._geometry.turn(pixels)
         # Always by way of the display size, so that `size=` equals resizing a plain read.
-        if pixels.shape[:2] != self._geometry.size:
-            displayed = np.empty(self._geometry.size + self._channels, np.uint8)
-            self._to_display(pixels, displayed)
+        if pixels.shape[:2] != self.size:
+            displayed = np.empty(self.size + channels, np.uint8)
+            self._scaler(displayed.shape)(pixels, displayed)
             pixels = displayed
         if pixels.shape == out.shape:
             out[...] = pixels
         else:
-            self._to_size(pixels, out)
+            scale(pixels, out)
+
+    def _convert(self, frame: av.VideoFrame, out: Pixels) -> None:
+        if out.ndim == 2:
+            _grey_reader(frame.format.name, frame.color_range)(self._reformatter, frame, out)
+        elif frame.colorspace in _MATRIX_NAMES and _is_yuv(frame.format):
+            raise VideoError(
+                f"{self._name}: its colour matrix, {_MATRIX_NAMES[frame.colorspace]}, cannot be "
+                "converted to RGB; it can be read as grey"
+            )
+        elif frame.colorspace == _YCGCO and _is_yuv(frame.format):
+            out[...] = _from_ycgco(self._reformatter, frame)
+        else:
+            out[...] = _reformat(self._reformatter, frame, "rgb24").to_ndarray()
 
 
-def _rgb(reformatter: VideoReformatter, frame: av.VideoFrame) -> Pixels:
-    rgb = reformatter.reformat(frame, format="rgb24", interpolation=_CONVERT, threads=1)
-    return np.asarray(rgb.to_ndarray(), np.uint8)
+def _reformat(reformatter: VideoReformatter, frame: av.VideoFrame, layout: str) -> av.VideoFrame:
+    """swscale refuses a frame whose matrix it lacks, even where no matrix is needed."""
+    matrix = None
+    if frame.colorspace in _DERIVED_FROM_PRIMARIES:
+        matrix = _BY_PRIMARIES.get(frame.color_primaries, Colorspace.ITU601)
+    elif frame.colorspace not in _MATRICES:
+        matrix = _NEAREST_MATRIX.get(frame.colorspace, Colorspace.ITU601)
+    return reformatter.reformat(
+        frame,
+        format=layout,
+        src_colorspace=matrix,
+        dst_colorspace=matrix,
+        interpolation=_CONVERT,
+        threads=1,
+    )
 
 
-def _to_rgb(reformatter: VideoReformatter, frame: av.VideoFrame, out: Pixels) -> None:
-    out[...] = _rgb(reformatter, frame)
+def _from_ycgco(reformatter: VideoReformatter, frame: av.VideoFrame) -> Pixels:
+    full = frame.color_range == _FULL_RANGE
+    planes = _reformat(reformatter, frame, "yuvj444p" if full else "yuv444p").to_ndarray()
+    luma, green, orange = planes.astype(np.float32)
+    luma, green, orange = luma - (0 if full else 16), green - 128, orange - 128
+    # The differences are taken between R, G and B at the range of the luma.
+    rgb = np.stack([luma - green + orange, luma + green, luma - green - orange], axis=-1)
+    return np.asarray(np.clip(rgb * (1 if full else 255 / 219) + 0.5, 0, 255), np.uint8)
 
 
-def _to_grey(reformatter: VideoReformatter, frame: av.VideoFrame, out: Pixels) -> None:
-    _grey_reader(frame.format.name, frame.color_range)(reformatter, frame, out)
+def _is_yuv(layout: av.VideoFormat) -> bool:
+    return len(layout.components) >= 3 and not layout.is_rgb
 
 
 @cache
@@ -112,17 +151,14 @@ def _grey_reader(
             _core.expand_range(luma, out)
 
     def from_other_yuv(reformatter: VideoReformatter, frame: av.VideoFrame, out: Pixels) -> None:
-        yuv = reformatter.reformat(frame, format="yuv422p", interpolation=_CONVERT, threads=1)
-        from_luma(reformatter, yuv, out)
+        from_luma(reformatter, _reformat(reformatter, frame, "yuv422p"), out)
 
     def from_rgb(reformatter: VideoReformatter, frame: av.VideoFrame, out: Pixels) -> None:
-        rgb_to_grey(_rgb(reformatter, frame), out)
+        rgb_to_grey(np.asarray(_reformat(reformatter, frame, "rgb24").to_ndarray(), np.uint8), out)
 
     if planar:
         return from_luma
-    layout = av.VideoFormat(name)
-    is_yuv = len(layout.components) >= 3 and not layout.is_rgb
-    return from_other_yuv if is_yuv else from_rgb
+    return from_other_yuv if _is_yuv(av.VideoFormat(name)) else from_rgb
 
 
 def _to_8_bits(frame: av.VideoFrame, bits: int, full: bool) -> Pixels:

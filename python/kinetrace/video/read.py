@@ -1,8 +1,10 @@
 """The readers: a whole video at once, or a frame at a time."""
 
+import hashlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,11 +25,15 @@ from kinetrace.video.clip import (
     checked_fps,
     checked_size,
     frames_of,
+    paths_of,
     rate_of,
     too_few_frames,
 )
-from kinetrace.video.decode import open_decoder
-from kinetrace.video.length import check_length, too_long
+from kinetrace.video.container import open_bytes
+from kinetrace.video.frames import ImageFootage, frame_shape, open_file, working_frames
+from kinetrace.video.images import list_frames
+from kinetrace.video.length import GrowingArray, check_length, has_more_frames, too_long
+from kinetrace.video.packets import FileSource
 from kinetrace.video.scale import resize
 
 
@@ -44,8 +50,43 @@ class VideoInfo:
 
 def probe(path: FileLike, *, fps: float | None = None) -> VideoInfo:
     """Describes a video from its header and first frame. `fps` is the rate of a folder."""
-    with open_decoder(as_clip(path), fps) as decoder:
-        return VideoInfo(decoder.geometry.size, decoder.fps, decoder.duration, decoder.codec)
+    clip = as_clip(path)
+    with open_file(clip, fps) as footage:
+        if isinstance(footage, ImageFootage):
+            return VideoInfo(footage.size, rate_of(clip, fps), footage.length, "images")
+        source = footage.source
+        assert isinstance(source, FileSource)
+        feed = source.feed
+        return VideoInfo(footage.size, float(feed.clock.rate), source.length(), feed.codec)
+
+
+def source_files(path: FileLike) -> list[Path]:
+    """The regular files that are read for this video. It has none if it cannot be found."""
+    try:
+        files = paths_of(path)
+        if files and as_clip(path).is_folder:
+            files = [file for _, file in list_frames(files[0])]
+        return [file for file in files if file.is_file()]
+    except (OSError, VideoError):
+        return []
+
+
+def content_digest(path: FileLike) -> str | None:
+    """The same for two videos only if their bytes are. None if they cannot be read."""
+    try:
+        if not (clip := as_clip(path)).is_folder:
+            return _file_digest(clip)
+        frames = [(place, _file_digest(Clip(file))) for place, file in list_frames(clip.path)]
+    except (OSError, VideoError):
+        return None
+    return f"images {hashlib.sha256(repr(frames).encode()).hexdigest()}"
+
+
+def _file_digest(clip: Clip) -> str:
+    if not clip.data and not clip.path.is_file():
+        raise FileNotFoundError(clip.path)
+    with open_bytes(clip) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_frames(
@@ -61,8 +102,9 @@ def read_frames(
     """The frames with `start <= time < end`, as uint8 (T, H, W) grey or (T, H, W, 3) RGB.
 
     Frames are full range, in display order and orientation, and resized if `size` =
-    (height, width) is given. `threads` is the number of decoder threads. `path` may be a folder
-    of numbered images, at `fps` frames a second.
+    (height, width) is given. `threads` is the number of decoder threads. In place of a
+    file's path, `path` may be its bytes, a binary file object, or a folder of numbered images at
+    `fps` frames a second.
     """
     clip, advice = as_clip(path, start, end), "use iter_frames, a time range or a smaller size"
     return _load(clip, color, fps, _checked(color, size), threads, advice)[0]
@@ -134,35 +176,31 @@ def _checked(color: Color, size: Size | None) -> Size | None:
 def _stream_file(
     clip: Clip, color: Color, fps: float, size: Size | None, threads: int
 ) -> Iterator[TimedFrame]:
-    with open_decoder(clip, fps, threads) as decoder:
-        convert = decoder.converter(color, size)
-        for time, frame in decoder:
-            out = np.empty(convert.shape, np.uint8)
-            convert(frame, out)
-            yield time, out
+    shape = (lambda _: size) if size else None
+    return working_frames(clip, shape=shape, color=color, fps=fps, threads=threads)
 
 
 def _load(
     clip: Clip, color: Color, fps: float | None, size: Size | None, threads: int, advice: str
 ) -> tuple[Pixels, NDArray[np.float64]]:
-    with open_decoder(clip, fps, threads) as decoder:
-        convert = decoder.converter(color, size)
-        shape = convert.shape
+    with open_file(clip, fps, threads) as footage:
+        shape = frame_shape(size or footage.size, color)
         most = limits.MAX_VIDEO_BYTES // math.prod(shape)
-        if decoder.has_more_frames_than(most):
+        if isinstance(footage, ImageFootage):
+            listed, stated = len(footage.files), float(len(footage.files))
+        else:
+            assert isinstance(footage.source, FileSource)
+            listed, stated = footage.source.indexed_frames(), footage.source.stated_frames()
+        if stated > most and has_more_frames(clip, most, fps=fps):
             raise too_long(clip, limits.MAX_VIDEO_BYTES, most, advice)
         times: list[float] = []
         try:
-            frames = np.empty((min(decoder.indexed_frames, most), *shape), np.uint8)
-            for count, (time, frame) in enumerate(decoder):
-                if count == most:
+            frames = GrowingArray(shape, np.uint8, min(listed, most), most)
+            for frame in filter(None, footage):
+                if len(times) == most:
                     raise too_long(clip, limits.MAX_VIDEO_BYTES, most, advice)
-                if count == len(frames):
-                    # In place: a large block is remapped, not copied. No view of it is alive.
-                    frames.resize((min(count + count // 4 + 4, most), *shape), refcheck=False)
-                convert(frame, frames[count])
-                times.append(time)
+                frame.write(frames.add())
+                times.append(frame.time)
         except MemoryError:
             raise VideoError(f"{clip}: is too long to hold in the free memory; {advice}") from None
-    frames.resize((len(times), *shape), refcheck=False)
-    return frames, np.array(times)
+    return frames.finish(), np.array(times)

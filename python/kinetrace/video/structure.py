@@ -7,12 +7,16 @@ file every link leads to the next, and the last ends within the file.
 import re
 import struct
 from collections.abc import Callable
-from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from kinetrace.errors import VideoError
+from kinetrace import _core
+from kinetrace.errors import InputError
+from kinetrace.video import nal
+from kinetrace.video.faults import Fault, Kind
 
-_TRUNCATED = "truncated: the file ends in the middle of its data"
+OGG_PAGE = 65307  # bytes, at most
+_OGG_MAGIC, _OGG_HEADER, _OGG_LAST = b"OggS\0", 27, 4
+_TRUNCATED = Fault(Kind.CUT_DATA)
 _HEADER_BYTES = 16
 _OPENING_BYTES = 2048
 _FOURCC = re.compile(rb"[ -~]{4}")
@@ -24,6 +28,8 @@ _ASF_HEADER, _ASF_PROPERTIES = bytes.fromhex("3026b2758e66cf11"), bytes.fromhex(
 _FLV_SIZE = re.compile(rb"\x08filesize\x00(.{8})", re.DOTALL)
 # The sync bytes of five transport packets: plain, with a time code, or with error correction.
 _TS_SYNC = re.compile(rb"(?=(G.{187}){5}|(G.{191}){5}|(G.{203}){5})", re.DOTALL)
+_JPEG_END = b"\xff\xd9"
+_MOST_HELD = 16 << 20
 
 
 class _Chunk(NamedTuple):
@@ -32,26 +38,22 @@ class _Chunk(NamedTuple):
     nests: bool = False
 
 
-def check_structure(path: Path, span: range = range(0)) -> None:
-    """Raises VideoError if the file is cut short, or has a hole within the bytes of `span`."""
-    try:
-        with path.open("rb") as file:
-            fault = _find_fault(file, span)
-    except OSError as error:
-        raise VideoError(f"{path}: {error.strerror}") from error
-    if fault:
-        raise VideoError(f"{path}: {fault}")
-
-
-def _find_fault(file: BinaryIO, span: range) -> str | None:
+def find_fault(file: BinaryIO, span: range, transport: bool = False) -> Fault | None:
+    """Finds a cut, or a hole within the bytes of `span`. A `transport` stream has no signature."""
     magic = file.read(_OPENING_BYTES)
     size = file.seek(0, 2)
+    if transport:
+        return _check_transport_stream(file, size, span, magic)
     if magic[4:8] in _MP4_BOXES:
         return _walk_mp4(file, size)
     if magic.startswith(b"RIFF") and magic[8:12] == b"AVI ":
         return _walk(file, size, span, _riff_chunk, b"RIFF")
     if magic.startswith(_EBML):
         return _walk(file, size, span, _ebml_element, _SEGMENT)
+    if magic.startswith((b"HXVS", b"HXVT")) and span.stop > size:
+        return _walk_hx(file, size)
+    if magic.startswith(_OGG_MAGIC):
+        return _check_ogg(file, size, span)
     if magic.startswith(b"GIF8"):
         return None if 0 < span.stop <= size else _walk_gif(file)
     if magic.startswith(_ASF_HEADER):
@@ -61,20 +63,41 @@ def _find_fault(file: BinaryIO, span: range) -> str | None:
     return None
 
 
-def check_transport_stream(path: Path, span: range) -> None:
-    """Raises VideoError if the last packet is cut, or one within the bytes of `span` is blank."""
-    with path.open("rb") as file:
-        sync = _TS_SYNC.search(file.read(_OPENING_BYTES))
-        if not sync:
-            return
-        pitch = len(sync[sync.lastindex or 0])
-        packets = range(sync.start(), file.seek(0, 2), pitch)
-        fault = _TRUNCATED if packets.stop - packets[-1] < 188 else _find_blank(file, packets, span)
-    if fault:
-        raise VideoError(f"{path}: {fault}")
+def _check_transport_stream(file: BinaryIO, size: int, span: range, magic: bytes) -> Fault | None:
+    if not (sync := _TS_SYNC.search(magic)):
+        return None
+    packets = range(sync.start(), size, len(sync[sync.lastindex or 0]))
+    return _TRUNCATED if size - packets[-1] < 188 else _find_blank(file, packets, span)
 
 
-def _find_blank(file: BinaryIO, packets: range, span: range) -> str | None:
+def is_cut_ogg(tail: bytes) -> bool:
+    """Whether the last page in a file's last bytes is cut, or is not marked as the last."""
+    page = tail[max(tail.rfind(_OGG_MAGIC), 0) :]
+    length = _ogg_length(page)
+    return length is None or length > len(page) or not page[5] & _OGG_LAST
+
+
+def _check_ogg(file: BinaryIO, size: int, span: range) -> Fault | None:
+    file.seek(max(size - 2 * OGG_PAGE, 0))
+    if is_cut_ogg(tail := file.read()):
+        return _TRUNCATED
+    position = span.start
+    while position < min(span.stop, size - len(tail) + tail.rfind(_OGG_MAGIC)):
+        file.seek(position)
+        if (length := _ogg_length(file.read(_OGG_HEADER + 255))) is None:
+            return Fault(Kind.HOLE, position)
+        position += length
+    return None
+
+
+def _ogg_length(page: bytes) -> int | None:
+    if not page.startswith(_OGG_MAGIC) or len(page) < _OGG_HEADER:
+        return None
+    body = _OGG_HEADER + page[_OGG_HEADER - 1]
+    return body + sum(page[_OGG_HEADER:body])
+
+
+def _find_blank(file: BinaryIO, packets: range, span: range) -> Fault | None:
     """Looks for a packet that starts with a zero, where its format has a marker."""
     pitch = packets.step
     first, last = (max(byte - packets.start, 0) // pitch for byte in (span.start, span.stop))
@@ -83,11 +106,11 @@ def _find_blank(file: BinaryIO, packets: range, span: range) -> str | None:
         file.seek(position)
         blank = file.read(min(256 * pitch, packets.stop - position))[::pitch].find(0)
         if blank >= 0:
-            return f"damaged at byte {position + blank * pitch}"
+            return Fault(Kind.HOLE, position + blank * pitch)
     return None
 
 
-def _check_asf(file: BinaryIO, size: int, span: range, data_start: int) -> str | None:
+def _check_asf(file: BinaryIO, size: int, span: range, data_start: int) -> Fault | None:
     if data_start + 50 > size:
         return _TRUNCATED
     file.seek(0)
@@ -97,7 +120,7 @@ def _check_asf(file: BinaryIO, size: int, span: range, data_start: int) -> str |
     return _TRUNCATED if packets.stop > size else _find_blank(file, packets, span)
 
 
-def _walk_gif(file: BinaryIO) -> str | None:
+def _walk_gif(file: BinaryIO) -> Fault | None:
     def skip_palette(fields: int, after: int) -> None:
         flags = int.from_bytes(file.read(fields + 1)[fields:])
         file.seek(after + (6 << (flags & 7) if flags & 0x80 else 0), 1)
@@ -110,13 +133,13 @@ def _walk_gif(file: BinaryIO) -> str | None:
         elif kind == b"!":
             file.seek(1, 1)
         else:
-            return f"damaged at byte {file.tell() - 1}" if kind else _TRUNCATED
+            return Fault(Kind.HOLE, file.tell() - 1) if kind else _TRUNCATED
         while length := int.from_bytes(file.read(1)):
             file.seek(length, 1)
     return None
 
 
-def _walk_mp4(file: BinaryIO, size: int) -> str | None:
+def _walk_mp4(file: BinaryIO, size: int) -> Fault | None:
     """Holes need no search here: the index gives the decoder every sample, whatever it holds."""
     position = 0
     while position + 8 <= size:
@@ -136,7 +159,7 @@ def _walk_mp4(file: BinaryIO, size: int) -> str | None:
 
 def _walk(
     file: BinaryIO, size: int, span: range, parse: Callable[[bytes], _Chunk | None], root: bytes
-) -> str | None:
+) -> Fault | None:
     position, root_end = 0, size
     while position < size:
         file.seek(position)
@@ -146,7 +169,7 @@ def _walk(
             break
         chunk = parse(header)
         if chunk is None:
-            return f"damaged at byte {position}"
+            return Fault(Kind.HOLE, position)
         end = size if chunk.length is None else position + chunk.length
         # Some writers count the root's own header into its length, or leave out the last padding.
         if end > size + (8 if is_root else header[:4].isascii()):
@@ -158,6 +181,20 @@ def _walk(
         if span and position >= span.stop:
             break
     return None
+
+
+def _walk_hx(file: BinaryIO, size: int) -> Fault | None:
+    """An IP camera's wrapper: chunks of video and sound, and perhaps an index."""
+    position = _HEADER_BYTES
+    while position < size:
+        file.seek(position)
+        header = file.read(_HEADER_BYTES)
+        if header.startswith(b"HXFI"):
+            return None
+        if len(header) == _HEADER_BYTES and header[:4] not in (b"HXVF", b"HXAF"):
+            return Fault(Kind.HOLE, position)
+        position += _HEADER_BYTES + int.from_bytes(header[4:8], "little")
+    return _TRUNCATED if position > size else None
 
 
 def _riff_chunk(header: bytes) -> _Chunk | None:
@@ -183,3 +220,40 @@ def _ebml_element(header: bytes) -> _Chunk | None:
     length = int.from_bytes(header[id_bytes:used]) & unknown
     nests = header[:4] in (_SEGMENT, _CLUSTER)
     return _Chunk(used, None if nests and length == unknown else used + length, nests)
+
+
+class RawEnding:
+    """Finds half a frame at the end of raw HEVC or MJPEG, which FFmpeg takes for a whole one.
+
+    Of HEVC it keeps the packets since the last headers, to parse them.
+    """
+
+    @classmethod
+    def of(cls, format_name: str) -> "RawEnding | None":
+        return cls(format_name == "hevc") if format_name in ("hevc", "mjpeg", "jpeg_pipe") else None
+
+    def __init__(self, is_hevc: bool) -> None:
+        self._is_hevc = is_hevc
+        self._held: list[bytes] = []
+        self._size = 0
+
+    def add(self, packet: bytes, is_key: bool) -> None:
+        if not self._is_hevc or (is_key and nal.has_hevc_sequence(packet)):
+            self._held, self._size = [], 0
+        self._size += len(packet)
+        if self._size <= _MOST_HELD or not self._is_hevc:
+            self._held.append(packet)
+
+    def is_cut(self) -> bool:
+        if not self._is_hevc:
+            return any(_JPEG_END not in packet for packet in self._held)
+        # Damage further up is the decoder's to find, or is a feature that the parser lacks.
+        parser, damaged = _core.HevcParser(), set()
+        try:
+            for number, data in enumerate(self._held if self._size <= _MOST_HELD else ()):
+                frames = parser.push(data, 0, number)
+                damaged |= {frame["tag"] for frame in frames if frame["damage"]}
+            damaged |= {frame["tag"] for frame in parser.flush() if frame["damage"]}
+        except InputError:
+            return False
+        return damaged == {len(self._held) - 1}

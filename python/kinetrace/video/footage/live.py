@@ -11,8 +11,8 @@ import numpy as np
 
 from kinetrace.errors import VideoError
 from kinetrace.video.footage.network import Closed, Connection, Download
-from kinetrace.video.footage.source import POLL, Coded, Gap, Item, Source
 from kinetrace.video.footage.url import Address
+from kinetrace.video.packets import POLL, Coded, Gap, Item, Source
 
 FIRST_DELAY, LONGEST_DELAY = 0.25, 16.0
 # A connection that brought new video for this long starts the delays afresh.

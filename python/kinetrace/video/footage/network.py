@@ -16,12 +16,12 @@ import av
 from av.container import InputContainer
 
 from kinetrace.errors import VideoError
-from kinetrace.video.container import DEMUXERS, open_container, set_up, video_stream
-from kinetrace.video.footage.demux import Demuxer
+from kinetrace.video.container import DEMUXERS, open_container, video_stream
+from kinetrace.video.faults import Fault, Kind
 from kinetrace.video.footage.pump import End, Pump
-from kinetrace.video.footage.source import PROBING, Coded, Feed, Gap, Item, Source
 from kinetrace.video.footage.tunnel import Tunnel
 from kinetrace.video.footage.url import Address
+from kinetrace.video.packets import PROBING, Coded, Demuxer, Feed, Gap, Item, Source
 
 _RTSP = {
     "format_whitelist": "rtsp",
@@ -176,7 +176,6 @@ class Connection:
     def _demux(self, container: InputContainer) -> Generator[Message, None, bool]:
         """Returns False, having given nothing, if an MP4's first frame is out of reach."""
         stream = video_stream("the server's answer", container)
-        set_up(stream.codec_context)
         header, feed = self._header(container, stream), Feed(container, stream)
         feed.clock.may_reset |= header.live
         sized = not header.live and container.size not in _NO_LENGTHS
@@ -271,8 +270,8 @@ class Download(Source):
                 yield item
         self._cause = item.cause
 
-    def fault(self) -> str | None:
-        return self._cause and f"truncated: the download was cut short ({self._cause})"
+    def fault(self) -> Fault | None:
+        return Fault(Kind.CUT_DOWNLOAD, detail=self._cause) if self._cause else None
 
     def close(self) -> None:
         self._connection.close()

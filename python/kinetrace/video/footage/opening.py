@@ -1,29 +1,36 @@
 """Telling what kind of source has been named, and opening it."""
 
-import io
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeAlias, cast
 
+import av
 import numpy as np
 
 from kinetrace.checks import check_number
-from kinetrace.errors import DtypeError, VideoError, redact
-from kinetrace.video.clip import Clip, FileLike, VideoLike, as_clip, frames_of, rate_of
-from kinetrace.video.container import is_folder
-from kinetrace.video.footage.array import ArrayFootage
-from kinetrace.video.footage.base import Footage
-from kinetrace.video.footage.coded import CodedFootage
-from kinetrace.video.footage.file import FileSource
-from kinetrace.video.footage.images import ImageFootage
+from kinetrace.errors import VideoError, redact
+from kinetrace.text import printable
+from kinetrace.video.clip import (
+    VideoLike,
+    as_clip,
+    can_seek,
+    frames_of,
+    is_file_object,
+    name_of,
+    rate_of,
+)
+from kinetrace.video.decoding import Decoder, OnDamage
 from kinetrace.video.footage.live import open_url
 from kinetrace.video.footage.pipe import PipeSource
-from kinetrace.video.footage.source import Source
-from kinetrace.video.footage.url import Address, is_url, printable
+from kinetrace.video.footage.spool import Spool, SpoolingDecoder
+from kinetrace.video.footage.url import Address, is_url
+from kinetrace.video.footage.watchdog import Watchdog
+from kinetrace.video.frames import ArrayFootage, CodedFootage, Footage, Frame, ImageFootage
+from kinetrace.video.packets import Feed, FileSource, Item, Source
 
-FootageLike: TypeAlias = VideoLike | BinaryIO
+FootageLike: TypeAlias = VideoLike
 
 
 def open_footage(
@@ -36,7 +43,7 @@ def open_footage(
     keep: bool = False,
     notify: Callable[[str], None] | None = None,
 ) -> Footage:
-    """Opens a file, a Clip, a pipe ("-" is stdin), a file object, a URL, an array or a folder.
+    """Opens any video, a pipe ("-" is stdin) or a URL.
 
     `fps` is the rate of an array, or of a folder's images.
 
@@ -50,56 +57,86 @@ def open_footage(
     timeout = check_number("timeout", timeout, 0.01, 1800)
     if give_up is not None:
         give_up = check_number("give_up", give_up, 0.01, np.inf)
-    if (frames := frames_of(cast(VideoLike, source))) is not None:
+    if (frames := frames_of(source)) is not None:
         return ArrayFootage(frames, rate, keep)
-    video = cast(FileLike | BinaryIO, source)
-    if _names_folder(video):
-        return ImageFootage(as_clip(cast(FileLike, video)), rate, keep, notify)
     if isinstance(source, str) and is_url(source):
-        opened = open_url(Address(source, certificate), timeout)
+        stream: Source | None = open_url(Address(source, certificate), timeout)
     else:
-        opened = _open(video)
-    return CodedFootage(opened, timeout, give_up, keep, notify)
+        stream = _open_pipe(source)
+    if stream:
+        return _SkippingFootage(stream, Watchdog(timeout, give_up), keep, notify)
+    clip = as_clip(source)
+    if clip.is_folder:
+        return ImageFootage(clip, rate, OnDamage.SKIP, keep, notify)
+    if not clip.data and not os.path.lexists(clip.path):
+        # It may be a mistyped URL, password and all.
+        raise VideoError(
+            f"{redact(source if isinstance(source, str) else clip.name)}: no such file"
+        )
+    if not clip.data and (clip.start, clip.end) == (None, None) and clip.path.is_fifo():
+        return _SkippingFootage(_open_fifo(clip.path), Watchdog(timeout, give_up), keep, notify)
+    return _SkippingFootage(FileSource(clip, place_holes=True), None, keep, notify)
 
 
-def _names_folder(source: FileLike | BinaryIO) -> bool:
-    if isinstance(source, str) and (source in ("", "-") or is_url(source)):
-        return False
-    return isinstance(source, str | os.PathLike | Clip) and is_folder(as_clip(source).path)
-
-
-def _open(source: FileLike | BinaryIO) -> Source:
+def _open_pipe(source: FootageLike) -> Source | None:
+    """None unless it is a file object that cannot seek, or stdin."""
     if isinstance(source, str) and source == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise VideoError("stdin: nothing is piped in")
         return PipeSource(sys.stdin.buffer, "stdin", owned=False)
-    if isinstance(source, io.TextIOBase):
-        raise DtypeError("a video's file object must be binary, as from open(path, 'rb')")
-    if hasattr(source, "read"):
-        return _open_object(cast(BinaryIO, source))
-    clip = as_clip(source)
-    if not os.path.lexists(clip.path):
-        # It may be a mistyped URL, password and all.
-        typed = source if isinstance(source, str) else str(clip.path)
-        raise VideoError(f"{redact(typed)}: no such file")
-    if (clip.start, clip.end) == (None, None) and clip.path.is_fifo():
-        return _open_fifo(clip.path)
-    return FileSource(clip)
-
-
-def _open_object(file: BinaryIO) -> Source:
-    name = getattr(file, "name", None)
-    name = redact(name) if isinstance(name, str) else "stream"
-    if getattr(file, "closed", False):
-        raise VideoError(f"{name}: the file object is closed")
-    return PipeSource(file, name, owned=False)
+    if is_file_object(source) and not can_seek(source):
+        return PipeSource(cast(BinaryIO, source), name_of(source), owned=False)
+    return None
 
 
 def _open_fifo(path: Path) -> Source:
-    name = printable(str(path))
+    name = printable(path)
     try:
         # Otherwise opening would wait for a writer, and could not be stopped.
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     except OSError as error:
         raise VideoError(f"{name}: {error.strerror}") from error
     return PipeSource(os.fdopen(descriptor, "rb", buffering=0), name, owned=True)
+
+
+class _SkippingFootage(CodedFootage):
+    """Skips damage, watches a source that may stall, and keeps packets for excerpts."""
+
+    def __init__(
+        self,
+        source: Source,
+        watchdog: Watchdog | None,
+        keep: bool,
+        notify: Callable[[str], None] | None,
+    ) -> None:
+        self._watchdog, self._spool = watchdog, Spool(source.name)
+        super().__init__(source, OnDamage.SKIP, 1, keep, notify)
+
+    def forget(self, before: float) -> None:
+        self._spool.forget(before)
+
+    def close(self) -> None:
+        if not self._closed:
+            super().close()
+            self._spool.close()
+
+    def _decoder(self, feed: Feed) -> Decoder[av.VideoFrame]:
+        if self._keep:
+            return SpoolingDecoder(self.name, feed, self._spool)
+        return super()._decoder(feed)
+
+    def _gate(self, source: Source) -> Iterable[Item]:
+        return self._watchdog.watch(source) if self._watchdog else source
+
+    def _read(self) -> Iterator[Frame | None]:
+        for picture in self._reader.read():
+            if picture and self._watchdog:
+                self._watchdog.saw_frame()
+            if picture and self._keep:
+                self._spool.add_picture(picture)
+            yield self._frame(picture) if picture else None
+        if self._reader.stopped and not self._closed:
+            self.source.close()
+
+    def _read_again(self, start: float, end: float) -> Iterator[Frame]:
+        return map(self._frame, self._spool.decode(start, end))

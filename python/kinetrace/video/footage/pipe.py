@@ -1,4 +1,7 @@
-"""A pipe or a file object as a source. It is read no faster than its frames are taken."""
+"""A pipe, or a file object that cannot seek, as a source.
+
+It is read no faster than its frames are taken.
+"""
 
 import io
 import os
@@ -10,10 +13,12 @@ from typing import BinaryIO
 import av
 
 from kinetrace.errors import VideoError
-from kinetrace.video.container import DEMUXERS, open_container, set_up, video_stream
-from kinetrace.video.footage.demux import Demuxer
+from kinetrace.video.clip import can_seek, failure_of
+from kinetrace.video.container import DEMUXERS, open_container, video_stream
+from kinetrace.video.faults import Fault, Kind
 from kinetrace.video.footage.pump import End, Pump
-from kinetrace.video.footage.source import POLL, PROBING, Feed, Item, Source
+from kinetrace.video.packets import POLL, PROBING, Demuxer, Feed, Item, Source
+from kinetrace.video.structure import OGG_PAGE, is_cut_ogg
 
 _OPTIONS = PROBING | {"format_whitelist": DEMUXERS, "protocol_whitelist": "none"}
 _HEAD_BYTES = 4096
@@ -26,9 +31,9 @@ class _Input:
         self._file = file
         self.closed = False
         self.failure: str | None = None
-        self.head = b""
+        self.head = self.tail = b""
         self._count = 0
-        self._can_seek = hasattr(file, "seekable") and file.seekable()
+        self._can_seek = can_seek(file)
         self._origin = file.tell() if self._can_seek else 0
         self._ready = None
         # A thread left waiting in a buffered file holds its lock, and nobody could close it.
@@ -57,10 +62,12 @@ class _Input:
                     data = getattr(self._file, "read1", self._file.read)(size)
             data = bytes(data or b"")
         except Exception as error:
-            self.failure = getattr(error, "strerror", None) or type(error).__name__
+            self.failure = failure_of(error)
             return b""
         self._count += len(data)
         self.head += data[: _HEAD_BYTES - len(self.head)]
+        if self.head.startswith(b"OggS"):
+            self.tail = (self.tail + data)[-2 * OGG_PAGE :]
         return data
 
     def index_is_last(self) -> bool:
@@ -78,7 +85,7 @@ class PipeSource(Source):
         self.name = name
         self._input = _Input(file)
         self._owned = file if owned else None
-        self._fault: str | None = None
+        self._fault: Fault | None = None
         self._pump = Pump(self._read)
 
     def __iter__(self) -> Iterator[Item]:
@@ -87,9 +94,9 @@ class PipeSource(Source):
         if item.error:
             raise item.error
 
-    def fault(self) -> str | None:
+    def fault(self) -> Fault | None:
         if self._input.failure:
-            return f"truncated: reading failed ({self._input.failure})"
+            return Fault(Kind.READ_FAILED, detail=self._input.failure)
         return self._fault
 
     def close(self) -> None:
@@ -107,16 +114,17 @@ class PipeSource(Source):
             if self._input.index_is_last():
                 raise VideoError(f"{self.name}: {self._refusal()}")
             stream = video_stream(self.name, container)
-            set_up(stream.codec_context)
             demuxer = Demuxer(container, stream, Feed(container, stream))
             try:
                 yield from demuxer.read()
             except av.FFmpegError as error:
-                self._fault = f"truncated: reading failed ({error.strerror})"
+                self._fault = Fault(Kind.READ_FAILED, detail=error.strerror)
             if demuxer.ended_early():
-                self._fault = "truncated: it ends sooner than its header says"
+                self._fault = Fault(Kind.ENDS_EARLY)
             elif demuxer.ends_in_frame(self._input.tell()):
-                self._fault = "truncated: it ends in the middle of a frame"
+                self._fault = Fault(Kind.CUT_FRAME)
+            elif demuxer.format == "ogg" and is_cut_ogg(self._input.tail):
+                self._fault = Fault(Kind.CUT_DATA)
 
     def _refusal(self) -> str:
         if self._input.failure:

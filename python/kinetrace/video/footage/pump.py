@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 import av.logging
 
-from kinetrace.video.footage.source import POLL
+from kinetrace.video.packets import POLL
 
 Value = TypeVar("Value")
 _AHEAD = 8

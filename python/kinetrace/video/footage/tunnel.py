@@ -14,8 +14,8 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from kinetrace.video.footage.source import POLL
 from kinetrace.video.footage.url import Address
+from kinetrace.video.packets import POLL
 
 _PORTS = {"http": 80, "https": 443, "rtsp": 554, "rtsps": 322}
 # More than a TLS record, so that no bytes wait in the TLS layer unseen by the selector.

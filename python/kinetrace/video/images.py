@@ -1,5 +1,6 @@
-"""Which of a folder's files are frames, in what order, and how far apart."""
+"""A folder of numbered images: which files are frames, how far apart, and their pixels."""
 
+import io
 import re
 import unicodedata
 from collections import defaultdict
@@ -8,8 +9,12 @@ from itertools import pairwise
 from pathlib import Path, PurePath
 from statistics import median_low
 
+import numpy as np
+
 from kinetrace.errors import VideoError
-from kinetrace.video.container import is_video_name
+from kinetrace.video.clip import Pixels
+from kinetrace.video.container import check_file, check_frame_size, is_video_name
+from kinetrace.video.limits import FRAME_LIMIT, MAX_FRAME_PIXELS
 
 IMAGE_SUFFIXES = frozenset(
     {".bmp", ".jfif", ".jpe", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff"}
@@ -18,6 +23,13 @@ IMAGE_SUFFIXES = frozenset(
 # In lengths of the whole sequence. Past a longer gap lies another sequence, or a stray image.
 _LONGEST_GAP = 10
 _NUMBER = re.compile("[0-9]+")
+_FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "WEBP")
+# Four channels of 16 bits, uncompressed, with room to spare.
+_MOST_BYTES = 9 * MAX_FRAME_PIXELS
+_ORIENTATION_TAG = 0x112
+# For each EXIF orientation: whether to transpose, and then the step through rows and columns.
+_TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1)}
+_TURNS |= {7: (1, -1, -1), 8: (1, -1, 1)}
 
 
 def is_numbered_image(name: str) -> bool:
@@ -55,6 +67,41 @@ def list_frames(folder: Path) -> list[tuple[float, Path]]:
     return [
         ((n - numbers[0]) / step, folder / name) for n, name in zip(numbers, names, strict=True)
     ]
+
+
+def decode_image(path: Path) -> Pixels:
+    """The upright grey or RGB picture, whatever its extension says. It must be whole."""
+    from PIL import Image, UnidentifiedImageError
+
+    too_large = VideoError(f"{path}: is too large for an image within {FRAME_LIMIT}")
+    if check_file(path).st_size > _MOST_BYTES:
+        raise too_large
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise VideoError(f"{path}: {error.strerror}") from error
+    try:
+        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+            check_frame_size(path, image.height, image.width)
+            if image.mode == "F" or (image.mode, image.format) == ("I", "TIFF"):
+                raise VideoError(f"{path}: its pixels are signed or 32-bit, and have no set range")
+            if image.format == "PNG":
+                # Decoding does not look at the checksums.
+                Image.open(io.BytesIO(data), formats=_FORMATS).verify()
+            image.load()
+            image.info.pop("transparency", None)
+            if image.mode.startswith("I"):
+                pixels = ((np.asarray(image, np.uint32) + 128) // 257).astype(np.uint8)
+            else:
+                pixels = np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
+            turn = _TURNS.get(image.getexif().get(_ORIENTATION_TAG, 1), (0, 1, 1))
+    except UnidentifiedImageError:
+        raise VideoError(f"{path}: not an image, or its header is damaged") from None
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise too_large from None
+    except (OSError, SyntaxError, ValueError, TypeError, LookupError, OverflowError) as error:
+        raise VideoError(f"{path}: damaged or truncated: the image cannot be decoded") from error
+    return (pixels.swapaxes(0, 1) if turn[0] else pixels)[:: turn[1], :: turn[2]]
 
 
 def _only_run(folder: Path) -> list[str]:

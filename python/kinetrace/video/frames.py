@@ -1,0 +1,387 @@
+"""Any video as footage: one pass over its frames, whose pixels are converted only on request."""
+
+import math
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import partial
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import av
+import numpy as np
+
+from kinetrace.errors import InputError, VideoError
+from kinetrace.lazy import lazy_property
+from kinetrace.text import printable
+from kinetrace.video.arrays import check_video, in_color
+from kinetrace.video.clip import (
+    Clip,
+    Color,
+    Pixels,
+    Size,
+    TimedFrame,
+    VideoLike,
+    as_clip,
+    check_color,
+    checked_size,
+    frames_of,
+    rate_of,
+)
+from kinetrace.video.decoding import (
+    Decoder,
+    OnDamage,
+    Picture,
+    PixelDecoder,
+    Reader,
+    no_frames_in_range,
+)
+from kinetrace.video.faults import Fault, Kind, Losses
+from kinetrace.video.images import decode_image, list_frames
+from kinetrace.video.packets import Feed, FileSource, Item, Source
+from kinetrace.video.pixels import Converter
+from kinetrace.video.scale import resize
+
+Timed = TypeVar("Timed")
+
+_MAX_ASPECT = 4
+# A frame is kept once this share of a working interval has passed, so 30 fps passes whole at 25.
+_EARLIEST = 0.76
+# Images whose ratios of width to height are further apart are not of one video.
+_SAME_SHAPE = 1.1
+
+
+@dataclass(slots=True, eq=False)
+class Frame:
+    time: float
+    """Seconds from the source's first frame."""
+    wall: datetime | None
+    """When a live source's frame was taken, in the local zone."""
+    size: Size
+    """(height, width) as displayed. It is the same for all frames of a source."""
+    _picture: Any = field(repr=False)
+    _convert: Callable[[Any, Pixels], None] = field(repr=False)
+
+    def pixels(self, size: Size | None = None, color: Color = "gray") -> Pixels:
+        """A new uint8 array, (H, W) grey or (H, W, 3) RGB."""
+        check_color(color)
+        shape = frame_shape(self.size if size is None else checked_size(size), color)
+        return self.write(np.empty(shape, np.uint8))
+
+    def write(self, out: Pixels) -> Pixels:
+        """Fills `out`, whose shape gives the size and colour. One thread at a time for a source."""
+        self._convert(self._picture, out)
+        return out
+
+
+def frame_shape(size: Size, color: Color) -> tuple[int, ...]:
+    return (*size, 3) if color == "rgb" else size
+
+
+class Footage(ABC):
+    """One pass over a source's frames. None among them marks a break in continuity."""
+
+    name: str
+    """Safe to print: it holds no password."""
+    live = False
+
+    def __init__(self, name: str, keep: bool, notify: Callable[[str], None] | None = None) -> None:
+        self.name, self._keep, self._notify = name, keep, notify
+        self._lost = Losses(self._say)
+        self._stopped = self._closed = False
+
+    @property
+    @abstractmethod
+    def duration(self) -> float | None:
+        """Seconds, if the source states them."""
+
+    @property
+    def dropped(self) -> int:
+        """Frames of a live source that were left out because they were not taken in time."""
+        return 0
+
+    @property
+    def reconnects(self) -> int:
+        return 0
+
+    @property
+    def losses(self) -> tuple[str, ...]:
+        """A line for each damaged stretch that was skipped, and for an early end."""
+        return self._lost.lines()
+
+    @abstractmethod
+    def _read(self) -> Iterator[Frame | None]: ...
+
+    def _read_again(self, start: float, end: float) -> Iterator[Frame]:
+        raise NotImplementedError
+
+    def forget(self, before: float) -> None:  # noqa: B027
+        """Frees what only an excerpt from before this time would need."""
+
+    def __iter__(self) -> Iterator[Frame | None]:
+        return self._frames
+
+    @lazy_property
+    def _frames(self) -> Iterator[Frame | None]:
+        return self._read()
+
+    def excerpt(self, start: float, end: float) -> Iterator[Frame]:
+        """The frames that have passed with `start <= time < end`, again."""
+        if not self._keep:
+            raise InputError(f"{self.name}: an excerpt needs footage opened with keep=True")
+        if self._closed:
+            raise InputError(f"{self.name}: an excerpt cannot be taken from closed footage")
+        return self._read_again(start, end)
+
+    def stop(self) -> None:
+        """Ends the iteration. It may be called from a signal handler or another thread."""
+        # A plain flag, as a handler that took a lock could interrupt the lock's holder.
+        self._stopped = True
+
+    def close(self) -> None:
+        self.stop()
+        self._closed = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Footage {self.name}>"
+
+    def _say(self, news: str) -> None:
+        if self._notify:
+            self._notify(f"{self.name}: {news}")
+
+
+class ArrayFootage(Footage):
+    def __init__(self, video: Pixels, fps: float, keep: bool = False) -> None:
+        check_video(video)
+        super().__init__("array", keep)
+        self._video, self._fps, self._passed = video, fps, 0
+
+    @property
+    def duration(self) -> float:
+        return len(self._video) / self._fps
+
+    def _read(self) -> Iterator[Frame]:
+        while self._passed < len(self._video) and not self._stopped:
+            self._passed += 1
+            yield self._frame(self._passed - 1)
+
+    def _read_again(self, start: float, end: float) -> Iterator[Frame]:
+        find = partial(bisect_left, range(self._passed), key=lambda number: number / self._fps)
+        return map(self._frame, range(find(start), find(end)))
+
+    def _frame(self, number: int) -> Frame:
+        frame = self._video[number]
+        return array_frame(frame, number / self._fps, frame.shape[:2])
+
+
+def array_frame(pixels: Pixels, time: float, size: Size) -> Frame:
+    """A frame of grey or RGB `pixels`, which are not copied, shown at `size`."""
+
+    def convert(picture: Pixels, out: Pixels) -> None:
+        shown = resize(in_color(picture, "rgb" if out.ndim == 3 else "gray"), size)
+        out[...] = resize(shown, out.shape[:2])
+
+    return Frame(time, None, size, pixels, convert)
+
+
+class ImageFootage(Footage):
+    """A folder of numbered images. The first that is sound sets the size."""
+
+    def __init__(
+        self,
+        clip: Clip,
+        fps: float,
+        on_damage: OnDamage,
+        keep: bool = False,
+        notify: Callable[[str], None] | None = None,
+    ) -> None:
+        super().__init__(printable(clip), keep, notify)
+        self._strict = on_damage is OnDamage.RAISE
+        every = [(place / fps, path) for place, path in list_frames(clip.path)]
+        self._start, self._end = clip.start or 0, clip.end or math.inf
+        self._last_time, self.length = every[-1][0], every[-1][0] + 1 / fps
+        self.files = [(time, path) for time, path in every if self._start <= time < self._end]
+        self._passed: list[tuple[float, Path]] = []
+        for _, self._first in every:
+            try:
+                self.size: Size = decode_image(self._first).shape[:2]
+                break
+            except VideoError:
+                if self._strict or self._first == every[-1][1]:
+                    raise
+
+    @property
+    def duration(self) -> float:
+        return max(min(self.length, self._end) - self._start, 0)
+
+    def _read(self) -> Iterator[Frame | None]:
+        if not self.files:
+            raise no_frames_in_range(self.name, self._start, self._last_time)
+        unbroken = False
+        for time, path in self.files:
+            if self._stopped:
+                return
+            try:
+                frame = self._frame(time, path)
+            except VideoError as error:
+                if self._strict:
+                    raise
+                self._lost.add(Fault(Kind.SKIPPED_IMAGE, time, detail=printable(error)))
+                if unbroken:
+                    unbroken = False
+                    yield None
+                continue
+            self._passed.append((time, path))
+            unbroken = True
+            yield frame
+        if not self._passed:
+            raise VideoError(f"{self.name}: no frame can be decoded")
+
+    def _read_again(self, start: float, end: float) -> Iterator[Frame]:
+        find = partial(bisect_left, self._passed, key=itemgetter(0))
+        return (self._frame(*image) for image in self._passed[find(start) : find(end)])
+
+    def _frame(self, time: float, path: Path) -> Frame:
+        pixels = decode_image(path)
+        (height, width), (rows, columns) = pixels.shape[:2], self.size
+        if not 1 / _SAME_SHAPE <= width * rows / (height * columns) <= _SAME_SHAPE:
+            raise VideoError(
+                f"{path}: is {width}x{height} and {self._first.name} is {columns}x{rows}, "
+                "so they are not frames of one video"
+            )
+        return array_frame(pixels, time, self.size)
+
+
+class CodedFootage(Footage):
+    """The frames of a source of compressed video. Subclasses may add a gate and a decoder."""
+
+    def __init__(
+        self,
+        source: Source,
+        on_damage: OnDamage,
+        threads: int = 1,
+        keep: bool = False,
+        notify: Callable[[str], None] | None = None,
+    ) -> None:
+        super().__init__(source.name, keep, notify)
+        self.source, self.live, self._threads = source, source.live, threads
+        self._reader = Reader(source, self._decoder, on_damage, self._say, self._gate)
+        self._lost = self._reader.lost
+
+    @property
+    def size(self) -> Size:
+        """Known once a file is open, and for another source from its first frame on."""
+        return self._reader.geometry.size
+
+    @lazy_property
+    def duration(self) -> float | None:
+        source = self.source
+        whole = source.length() if isinstance(source, FileSource) else source.duration
+        return whole and max(min(whole, source.end) - source.start, 0)
+
+    @property
+    def dropped(self) -> int:
+        return self.source.dropped
+
+    @property
+    def reconnects(self) -> int:
+        return self.source.reconnects
+
+    def stop(self) -> None:
+        self._reader.stopped = True
+
+    def close(self) -> None:
+        super().close()
+        self.source.close()
+
+    def _decoder(self, feed: Feed) -> Decoder[av.VideoFrame]:
+        return PixelDecoder(self.name, feed, self._threads)
+
+    def _gate(self, source: Source) -> Iterable[Item]:
+        return source
+
+    def _read(self) -> Iterator[Frame | None]:
+        return (self._frame(picture) if picture else None for picture in self._reader.read())
+
+    def _frame(self, picture: Picture[av.VideoFrame]) -> Frame:
+        wall = picture.wall and datetime.fromtimestamp(picture.wall, UTC).astimezone()
+        convert = self._converter
+        return Frame(picture.time, wall or None, convert.size, picture.content, convert)
+
+    @lazy_property
+    def _converter(self) -> Converter:
+        return Converter(self.name, self._reader.geometry)
+
+
+def open_file(clip: Clip, fps: float | None, threads: int = 1) -> ImageFootage | CodedFootage:
+    """A file, or a folder of images at `fps`, as footage that raises if it is not whole."""
+    if not isinstance(threads, int) or threads < 1:
+        raise InputError(f"threads must be a whole number, 1 or more, got {threads!r}")
+    rate = rate_of(clip, fps)
+    if clip.is_folder:
+        return ImageFootage(clip, rate, OnDamage.RAISE)
+    source = FileSource(clip)
+    if fault := source.file.cut():
+        source.close()
+        raise VideoError(f"{source.name}: {fault}")
+    return CodedFootage(source, OnDamage.RAISE, threads)
+
+
+def working_frames(
+    video: VideoLike,
+    *,
+    shape: Callable[[Size], Size] | None = None,
+    rate: float | None = None,
+    color: Color = "gray",
+    fps: float | None = None,
+    threads: int = 1,
+) -> Iterator[TimedFrame]:
+    """A video's frames, thinned to about `rate` a second, and only then converted.
+
+    `shape` maps the video's size to the one that is wanted. `fps` is the rate of an array or a
+    folder of images. Each frame is a new array.
+    """
+    frames, wanted = frames_of(video), None
+    with closing(
+        open_file(as_clip(video), fps, threads)
+        if frames is None
+        else ArrayFootage(frames, rate_of(video, fps))
+    ) as footage:
+        for time, frame in thin_out(((frame.time, frame) for frame in footage if frame), rate):
+            wanted = wanted or frame_shape(shape(frame.size) if shape else frame.size, color)
+            yield time, frame.write(np.empty(wanted, np.uint8))
+
+
+def working_shape(shape: tuple[int, ...], size: int | None) -> Size:
+    """(height, width) with `size` pixels on the short side. None keeps the `shape`."""
+    height, width = shape
+    if size is None:
+        return height, width
+    scale = min(size / min(shape), _MAX_ASPECT * size / max(shape))
+    return max(1, round(height * scale)), max(1, round(width * scale))
+
+
+def thin_out(
+    frames: Iterable[tuple[float, Timed]], rate: float | None
+) -> Iterator[tuple[float, Timed]]:
+    """Drops frames to leave about `rate` a second. None keeps them all."""
+    gap, kept = least_gap(rate), -math.inf
+    for time, frame in frames:
+        if time - kept >= gap:
+            kept = time
+            yield time, frame
+
+
+def least_gap(rate: float | None) -> float:
+    """The seconds that `thin_out` leaves between two frames, at least."""
+    return _EARLIEST / rate if rate else 0
