@@ -59,6 +59,21 @@ def test_threads_share_a_model_which_judges_a_window_as_a_clip(name, monkeypatch
         assert (answer.label, answer.familiarity) == (clip.label, clip.familiarity)
 
 
+def test_a_network_keeps_to_the_jobs_that_its_recognizer_was_given():
+    import torch
+
+    before, seen = torch.get_num_threads(), []
+    recognizer = Recognizer.load(MODELS / "v1" / "rgb_c3d.ktm").set_params(device="cpu")
+    module = recognizer.model_.classifier.module
+    module.register_forward_hook(lambda *_: seen.append(torch.get_num_threads()))
+    arrays = window(recognizer.model_, CLIPS[0])
+    for jobs in (None, before + 1):
+        seen.clear()
+        recognizer.set_params(jobs=jobs).model_.judge(arrays)
+        assert set(seen) == {jobs or before}
+    assert torch.get_num_threads() == before
+
+
 def test_a_model_stays_as_it_was_when_its_recognizer_is_changed():
     recognizer = Recognizer.load(MODELS / "v1" / "growth.ktm")
     model = recognizer.model_

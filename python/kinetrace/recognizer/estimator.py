@@ -88,8 +88,11 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
 
     @property
     def model_(self) -> Model:
-        """The trained model, with the present parameters of `features_` and the present device."""
-        return self._present().on(self.device)
+        """The trained model, with the present parameters of `features_` and the present device.
+
+        A network keeps to `jobs` if that was given, and otherwise to torch's own number of threads.
+        """
+        return self._present().on(self.device, None if self.jobs is None else job_count(self.jobs))
 
     def set_params(self, **params: Any) -> Self:
         super().set_params(**params)

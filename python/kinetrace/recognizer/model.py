@@ -153,8 +153,8 @@ class Model:
     def on(self, device: str, jobs: int | None = None) -> Self:
         """The same model with its network or pretrained encoder on "cpu", "cuda" or "auto".
 
-        With `jobs`, a network sets torch to that many threads whenever it scores. The whole process
-        shares that number, so leave it out for a model that threads share.
+        With `jobs`, a network holds torch to that many threads while it scores. The whole process
+        shares that number, so for many threads call `torch.set_num_threads` once instead.
         """
         check_device(device)
         features = self.features
