@@ -29,11 +29,16 @@ from support.stream_server import (
     multipart,
     packets,
     rtp,
+    sprops,
     ts_from,
 )
 
 GOPS = {"g": "10", "bf": "0", "sc_threshold": "0"}
 REFUSAL = Reply(status=403)
+HEVC = {
+    "codec": "libx265",
+    "options": {"x265-params": "log-level=none:pools=none:keyint=10:bframes=0:info=0:open-gop=0"},
+}
 FRAGMENTED = {"movflags": "frag_keyframe+empty_moov"}
 
 
@@ -212,6 +217,54 @@ def test_rtsp_with_a_login_a_stall_and_a_replay_timed_from_zero(tmp_path, then):
     np.testing.assert_array_equal(pixels, expected)
     assert [frame.time for frame in items[:50]] == pytest.approx(np.arange(50) / 25)
     assert footage.reconnects == 1
+
+
+@pytest.mark.parametrize("sets", [(), ("sps", "pps"), ("vps", "sps", "pps")])
+@pytest.mark.parametrize(("start", "first_key"), [(0, 0), (13, 20)])
+def test_rtsp_hevc_whatever_its_description_lacks(tmp_path, sets, start, first_key):
+    _, expected = encode(tmp_path / "a.hevc", **HEVC)
+    frames = packets(tmp_path / "a.hevc")
+    description = sprops(frames[0], *sets) if sets else ""
+    reply = rtp(frames[start:], codec="H265", description=description)
+    _, pixels, footage, _ = watch(RtspServer(reply), repeats=0)
+    np.testing.assert_array_equal(pixels, expected[first_key:])
+    assert footage.losses == ()
+
+
+@pytest.mark.parametrize("kind", [StreamServer, RtspServer])
+def test_a_change_of_codec_is_named_and_mended_by_a_new_connection(tmp_path, kind):
+    _, first = encode(tmp_path / "a.h264", moving_pattern(40))
+    _, second = encode(tmp_path / "b.hevc", moving_pattern(200)[:, ::-1], **HEVC)
+    before, after = packets(tmp_path / "a.h264"), packets(tmp_path / "b.hevc")
+    if kind is RtspServer:
+        replies = rtp(before + after, then="stall", pause=0.01), rtp(after, codec="H265")
+    else:
+        replies = Reply(before + after, "stall", pause=0.01), Reply(after)
+    items, pixels, footage, news = watch(kind(*replies), repeats=0)
+    shown = items.index(None)
+    assert 38 <= shown <= 40
+    np.testing.assert_array_equal(pixels, [*first[:shown], *second])
+    assert footage.reconnects == 1
+    assert "cannot be decoded" in news[0]
+
+
+def test_waiting_for_a_key_frame_is_not_silence(tmp_path):
+    options = {"x265-params": HEVC["options"]["x265-params"] + ":keyint=150:scenecut=0"}
+    _, expected = encode(tmp_path / "a.hevc", moving_pattern(170), options, codec="libx265")
+    server = RtspServer(rtp(packets(tmp_path / "a.hevc")[1:], pause=0.01, codec="H265"))
+    _, pixels, footage, news = watch(server, repeats=0)
+    np.testing.assert_array_equal(pixels, expected[150:])
+    assert "waiting for a key frame" in news[0]
+    assert footage.reconnects == 0
+
+
+def test_h264_that_cannot_be_opened_before_a_key_frame_says_so(tmp_path):
+    encode(tmp_path / "a.h264")
+    with (
+        RtspServer(rtp(packets(tmp_path / "a.h264")[1:10] * 99, pause=0.02)) as server,
+        pytest.raises(VideoError, match="no key frame came in 3 s"),
+    ):
+        open_footage(server.url, timeout=0.5)
 
 
 def test_mjpeg_takes_arrival_times(tmp_path):

@@ -198,11 +198,22 @@ _SDP = (
 )
 
 
+def sprops(frame, *names):
+    """A description's line with these of an HEVC key frame's "vps", "sps" and "pps"."""
+    units = {unit[0] >> 1: base64.b64encode(unit).decode() for unit in _units(frame)}
+    sets = {"vps": units[32], "sps": units[33], "pps": units[34]}
+    return f"a=fmtp:96 {'; '.join(f'sprop-{name}={sets[name]}' for name in names)}\r\n"
+
+
+def _units(frame):
+    return [unit.rstrip(b"\0") for unit in frame.split(b"\0\0\1")[1:]]
+
+
 def rtp(frames, fps=25, first_stamp=1000, **settings):
     """A reply for RtspServer, of small Annex B H.264 or HEVC frames in display order."""
     parts, sequence = [], 0
     for number, frame in enumerate(frames):
-        units = [unit.rstrip(b"\0") for unit in frame.split(b"\0\0\1")[1:]]
+        units = _units(frame)
         parts.append(b"")
         for count, unit in enumerate(units, 1):
             sequence += 1

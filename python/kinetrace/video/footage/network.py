@@ -37,7 +37,7 @@ _TUNNELLED = {"protocol_whitelist": "http,tcp", "http_proxy": "none"}
 # What some cameras give as the length of an endless stream.
 _NO_LENGTHS = (None, 0, 2**31 - 1, 2**32 - 1, 2**63 - 1)
 # It is new in FFmpeg 9.1, which comes with PyAV 19.1.
-HAS_SHA_DIGEST = av.library_versions["libavformat"] >= (63, 16)
+_HAS_SHA_DIGEST = av.library_versions["libavformat"] >= (63, 16)
 _CAUSES: dict[type[av.FFmpegError], str] = {
     av.HTTPUnauthorizedError: "the user name or password is missing or wrong (401 Unauthorized)",
     av.HTTPForbiddenError: "access is refused (403 Forbidden)",
@@ -91,7 +91,11 @@ class Connection:
         self._patience = 2 * timeout + 2
         self._waited = 0.0
         self._answered = False
-        self._overdue = Closed(f"no video for {timeout:g} s")
+        self._silence = self._overdue = Closed(f"no video for {timeout:g} s")
+        if address.is_rtsp:
+            # FFmpeg reports silence sooner, but holds back H.264 until it has its parameter sets.
+            advice = "if they are further apart, raise --timeout"
+            self._overdue = Closed(f"no key frame came in {self._patience:g} s; {advice}")
         self._pump = Pump(self._read)
 
     @property
@@ -116,7 +120,7 @@ class Connection:
         if isinstance(item, End):
             return Closed(f"reading failed ({type(item.error).__name__})" if item.error else None)
         if isinstance(item, Header | Coded):
-            self._patience, self._waited = self.timeout, 0.0
+            self._patience, self._waited, self._overdue = self.timeout, 0.0, self._silence
         if isinstance(item, Coded):
             seconds = ((item.packet.pts or 0) + (item.packet.duration or 0)) * item.feed.time_base
             self._first = seconds if self._first is None else self._first
@@ -211,7 +215,7 @@ class Connection:
     def _cause(self, error: av.FFmpegError) -> str | None:
         """In words of our own or FFmpeg's fixed ones, as its exceptions quote the URL."""
         if error.errno == errno.ETIMEDOUT:
-            return self._overdue.cause
+            return self._silence.cause
         if error.errno == errno.EINVAL or isinstance(error, av.InvalidDataError):
             if ".m3u" in self.address.url.lower():
                 return "playlists (HLS) are not read; use the RTSP or HTTP stream itself"
@@ -230,7 +234,7 @@ class Connection:
     def _exact_cause(self, error: av.FFmpegError, tunnel: Tunnel | None) -> str | None:
         """What the server itself replied. Without a tunnel, it is asked once more through one."""
         unauthorized = isinstance(error, av.HTTPUnauthorizedError)
-        may_be_digest = unauthorized and self.address.has_login and not HAS_SHA_DIGEST
+        may_be_digest = unauthorized and self.address.has_login and not _HAS_SHA_DIGEST
         vague = self.address.is_rtsp and (
             isinstance(error, av.HTTPOtherClientError | av.HTTPServerError)
             or error.errno == errno.EPROTONOSUPPORT
