@@ -85,6 +85,15 @@ def test_a_class_of_still_clips_keeps_its_name(clips, tmp_path, method):
     assert answer.score == answer.probabilities.max()
 
 
+def test_records_on_disk_are_asked_for_movement_too(clips, tmp_path):
+    tiny = {"side": 32, "frames": 8, "width": 4, "epochs": 1}
+    model = Recognizer("rgb:c3d", settings=tiny, jobs=1, cache=False, device="cpu")
+    model.fit(clips[0][:2], clips[1][:2])
+    write_video(tmp_path / "still.mp4", still(20), fps=25)
+    records = model.extract([still(20), tmp_path / "still.mp4", clip("run", 0)])
+    assert [answer.moves for answer in model.recognize(records)] == [False, False, True]
+
+
 def test_a_record_made_from_the_extractors_counts_as_moving(model, coding_model):
     for each in (model, coding_model):
         [extractor] = each.model_.features.needs()

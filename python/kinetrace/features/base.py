@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, Unpack
 
@@ -98,7 +98,7 @@ class Features(ABC):
         return self
 
     def parameters(self) -> dict[str, Any]:
-        return {f.name: getattr(self, f.name) for f in fields(self) if not f.name.endswith("_")}
+        return {name: value for name, value in vars(self).items() if not name.endswith("_")}
 
     def with_parameters(self, parameters: Mapping[str, Any]) -> Self:
         return replace(self, **parameters)
@@ -113,7 +113,8 @@ class Features(ABC):
 
     def plain(self, *names: str) -> dict[str, Any]:
         """These parameters with Python's numbers in place of NumPy's."""
-        values = {name: self.parameters()[name] for name in names}
+        parameters = self.parameters()
+        values = {name: parameters[name] for name in names}
         return {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
 
     def column_names(self) -> list[str]:
@@ -149,7 +150,7 @@ class Features(ABC):
 
     def load(self, record: Record) -> Arrays:
         """The record's arrays that these features are made from."""
-        return record.load(*(name for names in self.needs().values() for name in names))
+        return record.load(*[name for names in self.needs().values() for name in names])
 
 
 class RowFeatures(Features):

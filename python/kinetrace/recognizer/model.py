@@ -129,8 +129,9 @@ class Model:
 
     def recognize(self, records: Sequence[Record], jobs: int = 1) -> list[Prediction]:
         """What the model makes of each clip. One without the array `moves` counts as moving."""
-        probabilities, familiarity = self.score(records, jobs)
-        return list(map(self._prediction, records, probabilities, familiarity.tolist()))
+        scores = self.score(records, jobs)
+        clips = zip(records, scores.probabilities, scores.familiarity.tolist(), strict=True)
+        return [self._prediction(*clip) for clip in clips]
 
     def _prediction(
         self, record: Record, probabilities: NDArray[np.float64], familiarity: float
