@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -19,46 +20,85 @@ constexpr double kFaint = 0.2;    // frames with less than this share of the usu
 constexpr double kTravel = 0.5;   // figure heights crossed before a clip counts as having a heading
 constexpr int kCells = kTemplateCells * kTemplateCells, kValues = 4 * kCells + 6;
 
-// Each byte's eight pixels, and how many are set.
-struct Unpacked {
-  float pixels[256][8]{}, count[256]{};
+using Floats = float __attribute__((vector_size(16)));
 
-  constexpr Unpacked() {
-    for (int i = 0; i < 256 * 8; ++i)
-      count[i / 8] += pixels[i / 8][i % 8] = i / 8 >> (7 - i % 8) & 1;
-  }
+// How many of a byte's first 1 to 8 pixels are set, or a weighted sum of such counts.
+struct ByteCounts {
+  Floats low, high;
+
+  float operator[](int i) const { return i < 4 ? low[i] : high[i - 4]; }
 };
-constexpr Unpacked kUnpacked;
-
-// Adds `weight` to the sum of each set pixel of a row, and returns how many there are. Most of a
-// mask is empty, which is passed over 64 pixels at a time.
-float add_row(const uint8_t* bits, int bytes, float weight, float* __restrict sums) {
-  float count = 0;
-  for (int k = 0; k < bytes; ++k) {
-    if (k % 8 == 0 && k + 8 <= bytes && std::memcmp(bits + k, "\0\0\0\0\0\0\0", 8) == 0) {
-      k += 7;
-    } else if (bits[k] != 0) {
-      const float* pixels = kUnpacked.pixels[bits[k]];
-#pragma GCC unroll 1
-      for (int i = 0; i < 8; ++i) sums[8 * k + i] += weight * pixels[i];
-      count += kUnpacked.count[bits[k]];
+const std::array<ByteCounts, 256> kCounts = [] {
+  std::array<ByteCounts, 256> counts{};
+  for (unsigned byte = 0; byte < 256; ++byte) {
+    for (int i = 0; i < 4; ++i) {
+      counts[byte].low[i] = std::popcount(byte >> (7 - i));
+      counts[byte].high[i] = std::popcount(byte >> (3 - i));
     }
   }
-  return count;
+  return counts;
+}();
+
+// The set pixels of some rows of a mask, summed from the left.
+class RunningSums {
+ public:
+  explicit RunningSums(int bytes) : within_(bytes + 1), before_(bytes + 1) {}
+
+  void clear() { std::ranges::fill(within_, ByteCounts{}); }
+
+  // Most of a mask is empty, which is passed over 64 pixels at a time.
+  void add(const uint8_t* row, float weight) {
+    ByteCounts* __restrict sums = within_.data();
+    const auto add_byte = [&](int k) {
+      sums[k].low += weight * kCounts[row[k]].low, sums[k].high += weight * kCounts[row[k]].high;
+    };
+    const int count = bytes();
+    int k = 0;
+    for (; k + 8 <= count; k += 8) {
+      std::uint64_t word;
+      std::memcpy(&word, row + k, 8);
+      if (word == 0) continue;
+      for (int i = 0; i < 8; ++i) add_byte(k + i);
+    }
+    for (; k < count; ++k) add_byte(k);
+  }
+
+  // Call it after the last `add`.
+  void finish() {
+    for (int k = 0; k < bytes(); ++k) before_[k + 1] = before_[k] + within_[k][7];
+  }
+
+  // The sum of the columns left of column x, which may be the one past the last.
+  double left_of(int x) const { return before_[x / 8] + (x % 8 ? within_[x / 8][x % 8 - 1] : 0); }
+
+  // The same at any position, in or outside the mask.
+  double left_of(float position) const {
+    const float x = std::clamp(position, 0.0f, 8.0f * bytes());
+    const int whole = static_cast<int>(x);
+    return left_of(whole) + (x - whole) * (left_of(whole + 1) - left_of(whole));
+  }
+
+ private:
+  int bytes() const { return static_cast<int>(within_.size()) - 1; }
+
+  std::vector<ByteCounts> within_;
+  std::vector<double> before_;
+};
+
+// Unlike std::popcount, a loop over this is vectorised on every CPU.
+uint8_t count_bits(uint8_t byte) {
+  const uint8_t pairs = byte - (byte >> 1 & 0x55), fours = (pairs & 0x33) + (pairs >> 2 & 0x33);
+  return (fours + (fours >> 4)) & 15;
 }
 
-// The position at which the running sum of `counts` reaches `amount`, which is above zero.
-float position_of(const std::vector<float>& counts, double amount) {
-  std::size_t i = 0;
-  while (i + 1 < counts.size() && amount > counts[i]) amount -= counts[i++];
-  return static_cast<float>(i + amount / counts[i]);
-}
-
-// The sum of the values up to a fractional position, from their running sums.
-float sum_to(const std::vector<float>& running, float position) {
-  const float clamped = std::clamp(position, 0.0f, static_cast<float>(running.size() - 1));
-  const auto whole = std::min(static_cast<std::size_t>(clamped), running.size() - 2);
-  return running[whole] + (clamped - whole) * (running[whole + 1] - running[whole]);
+// Where a running sum over `count` pixels reaches `amount`, which is above zero and below its end.
+float position_of(double amount, int count, const auto& sum_before) {
+  int low = 0, high = count;
+  while (high - low > 1) {
+    const int middle = (low + high) / 2;
+    (sum_before(middle) < amount ? low : high) = middle;
+  }
+  return low + (amount - sum_before(low)) / (sum_before(high) - sum_before(low));
 }
 
 double mean(const std::vector<double>& values) {
@@ -120,26 +160,38 @@ class CellMoments {
 }  // namespace
 
 Figure locate_figure(Bits mask) {
-  std::vector<float> rows(mask.height), columns(8 * mask.width);
+  RunningSums columns(mask.width);
+  std::vector<double> above(mask.height);
   std::vector<uint8_t> room(2 * mask.width + 1);
   uint8_t* __restrict solid = room.data();
   uint8_t* __restrict both = solid + mask.width;
   for (int y = 0; y + 1 < mask.height; ++y) {
     const uint8_t *upper = mask.row(y), *lower = mask.row(y + 1);
     uint8_t any = 0;
+    int count = 0;
     for (int k = 0; k < mask.width; ++k) any |= both[k] = upper[k] & lower[k];
-    if (any == 0) continue;
-    for (int k = 0; k < mask.width; ++k) solid[k] = both[k] & (both[k] << 1 | both[k + 1] >> 7);
-    rows[y] = add_row(solid, mask.width, 1, columns.data());
+    if (any != 0) {
+      for (int k = 0; k < mask.width; ++k) {
+        solid[k] = both[k] & (both[k] << 1 | both[k + 1] >> 7);
+        count += count_bits(solid[k]);
+      }
+      columns.add(solid, 1);
+    }
+    above[y + 1] = above[y] + count;
   }
-  const double area = std::accumulate(rows.begin(), rows.end(), 0.0);
+  const double area = above.back();
   if (area == 0) return {};
+  columns.finish();
   // A square is counted at its top left pixel, half a pixel before its centre.
-  const auto at = [&](const std::vector<float>& counts, double share) {
-    return position_of(counts, share * area) + 0.5f;
+  const auto x = [&](double share) {
+    return position_of(share * area, 8 * mask.width, [&](int i) { return columns.left_of(i); }) +
+           0.5f;
   };
-  return {static_cast<float>(area),       at(columns, 0.5),        at(columns, kTrimmedShare),
-          at(columns, 1 - kTrimmedShare), at(rows, kTrimmedShare), at(rows, 1 - kTrimmedShare)};
+  const auto y = [&](double share) {
+    return position_of(share * area, mask.height - 1, [&](int i) { return above[i]; }) + 0.5f;
+  };
+  return {static_cast<float>(area), x(0.5),           x(kTrimmedShare),
+          x(1 - kTrimmedShare),     y(kTrimmedShare), y(1 - kTrimmedShare)};
 }
 
 void sample_square(Bits mask, float x, float y, float side, Plane<float> out) {
@@ -148,21 +200,18 @@ void sample_square(Bits mask, float x, float y, float side, Plane<float> out) {
   };
   const float cell = side / out.width, left = x - side / 2, top = y - side / 2;
   const int first = within(left / 8, mask.width);
-  const int bytes = within(std::ceil((left + side) / 8), mask.width) - first;
-  // One more than the columns, for the running sums, and never fewer than two.
-  std::vector<float> band(std::max(8 * bytes, 1) + 1);
+  RunningSums band(within(std::ceil((left + side) / 8), mask.width) - first);
   for (int i = 0; i < out.height; ++i) {
     const float from = top + i * cell, to = from + cell;
-    std::ranges::fill(band, 0.0f);
+    band.clear();
     for (int row = within(from, mask.height); row < within(std::ceil(to), mask.height); ++row) {
-      const float cover = std::min<float>(to, row + 1) - std::max<float>(from, row);
-      add_row(mask.row(row) + first, bytes, cover, band.data() + 1);
+      band.add(mask.row(row) + first, std::min<float>(to, row + 1) - std::max<float>(from, row));
     }
-    std::partial_sum(band.begin(), band.end(), band.begin());
-    float before = sum_to(band, left - 8 * first);
+    band.finish();
+    double before = band.left_of(left - 8 * first);
     for (int j = 0; j < out.width; ++j) {
-      const float after = sum_to(band, left - 8 * first + (j + 1) * cell);
-      out.row(i)[j] = std::max(0.0f, after - before) / (cell * cell);
+      const double after = band.left_of(left - 8 * first + (j + 1) * cell);
+      out.row(i)[j] = std::max(0.0f, static_cast<float>(after - before)) / (cell * cell);
       before = after;
     }
   }

@@ -51,11 +51,12 @@ void Meter::push(Picture frame, double time) {
   Image<uint8_t> pixels(frame);
   const Image<uint8_t>& before = frames_.empty() ? pixels : frames_.back().pixels;
   const double share = motion::changed_share(before.read(), pixels.read(), kRepeatLevels);
-  frames_.push_back({pushed_++, time, std::move(pixels), share});
+  frames_.push_back({pushed_++, time, std::move(pixels), share, motion::sample_patches(frame)});
 }
 
 void Meter::forget(double before) {
   while (!frames_.empty() && frames_.front().time < before) frames_.pop_front();
+  if (frames_.empty()) search_.reset();  // The next frame may have another size.
 }
 
 Window Meter::window(const Run& run, double start, double end, const Request& request) {
@@ -86,7 +87,10 @@ Window Meter::window(const Run& run, double start, double end, const Request& re
 // window searches again from its start, until it leaves the hints that an earlier window left at
 // the same frame. That nearly always takes one frame. From there on the two windows agree.
 void Meter::search(const Run& run, const Frames& frames) {
-  motion::MotionSearch search(frames[0]->pixels.height, frames[0]->pixels.width);
+  if (!search_)
+    search_ =
+        std::make_unique<motion::MotionSearch>(frames[0]->pixels.height, frames[0]->pixels.width);
+  motion::MotionSearch& search = *search_;
   const motion::Hints none;
   bool in_step = false;
   for (size_t t = 1; t < frames.size(); ++t) {
@@ -100,7 +104,7 @@ void Meter::search(const Run& run, const Frames& frames) {
     // The search is blind to gradual changes of light. After a sudden one, it is given the frame
     // before as it would be in the new light.
     const Picture pixels = frames[t]->pixels.read();
-    if (const auto exposure = motion::find_exposure(before.pixels.read(), pixels)) {
+    if (const auto exposure = motion::find_exposure(before.patches, frames[t]->patches)) {
       Image<uint8_t> relit = before.pixels;
       motion::undo_exposure(*exposure, relit.write(), pixels);
       search.resume(relit.read(), hints);
@@ -167,9 +171,10 @@ void Meter::add_masks(const Run& run, const Frames& frames, const Request& reque
   };
 
   first_median = median();
+  const motion::Patches patches = motion::sample_patches(first_median.read());
   bool steady = true;
   for (size_t t = 0; t < frames.size(); ++t) {
-    exposures[t] = motion::find_exposure(frames[t]->pixels.read(), first_median.read());
+    exposures[t] = motion::find_exposure(frames[t]->patches, patches);
     steady = steady && !exposures[t];
     run.poll();
   }

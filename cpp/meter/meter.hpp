@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "core/image.hpp"
@@ -12,6 +13,7 @@
 #include "describe/camera.hpp"
 #include "describe/masks.hpp"
 #include "kernels/kernels.hpp"
+#include "motion/exposure.hpp"
 #include "motion/search.hpp"
 
 namespace kinetrace::meter {
@@ -43,7 +45,8 @@ struct Window {
 };
 
 // A window depends on no frame outside it, so it equals what a new meter gives for the same frames.
-// Between calls a meter holds only its frames and what it found in them. One call at a time.
+// A new meter holds nothing, and the search takes its memory at the first window that needs it.
+// One call at a time.
 class Meter {
  public:
   // Copies the frame. Frames have one size, and their times do not go back.
@@ -70,6 +73,7 @@ class Meter {
     double time;
     Image<std::uint8_t> pixels;
     double changed_share;  // since the frame pushed before it
+    motion::Patches patches;
     Motion motion{};
     Image<std::uint8_t> edges{};
   };
@@ -81,6 +85,7 @@ class Meter {
                         Window& window);
 
   std::deque<Frame> frames_;
+  std::unique_ptr<motion::MotionSearch> search_;
   std::int64_t pushed_ = 0, searches_ = 0;
 };
 

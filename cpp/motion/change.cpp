@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <span>
 #include <vector>
 
 #include "core/blocks.hpp"
@@ -67,13 +69,25 @@ struct Moments {
   }
 };
 
-float fixed_change(const Cells& before, const Cells& after, int top, int left) {
-  Moments moments;
-  for (int y = top; y < top + kSpan; ++y) {
-    const std::int16_t *a = before.row(y) + left, *b = after.row(y) + left;
-    for (int x = 0; x < kSpan; ++x) moments.add(a[x], b[x]);
+// For a row of blocks. Summing down the columns first lets the sums be vectorised.
+void fixed_changes(const Cells& before, const Cells& after, int top, std::span<float> out) {
+  constexpr int kRun = 16, kWidth = kRun * kCells + 2;
+  for (std::size_t first = 0; first < out.size(); first += kRun) {
+    const int left = first * kCells, width = std::min(kWidth, after.width - left);
+    std::int32_t a[kWidth], b[kWidth], aa[kWidth], bb[kWidth], ab[kWidth];
+    for (int x = 0; x < width; ++x) {
+      Moments column;
+      for (int y = top; y < top + kSpan; ++y)
+        column.add(before.row(y)[left + x], after.row(y)[left + x]);
+      a[x] = column.a, b[x] = column.b, aa[x] = column.aa, bb[x] = column.bb, ab[x] = column.ab;
+    }
+    for (int x = 0; x + kSpan <= width; x += kCells) {
+      const auto sum = [&](const std::int32_t* columns) {
+        return std::accumulate(columns + x, columns + x + kSpan, 0);
+      };
+      out[first + x / kCells] = Moments{sum(a), sum(b), sum(aa), sum(bb), sum(ab)}.change(0);
+    }
   }
-  return moments.change(0);
 }
 
 // (from_y, from_x) is where the block was. The repeated edges are not picture, so they cannot move.
@@ -127,13 +141,16 @@ void block_changes(Plane<const std::uint8_t> before, Plane<const std::uint8_t> a
   const Cells earlier(before, out.height, out.width), later(after, out.height, out.width);
   const bool fixed = camera.x == decltype(camera.x){} && camera.y == decltype(camera.y){};
   for (int row = 0; row < out.height; ++row) {
+    if (fixed) {
+      fixed_changes(earlier, later, row * kCells, {out.row(row), std::size_t(out.width)});
+      continue;
+    }
     for (int column = 0; column < out.width; ++column) {
       const int top = row * kCells, left = column * kCells;
       const float x = column - (out.width - 1) / 2.0f, y = row - (out.height - 1) / 2.0f;
       const auto cells = [&](const auto& fit) { return (fit[0] + fit[1] * x + fit[2] * y) / 2; };
-      out.row(row)[column] = fixed ? fixed_change(earlier, later, top, left)
-                                   : moved_change(earlier, later, top, left, top - cells(camera.y),
-                                                  left - cells(camera.x));
+      out.row(row)[column] =
+          moved_change(earlier, later, top, left, top - cells(camera.y), left - cells(camera.x));
     }
   }
 }

@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
+#include <numeric>
 #include <vector>
-
-#include "core/error.hpp"
 
 namespace kinetrace::motion {
 namespace {
 
-// The pictures are compared at a grid of this many by this many patches, each kPatch pixels a side.
+// The grid has this many by this many patches, each kPatch pixels a side.
 constexpr int kGrid = 16, kPatch = 4;
+static_assert(kGrid * kGrid == Patches{}.size());
 // These are in grey levels. A patch this near to black or white may be clipped, and tells nothing.
 constexpr float kClipped = 4;
 // A patch agrees with an exposure if it is this near to what that predicts.
@@ -37,23 +38,12 @@ float change(Exposure e, Sample s) {
 }
 float error(Exposure e, Sample s) { return std::abs(e.gain * s.background + e.offset - s.frame); }
 
-Samples sample(Plane<const std::uint8_t> frame, Plane<const std::uint8_t> background) {
+// The patches that are clipped in neither picture.
+Samples usable(const Patches& frame, const Patches& background) {
   Samples samples;
-  if (std::min(frame.height, frame.width) < kPatch) return samples;
-  samples.reserve(kGrid * kGrid);
-  const auto place = [](int index, int side) {
-    return static_cast<int>(std::int64_t{side - kPatch} * (2 * index + 1) / (2 * kGrid));
-  };
-  for (int i = 0; i < kGrid * kGrid; ++i) {
-    const int top = place(i / kGrid, frame.height), left = place(i % kGrid, frame.width);
-    const auto mean = [&](const auto& picture) {
-      int sum = 0;
-      for (int y = 0; y < kPatch; ++y) {
-        for (int x = 0; x < kPatch; ++x) sum += picture.row(top + y)[left + x];
-      }
-      return static_cast<float>(sum) / (kPatch * kPatch);
-    };
-    const float a = mean(frame), b = mean(background);
+  samples.reserve(frame.size());
+  for (std::size_t i = 0; i < frame.size(); ++i) {
+    const float a = frame[i] / float{kPatch * kPatch}, b = background[i] / float{kPatch * kPatch};
     if (std::min(a, b) > kClipped && std::max(a, b) < 255 - kClipped) samples.push_back({a, b});
   }
   return samples;
@@ -107,12 +97,24 @@ void undo_exposure(Exposure exposure, Plane<std::uint8_t> frame,
   }
 }
 
-std::optional<Exposure> find_exposure(Plane<const std::uint8_t> frame,
-                                      Plane<const std::uint8_t> background) {
-  if (frame.height != background.height || frame.width != background.width) {
-    throw InputError("the background does not have the frames' shape");
+Patches sample_patches(Plane<const std::uint8_t> picture) {
+  Patches patches{};
+  if (std::min(picture.height, picture.width) < kPatch) return patches;
+  const auto place = [](int index, int side) {
+    return static_cast<int>(std::int64_t{side - kPatch} * (2 * index + 1) / (2 * kGrid));
+  };
+  for (int i = 0; i < kGrid * kGrid; ++i) {
+    const int top = place(i / kGrid, picture.height), left = place(i % kGrid, picture.width);
+    std::uint8_t pixels[kPatch * kPatch];
+    for (int y = 0; y < kPatch; ++y)
+      std::memcpy(pixels + y * kPatch, picture.row(top + y) + left, kPatch);
+    patches[i] = std::accumulate(std::begin(pixels), std::end(pixels), std::uint16_t{0});
   }
-  Samples samples = sample(frame, background);
+  return patches;
+}
+
+std::optional<Exposure> find_exposure(const Patches& frame, const Patches& background) {
+  Samples samples = usable(frame, background);
   if (std::ssize(samples) < kGrid * kGrid / 8 || explains({1, 0}, samples, kSteady)) {
     return std::nullopt;
   }

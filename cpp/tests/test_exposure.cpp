@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/error.hpp"
 #include "motion/exposure.hpp"
 #include "tests/check.hpp"
 
@@ -14,7 +13,8 @@ namespace {
 // Whether the frame had another exposure, which is then undone.
 bool match_exposure(const Frames<uint8_t>& frame, const Frames<uint8_t>& background) {
   const auto behind = background.read(0, 1).frame(0);
-  const auto exposure = motion::find_exposure(frame.read(0, 1).frame(0), behind);
+  const auto exposure = motion::find_exposure(motion::sample_patches(frame.read(0, 1).frame(0)),
+                                              motion::sample_patches(behind));
   if (exposure) motion::undo_exposure(*exposure, frame.plane(), behind);
   return exposure.has_value();
 }
@@ -52,6 +52,4 @@ int main() {
       CHECK(frame(0, side - 1, 8) == (measurable ? 100 : 120));
     }
   }
-  const Frames<uint8_t> small(1, 8, 8, Layout::packed), large(1, 8, 9, Layout::packed);
-  CHECK(throws<InputError>([&] { match_exposure(small, large); }));
 }
