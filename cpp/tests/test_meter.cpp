@@ -59,15 +59,17 @@ void check_windows_are_clips(int height, int width, Layout layout) {
 void check_an_abandoned_window_does_no_harm() {
   const Frames<uint8_t> frames(kCount, 40, 56, Layout::packed);
   const Window expected = pushed(frames, 2, kCount).window({}, 0, 9, kEverything);
-  for (int polls = 0; polls < 40; polls += 3) {
+  int polls = 0;
+  for (bool abandoned = true; abandoned; ++polls) {
     Meter meter = pushed(frames, 0, kCount);
     meter.window({}, 0, 1, kEverything);
     const Run interrupted{1, [left = polls]() mutable {
                             if (left-- == 0) throw 0;
                           }};
-    CHECK(throws<int>([&] { meter.window(interrupted, 1 / 8.0, 9, kEverything); }));
+    abandoned = throws<int>([&] { meter.window(interrupted, 1 / 8.0, 9, kEverything); });
     CHECK(same(meter.window({}, 2 / 8.0, 9, kEverything), expected));
   }
+  CHECK(polls > kCount);
 }
 
 void check_changed_share(int height, int width, Layout layout) {

@@ -1,7 +1,9 @@
 """The core's meter: it equals its NumPy definition, and each window equals a clip of its own."""
 
+import _thread
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -183,6 +185,18 @@ def test_misuse_is_refused_and_leaves_the_meter_as_it_was():
     meter.forget(0.1)
     with pytest.raises(InputError, match="two frames"):
         meter.window()
+
+
+def test_ctrl_c_ends_a_long_window():
+    """The window would take a second, and the timer's thread can only run if the GIL is free."""
+    noise = np.random.default_rng(0).integers(0, 256, (2, 64, 64), np.uint8)
+    meter = pushed(MOTION, (noise[number % 2] for number in range(40_000)))
+    threading.Timer(0.05, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        meter.window()
+    assert meter._meter.searches < 39_999
+    expected = MOTION(noise[np.arange(FPS) % 2])
+    assert_array_equal(meter.window(0, 1)["vectors"], expected["vectors"])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
