@@ -52,3 +52,21 @@ def test_a_scan_gets_the_moved_encoder_and_the_device(clips, tmp_path, method):
     assert (meter.encoder, meter.device) == (str(moved), "cpu")
     with scan(model, clips[0][0]) as events:
         assert [event.nearest for event in events] == ["run"]
+
+
+def test_a_scan_counts_only_the_crops_and_keeps_to_its_jobs(clips, tmp_path, monkeypatch):
+    import torch
+
+    settings = {"encoder": make_tiny_encoder(tmp_path / "encoder")}
+    model = Recognizer("pretrained", settings=settings, cache=False).fit(*clips)
+    [meter] = model.set_params(jobs=torch.get_num_threads() + 1).model_.meters()
+    frame, seen, real = np.zeros((2160, 3840, 3), np.uint8), [], torch.nn.functional.interpolate
+
+    def interpolate(*arguments, **options):
+        seen.append(torch.get_num_threads())
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(torch.nn.functional, "interpolate", interpolate)
+    meter.push(frame, 0)
+    assert seen == [model.jobs]
+    assert 0 < meter.held_bytes(frame) < frame.size / 100

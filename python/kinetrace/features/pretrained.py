@@ -49,6 +49,14 @@ class PretrainedMeter(PlainMeter):
     fingerprint: str
     """What `fingerprint_of` gives for the weights that are meant."""
     device: str = field(default="auto", compare=False)
+    jobs: int | None = field(default=None, compare=False)
+
+    def fresh(self, jobs: int | None = None) -> Self:
+        return replace(self, jobs=jobs)
+
+    def held_bytes(self, frame: Pixels) -> int:
+        with self._running() as network:
+            return network.preprocessor.crop_bytes
 
     def prepare(self) -> None:
         _network(self, self.device)
@@ -68,11 +76,11 @@ class PretrainedMeter(PlainMeter):
 
     @contextmanager
     def _running(self, as_blas: bool = False) -> Iterator["XClip"]:
-        """A clip keeps to its batch's limit on threads. A scan's windows set no limit."""
+        """A clip keeps to its batch's limit on threads. A scan's windows keep to `jobs`."""
         network = _network(self, self.device)
         from kinetrace.neural import runtime
 
-        with runtime.threads_as_blas() if as_blas else runtime.threads(None):
+        with runtime.threads_as_blas() if as_blas else runtime.threads(self.jobs):
             yield network
 
 

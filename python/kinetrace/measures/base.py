@@ -78,8 +78,12 @@ class Meter(Extractor):
     def forget(self, before: float) -> None:
         """Frees the frames before this time."""
 
-    def fresh(self) -> Self:
-        """A meter with the same settings and no frames."""
+    def held_bytes(self, frame: Pixels) -> int:
+        """The memory that pushing this frame takes."""
+        return frame.size
+
+    def fresh(self, jobs: int | None = None) -> Self:
+        """A meter with the same settings and no frames. One that uses threads keeps to `jobs`."""
         return replace(self)
 
     def __call__(self, video: VideoLike) -> Arrays:
@@ -108,7 +112,7 @@ class Meter(Extractor):
 
     def _bytes(self, timed: TimedFrame) -> int:
         """The memory that a clip needs for each frame."""
-        return timed[1].size
+        return self.held_bytes(timed[1])
 
 
 @dataclass(frozen=True)

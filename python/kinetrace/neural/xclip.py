@@ -89,7 +89,7 @@ class Preprocessor:
         self._short = int(size["shortest_edge"] if isinstance(size, dict) else size)
         if self._short < side:
             raise ValueError(f"frames resized to {self._short} cannot be cropped to {side}")
-        self._side = side
+        self._side, self.crop_bytes = side, 3 * side * side
         self._filter = _FILTERS[config["resample"]]
         self._mean, self._std = (
             torch.tensor(config[key], dtype=torch.float32).view(3, 1, 1)

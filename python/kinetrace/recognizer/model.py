@@ -105,11 +105,12 @@ class Model:
     clip_fps: tuple[float, float] | None
     """The lowest and highest usual frame rates of the training clips, as the model saw them."""
     seed: int
+    jobs: int | None = None
 
     def meters(self) -> list[Meter]:
         """New meters, ready to be pushed frames. Raises `InputError` if the model cannot scan."""
         extractors = self.features.needs()
-        meters = [extractor.fresh() for extractor in extractors if isinstance(extractor, Meter)]
+        meters = [each.fresh(self.jobs) for each in extractors if isinstance(each, Meter)]
         if len(meters) < len(extractors):
             raise InputError(
                 f"a {self.features.name} model reads what a clip's own file stores, and cannot "
@@ -154,14 +155,15 @@ class Model:
     def on(self, device: str, jobs: int | None = None) -> Self:
         """The same model with its network or pretrained encoder on "cpu", "cuda" or "auto".
 
-        With `jobs`, a network holds torch to that many threads while it scores. The whole process
+        With `jobs`, they hold torch to that many threads while they run. The whole process
         shares that number, so for many threads call `torch.set_num_threads` once instead.
         """
         check_device(device)
         features = self.features
         if "device" in features.parameters():
             features = features.with_parameters({"device": device})
-        return replace(self, features=features, classifier=self.classifier.on(device, jobs))
+        classifier = self.classifier.on(device, jobs)
+        return replace(self, features=features, classifier=classifier, jobs=jobs)
 
     def describe(self) -> dict[str, Any]:
         """What the model holds, as plain values."""

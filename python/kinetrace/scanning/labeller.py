@@ -176,7 +176,7 @@ class _SlidingWindow:
     def _measure(self, frame: MarkedFrame) -> None:
         for meter in self._meters:
             pixels = frame.view.pixels(meter.shape(frame.view.size), meter.color)
-            if self._frame_count() * pixels.size > MAX_WORKING_BYTES:
+            if self._frame_count() * meter.held_bytes(pixels) > MAX_WORKING_BYTES:
                 raise InputError(
                     f"a window of this model's frames takes over {MAX_WORKING_BYTES >> 30} GiB; "
                     "give a shorter window, or train with a smaller size or fps"

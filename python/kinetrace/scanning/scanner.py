@@ -195,7 +195,7 @@ class Scanner:
 
 def _trained(model: ModelLike) -> Model:
     if isinstance(model, str | os.PathLike):
-        return Model.load(model)
+        return Model.load(model).on("auto", jobs=1)
     if isinstance(model, Model):
         return model
     from kinetrace.recognizer import Recognizer  # It imports scikit-learn, which is slow.
