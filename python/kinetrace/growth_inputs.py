@@ -11,9 +11,8 @@ from kinetrace.checks import check_number
 from kinetrace.errors import DtypeError, InputError
 from kinetrace.video import VideoLike, iter_frames, limits
 from kinetrace.video.arrays import check_video, in_color
-from kinetrace.video.clip import as_clip, frames_of
+from kinetrace.video.clip import Tensor, as_array, as_clip, frames_of
 from kinetrace.video.length import check_length, within_limit
-from kinetrace.video.tensors import Tensor, as_array
 
 DEFAULT_SAMPLES = 25
 DEFAULT_THRESHOLD = 30.0

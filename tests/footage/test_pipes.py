@@ -12,16 +12,11 @@ import pytest
 from kinetrace.errors import DtypeError, VideoError
 from kinetrace.video import load_grey
 from kinetrace.video.footage import live, open_footage
-from support.clips import moving_pattern, silence, write_clip
+from support.clips import Unseekable, moving_pattern, silence, write_clip
 from support.stream_server import Reply, StreamServer, download
 
 FAST_START = {"container_options": {"movflags": "faststart"}}
 GOPS = {"g": "10", "sc_threshold": "0"}
-
-
-class Unseekable:
-    def __init__(self, data):
-        self.read = io.BytesIO(data).read
 
 
 def noisy(path, **settings):

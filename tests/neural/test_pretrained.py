@@ -19,7 +19,7 @@ from kinetrace.neural.checkpoint import open_checkpoint
 from kinetrace.neural.runtime import threads_as_blas
 from kinetrace.neural.xclip import Preprocessor, XClip
 from kinetrace.video import Clip, read_frames, write_video
-from kinetrace.video.sampling import spread_evenly
+from kinetrace.video.frames import spread_evenly
 from support.tiny_encoder import FRAMES, SIDE, WIDTHS, make_tiny_encoder
 
 

@@ -3,7 +3,7 @@ import pytest
 
 import kinetrace
 from kinetrace import DtypeError, InputError, Recognizer
-from kinetrace.video.tensors import as_array
+from kinetrace.video.clip import as_array
 
 torch = pytest.importorskip("torch")
 

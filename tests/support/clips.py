@@ -1,5 +1,6 @@
 """Small video files for tests, made without kinetrace."""
 
+import io
 import struct
 from fractions import Fraction
 
@@ -8,6 +9,13 @@ import numpy as np
 from PIL import Image
 
 BAR_ACTIONS = {"slide": (3, 0), "rise": (0, -3)}
+
+
+class Unseekable:
+    """A file object that can only be read on, as a pipe is."""
+
+    def __init__(self, data):
+        self.read = io.BytesIO(data).read
 
 
 def moving_pattern(count=12, height=48, width=64):

@@ -10,9 +10,8 @@ from PIL import Image, ImageDraw
 from kinetrace.checks import check_number
 from kinetrace.errors import DtypeError, InputError
 from kinetrace.video.arrays import check_frame, in_color
-from kinetrace.video.clip import Pixels, checked_size
+from kinetrace.video.clip import Pixels, Tensor, as_array, checked_size
 from kinetrace.video.grid import BLOCK, block_count
-from kinetrace.video.tensors import Tensor, as_array
 
 Frame: TypeAlias = Pixels | Tensor
 Rgb: TypeAlias = tuple[int, int, int]

@@ -28,6 +28,7 @@ from kinetrace.storage.cache import ScratchCache, hold
 from kinetrace.video import VideoLike, source_files
 from kinetrace.video.clip import (
     ArrayClip,
+    as_array,
     as_clip,
     as_video,
     checked_fps,
@@ -36,7 +37,6 @@ from kinetrace.video.clip import (
     is_file_object,
 )
 from kinetrace.video.length import check_length
-from kinetrace.video.tensors import as_array
 
 CacheSetting = bool | str | os.PathLike[str]
 Needs = Mapping[Extractor, Sequence[str]]

@@ -19,8 +19,7 @@ from kinetrace.growth_inputs import (
 )
 from kinetrace.video import VideoLike
 from kinetrace.video.arrays import check_frame, in_color
-from kinetrace.video.clip import too_few_frames
-from kinetrace.video.tensors import Tensor, as_array
+from kinetrace.video.clip import Tensor, as_array, too_few_frames
 
 DEFAULT_WARMUP = 25
 

@@ -14,8 +14,7 @@ from kinetrace.growth_inputs import (
 )
 from kinetrace.motion.background import median_background
 from kinetrace.video import VideoLike, load_grey
-from kinetrace.video.clip import frames_of
-from kinetrace.video.tensors import Tensor
+from kinetrace.video.clip import Tensor, frames_of
 
 
 def foreground(

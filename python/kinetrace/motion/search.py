@@ -12,10 +12,9 @@ from kinetrace.errors import InputError
 from kinetrace.results import FrameMotion, MotionField
 from kinetrace.video import MAX_VIDEO_BYTES, VideoLike, iter_timed_frames, load_grey
 from kinetrace.video.arrays import check_frame, in_color
-from kinetrace.video.clip import TimedFrame, as_video, frames_of, too_few_frames
+from kinetrace.video.clip import Tensor, TimedFrame, as_array, as_video, frames_of, too_few_frames
 from kinetrace.video.grid import block_count
 from kinetrace.video.length import within_limit
-from kinetrace.video.tensors import Tensor, as_array
 
 # Threads take a frame each, so they are given this many pixels' worth of frames at a time.
 _BATCH_PIXELS = 16_000_000

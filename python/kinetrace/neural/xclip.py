@@ -12,7 +12,7 @@ from transformers import XCLIPConfig, XCLIPModel
 from kinetrace.neural.checkpoint import Checkpoint
 from kinetrace.storage import Arrays
 from kinetrace.video.clip import Pixels
-from kinetrace.video.sampling import spread_evenly
+from kinetrace.video.frames import spread_evenly
 
 # Only these are read: other keys can make transformers fetch code or open other files.
 _ARCHITECTURE = (

@@ -15,7 +15,7 @@ from kinetrace.growth_inputs import (
 )
 from kinetrace.reference.background import median_background
 from kinetrace.video import VideoLike, load_grey
-from kinetrace.video.tensors import Tensor
+from kinetrace.video.clip import Tensor
 
 # Bands of about this many pixels keep the float arrays in the cache from frame to frame.
 _BAND_PIXELS = 120_000

@@ -10,7 +10,7 @@ from kinetrace.files import Kind, write_output
 from kinetrace.text import clock, counted, duration, printable
 from kinetrace.video import Clip, iter_frames, probe
 from kinetrace.video.clip import Pixels, Size
-from kinetrace.video.sampling import spread_evenly
+from kinetrace.video.frames import spread_evenly
 
 _BOX = (180, 240)
 _QUALITY = 72

@@ -17,10 +17,9 @@ from kinetrace.scanning.activity import ActivityDetector, MarkedFrame
 from kinetrace.scanning.labeller import Labeller, LabelSettings
 from kinetrace.scanning.views import Region, RegionLike, View, size_of
 from kinetrace.video.arrays import check_frame, in_color
-from kinetrace.video.clip import Color, Pixels, Size
+from kinetrace.video.clip import Color, Pixels, Size, Tensor, as_array
 from kinetrace.video.footage import Frame
 from kinetrace.video.frames import least_gap
-from kinetrace.video.tensors import Tensor, as_array
 
 if TYPE_CHECKING:
     from kinetrace.recognizer import Recognizer

@@ -4,6 +4,7 @@ import io
 import math
 import os
 import shutil
+import sys
 import tempfile
 import threading
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,7 @@ from itertools import count
 from numbers import Real
 from operator import index
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar, Literal, TypeAlias
+from typing import Any, BinaryIO, ClassVar, Literal, Protocol, TypeAlias, TypeVar, overload
 from weakref import WeakValueDictionary, finalize
 
 import numpy as np
@@ -19,9 +20,34 @@ from numpy.typing import NDArray
 
 from kinetrace.errors import DtypeError, InputError, KinetraceError, VideoError, input_path, redact
 from kinetrace.video.limits import FRAME_LIMIT, frame_fits
-from kinetrace.video.tensors import Tensor, as_array
 
 DEFAULT_FPS = 25.0
+
+Other = TypeVar("Other")
+
+
+class Tensor(Protocol):
+    def __dlpack__(self) -> Any: ...
+
+
+@overload
+def as_array(value: NDArray[Any] | Tensor) -> NDArray[Any]: ...
+@overload
+def as_array(value: Other) -> Other: ...
+def as_array(value: Any) -> Any:
+    """A tensor as an array that shares its memory, and anything else as it is.
+
+    It goes through DLPack, so that torch is never imported for it.
+    """
+    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
+        return value
+    try:
+        return np.from_dlpack(value)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise DtypeError(
+            "a tensor must be dense, on the CPU, and uint8 (bool for masks), "
+            f"got {value.dtype} on {value.device}"
+        ) from error
 
 
 class FileData:
@@ -95,6 +121,8 @@ def can_seek(file: Any) -> bool:
 
 def name_of(content: object) -> str:
     """What messages call bytes or a file object."""
+    if content is getattr(sys.stdin, "buffer", None):
+        return "stdin"
     name = getattr(content, "name", None)
     return (
         redact(name) if isinstance(name, str) else "stream" if hasattr(content, "read") else "bytes"

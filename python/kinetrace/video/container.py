@@ -35,6 +35,8 @@ DEMUXERS = (
 )
 # With room for the padding that decoders add before they compare.
 DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS * 9 // 8)}
+# Opening decodes a few frames only to learn their format.
+_PROBING_DECODER = DECODER_OPTIONS | {"skip_loop_filter": "all"}
 _PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails
 
 
@@ -46,7 +48,7 @@ def open_container(
     source: Any, options: dict[str, str], demuxer: str | None = None
 ) -> InputContainer:
     """Opens a URL or a file object for reading. `options` go to the protocol and the demuxer."""
-    settings: dict[str, Any] = {"container_options": options, "options": DECODER_OPTIONS}
+    settings: dict[str, Any] = {"container_options": options, "options": _PROBING_DECODER}
     if av.__version__.startswith("18."):
         # Otherwise a title in another encoding is an error.
         settings["metadata_errors"] = "replace"
@@ -62,8 +64,8 @@ class VideoFile:
 
     def __init__(self, clip: Clip) -> None:
         self._clip, name = clip, clip.name
-        self._input = _QuietCursor(clip.data) if clip.data else None
         self.size, self.identity = _status(clip)
+        self._input = _QuietCursor(clip.data) if clip.data else None
         options = {
             "format_whitelist": DEMUXERS,
             "protocol_whitelist": "none" if clip.data else "file",
@@ -134,7 +136,7 @@ class _Cursor(io.RawIOBase):
     """One reader's place in `FileData`."""
 
     def __init__(self, data: FileData) -> None:
-        self._data, self._position = data, 0
+        self._data, self._position, self._size = data, 0, data.size()
 
     def readable(self) -> bool:
         return True
@@ -143,7 +145,7 @@ class _Cursor(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        base = self._data.size() if whence == os.SEEK_END else self._position if whence else 0
+        base = self._size if whence == os.SEEK_END else self._position if whence else 0
         self._position = max(base + offset, 0)
         return self._position
 
@@ -158,13 +160,6 @@ class _QuietCursor(_Cursor):
     """For FFmpeg, which cannot pass an exception on. A failure looks like the end of the file."""
 
     failure: Fault | None = None
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        try:
-            return super().seek(offset, whence)
-        except OSError as error:
-            self.failure = Fault(Kind.READ_FAILED, detail=error.strerror)
-            return -1
 
     def readinto(self, buffer: Any) -> int:
         try:
@@ -181,13 +176,13 @@ def check_frame_size(path: Path | str, height: int, width: int) -> None:
 
 def check_file(path: Path) -> os.stat_result:
     """Its status, if it is a regular file that holds something."""
-    if is_misplaced_url(path):
-        raise VideoError(f"{path}: no such file; only scan reads a URL")
     try:
         status = path.stat()
-    except (FileNotFoundError, ValueError):
-        raise VideoError(f"{path}: no such file") from None
-    except OSError as error:
+    except (OSError, ValueError) as error:
+        if is_misplaced_url(path):
+            raise VideoError(f"{path}: no such file; only scan reads a URL") from None
+        if isinstance(error, FileNotFoundError | ValueError):
+            raise VideoError(f"{path}: no such file") from None
         raise VideoError(f"{path}: {error.strerror}") from error
     if stat.S_ISDIR(status.st_mode):
         raise VideoError(f"{path}: is a directory, not a video file")

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import av
 import numpy as np
@@ -47,12 +47,15 @@ from kinetrace.video.pixels import Converter
 from kinetrace.video.scale import resize
 
 Timed = TypeVar("Timed")
+Kept = TypeVar("Kept")
+AnySource = TypeVar("AnySource", bound=Source)
 
 _MAX_ASPECT = 4
 # A frame is kept once this share of a working interval has passed, so 30 fps passes whole at 25.
 _EARLIEST = 0.76
 # Images whose ratios of width to height are further apart are not of one video.
 _SAME_SHAPE = 1.1
+_HELD_PER_PICK = 16
 
 
 @dataclass(slots=True, eq=False)
@@ -117,6 +120,7 @@ class Footage(ABC):
     def _read(self) -> Iterator[Frame | None]: ...
 
     def _read_again(self, start: float, end: float) -> Iterator[Frame]:
+        """Only footage that can be opened with `keep` has this."""
         raise NotImplementedError
 
     def forget(self, before: float) -> None:  # noqa: B027
@@ -262,12 +266,12 @@ class ImageFootage(Footage):
         return array_frame(pixels, time, self.size)
 
 
-class CodedFootage(Footage):
+class CodedFootage(Footage, Generic[AnySource]):
     """The frames of a source of compressed video. Subclasses may add a gate and a decoder."""
 
     def __init__(
         self,
-        source: Source,
+        source: AnySource,
         on_damage: OnDamage,
         threads: int = 1,
         keep: bool = False,
@@ -323,7 +327,9 @@ class CodedFootage(Footage):
         return Converter(self.name, self._reader.geometry)
 
 
-def open_file(clip: Clip, fps: float | None, threads: int = 1) -> ImageFootage | CodedFootage:
+def open_file(
+    clip: Clip, fps: float | None, threads: int = 1
+) -> ImageFootage | CodedFootage[FileSource]:
     """A file, or a folder of images at `fps`, as footage that raises if it is not whole."""
     if not isinstance(threads, int) or threads < 1:
         raise InputError(f"threads must be a whole number, 1 or more, got {threads!r}")
@@ -385,3 +391,23 @@ def thin_out(
 def least_gap(rate: float | None) -> float:
     """The seconds that `thin_out` leaves between two frames, at least."""
     return _EARLIEST / rate if rate else 0
+
+
+def spread_evenly(
+    frames: Iterable[Timed], count: int, shrink: Callable[[Timed], Kept]
+) -> list[Kept]:
+    """`shrink` of the middle frame of each of `count` equal parts. Short videos repeat frames.
+
+    One pass, in bounded memory: a long video is thinned as it is read, which moves a pick by at
+    most an eighth of its part.
+    """
+    held: list[Kept] = []
+    stride, total = 1, 0
+    for frame in frames:
+        if total % stride == 0:
+            if len(held) == _HELD_PER_PICK * count:
+                held, stride = held[::2], 2 * stride
+            held.append(shrink(frame))
+        total += 1
+    middles = ((2 * part + 1) * total // (2 * count) for part in range(count))
+    return [held[(middle + stride // 2) // stride] for middle in middles]

@@ -27,6 +27,9 @@ Item = TypeVar("Item")
 # Looking ahead opens a file again, which a short clip of small frames is spared.
 _SHORT_FRAMES = 100
 _SHORT_SHARE = 256
+# Room that is never written costs nothing, whereas growing an array is slow. So this much may be
+# reserved on a guess.
+RESERVED_BYTES = 256 << 20
 
 
 class GrowingArray:

@@ -163,7 +163,10 @@ def _grey_reader(
 
 def _to_8_bits(frame: av.VideoFrame, bits: int, full: bool) -> Pixels:
     """Deep luma rounded to 8 bits. swscale would dither it."""
-    deep, shift = plane_view(frame, ">u2" if frame.format.is_big_endian else "<u2"), bits - 8
+    deep, shift = (
+        plane_view(frame, np.dtype(">u2" if frame.format.is_big_endian else "<u2")),
+        bits - 8,
+    )
     # Full range ends at 2**bits - 1, where limited range is the 8-bit one shifted up.
     level = deep - (deep >> 8) if full else np.minimum(deep, 255 << shift)
     level += 1 << shift - 1

@@ -22,7 +22,6 @@ from kinetrace.video.clip import (
     VideoLike,
     as_clip,
     check_color,
-    checked_fps,
     checked_size,
     frames_of,
     paths_of,
@@ -32,8 +31,13 @@ from kinetrace.video.clip import (
 from kinetrace.video.container import open_bytes
 from kinetrace.video.frames import ImageFootage, frame_shape, open_file, working_frames
 from kinetrace.video.images import list_frames
-from kinetrace.video.length import GrowingArray, check_length, has_more_frames, too_long
-from kinetrace.video.packets import FileSource
+from kinetrace.video.length import (
+    RESERVED_BYTES,
+    GrowingArray,
+    check_length,
+    has_more_frames,
+    too_long,
+)
 from kinetrace.video.scale import resize
 
 
@@ -55,7 +59,6 @@ def probe(path: FileLike, *, fps: float | None = None) -> VideoInfo:
         if isinstance(footage, ImageFootage):
             return VideoInfo(footage.size, rate_of(clip, fps), footage.length, "images")
         source = footage.source
-        assert isinstance(source, FileSource)
         feed = source.feed
         return VideoInfo(footage.size, float(feed.clock.rate), source.length(), feed.codec)
 
@@ -122,7 +125,7 @@ def iter_frames(
 ) -> Iterator[Pixels]:
     """The frames of `read_frames` one at a time, in bounded memory. Each is a new array."""
     clip = as_clip(path, start, end)
-    timed = _stream_file(clip, color, checked_fps(fps), _checked(color, size), threads)
+    timed = iter_timed_frames(clip, color=color, fps=fps, size=size, threads=threads)
     return (frame for _, frame in timed)
 
 
@@ -141,7 +144,8 @@ def iter_timed_frames(
     """
     rate, size = rate_of(video, fps), _checked(color, size)
     if (source := frames_of(video)) is None:
-        return _stream_file(as_clip(video), color, rate, size, threads)
+        shape = (lambda _: size) if size else None
+        return working_frames(as_clip(video), shape=shape, color=color, fps=rate, threads=threads)
     check_video(source)
     frames = (in_color(frame, color) for frame in source)
     return ((i / rate, resize(frame, size) if size else frame) for i, frame in enumerate(frames))
@@ -173,13 +177,6 @@ def _checked(color: Color, size: Size | None) -> Size | None:
     return None if size is None else checked_size(size)
 
 
-def _stream_file(
-    clip: Clip, color: Color, fps: float, size: Size | None, threads: int
-) -> Iterator[TimedFrame]:
-    shape = (lambda _: size) if size else None
-    return working_frames(clip, shape=shape, color=color, fps=fps, threads=threads)
-
-
 def _load(
     clip: Clip, color: Color, fps: float | None, size: Size | None, threads: int, advice: str
 ) -> tuple[Pixels, NDArray[np.float64]]:
@@ -189,10 +186,11 @@ def _load(
         if isinstance(footage, ImageFootage):
             listed, stated = len(footage.files), float(len(footage.files))
         else:
-            assert isinstance(footage.source, FileSource)
             listed, stated = footage.source.indexed_frames(), footage.source.stated_frames()
         if stated > most and has_more_frames(clip, most, fps=fps):
             raise too_long(clip, limits.MAX_VIDEO_BYTES, most, advice)
+        if stated < RESERVED_BYTES / math.prod(shape):
+            listed = max(listed, math.ceil(stated))
         times: list[float] = []
         try:
             frames = GrowingArray(shape, np.uint8, min(listed, most), most)

@@ -2,9 +2,11 @@
 
 import math
 import threading
+from typing import Any
 
 import av
 import numpy as np
+from av.video.plane import VideoPlane
 from av.video.reformatter import Interpolation, VideoReformatter
 
 from kinetrace.video.arrays import check_frame
@@ -16,15 +18,14 @@ _AREA = int(Interpolation.AREA | EXACT)
 _BILINEAR = int(Interpolation.BILINEAR | EXACT)
 # swscale loses precision, and then fails, when it shrinks by much more than this in one step.
 _STEEPEST = 48
+_BYTE = np.dtype(np.uint8)
 
 
-def plane_view(frame: av.VideoFrame, dtype: str = "u1") -> Pixels:
+def plane_view(frame: av.VideoFrame, dtype: np.dtype[Any] = _BYTE) -> Pixels:
     """The first plane of a planar frame, not copied."""
-    plane, kind = frame.planes[0], np.dtype(dtype)
-    pitch = plane.line_size
-    rows = np.ndarray(
-        (frame.height, frame.width), kind, memoryview(plane), 0, (abs(pitch), kind.itemsize)
-    )
+    plane = VideoPlane(frame, 0)
+    pitch, shape = plane.line_size, (frame.height, frame.width)
+    rows = np.ndarray(shape, dtype, memoryview(plane), 0, (abs(pitch), dtype.itemsize))
     return rows if pitch > 0 else rows[::-1]
 
 

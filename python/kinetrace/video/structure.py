@@ -7,7 +7,7 @@ file every link leads to the next, and the last ends within the file.
 import re
 import struct
 from collections.abc import Callable
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from kinetrace import _core
 from kinetrace.errors import InputError
@@ -31,11 +31,9 @@ _TS_SYNC = re.compile(rb"(?=(G.{187}){5}|(G.{191}){5}|(G.{203}){5})", re.DOTALL)
 _JPEG_END = b"\xff\xd9"
 _MOST_HELD = 16 << 20
 
-
-class _Chunk(NamedTuple):
-    header: int
-    length: int | None  # with the header; None where a live recorder left it open
-    nests: bool = False
+# The bytes of its header; its length with the header, or None where a live recorder left that open;
+# and whether it holds other chunks.
+_Chunk = tuple[int, int | None, bool]
 
 
 def find_fault(file: BinaryIO, span: range, transport: bool = False) -> Fault | None:
@@ -170,14 +168,15 @@ def _walk(
         chunk = parse(header)
         if chunk is None:
             return Fault(Kind.HOLE, position)
-        end = size if chunk.length is None else position + chunk.length
+        header_bytes, length, nests = chunk
+        end = size if length is None else position + length
         # Some writers count the root's own header into its length, or leave out the last padding.
         if end > size + (8 if is_root else header[:4].isascii()):
             return _TRUNCATED
         if is_root:
             root_end = end
-        enter = chunk.length is None or (chunk.nests and position < span.stop and end > span.start)
-        position = position + chunk.header if enter else end
+        enter = length is None or (nests and position < span.stop and end > span.start)
+        position = position + header_bytes if enter else end
         if span and position >= span.stop:
             break
     return None
@@ -202,10 +201,10 @@ def _riff_chunk(header: bytes) -> _Chunk | None:
         return None
     length = int.from_bytes(header[4:8], "little")
     if header[:4] not in (b"RIFF", b"LIST"):
-        return _Chunk(8, 8 + length + length % 2)
+        return 8, 8 + length + length % 2, False
     if length in (0, 0xFFFFFFFF):
-        return _Chunk(12, None)
-    return _Chunk(12, 8 + length + length % 2, header[:4] == b"RIFF" or header[8:12] == b"movi")
+        return 12, None, True
+    return 12, 8 + length + length % 2, header[:4] == b"RIFF" or header[8:12] == b"movi"
 
 
 def _ebml_element(header: bytes) -> _Chunk | None:
@@ -219,7 +218,7 @@ def _ebml_element(header: bytes) -> _Chunk | None:
     used, unknown = id_bytes + length_bytes, (1 << 7 * length_bytes) - 1
     length = int.from_bytes(header[id_bytes:used]) & unknown
     nests = header[:4] in (_SEGMENT, _CLUSTER)
-    return _Chunk(used, None if nests and length == unknown else used + length, nests)
+    return used, None if nests and length == unknown else used + length, nests
 
 
 class RawEnding:

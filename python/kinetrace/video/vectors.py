@@ -21,7 +21,7 @@ from kinetrace.video.decoding import Content, Decoder, OnDamage, Picture, PixelD
 from kinetrace.video.faults import Fault, Kind
 from kinetrace.video.grid import BLOCK
 from kinetrace.video.images import list_frames
-from kinetrace.video.length import GrowingArray, within_limit
+from kinetrace.video.length import RESERVED_BYTES, GrowingArray, within_limit
 from kinetrace.video.packets import Feed, FileSource, Gap, Packet, padded_packet
 from kinetrace.video.references import NO_PARTS, BlockMotion, Exported, ReferenceResolver
 
@@ -32,9 +32,7 @@ _EXPORTING_CODECS = ("h264", "mpeg4", "mpeg2video", "mpeg1video")
 # The vectors do not depend on the pixels, so the decoder is spared what work it can be.
 _EXPORTING = {"flags2": "+export_mvs", "skip_loop_filter": "all", "skip_idct": "all"}
 _UPRIGHT = (False, False, False)
-# Room that is never written costs nothing, whereas growing an array is slow.
 _RESERVED_FRAMES = 4096
-_RESERVED_BYTES = 256 << 20
 
 
 class VectorReader(Reader[Content]):
@@ -125,7 +123,7 @@ def stack_frames(
     for time, frame in frames:
         if not times:
             reserved = (
-                min(_RESERVED_FRAMES, _RESERVED_BYTES // bytes_of((time, frame))) if clip else 0
+                min(_RESERVED_FRAMES, RESERVED_BYTES // bytes_of((time, frame))) if clip else 0
             )
             first = {name: np.asarray(frame[name]) for name in names}
             stacks = {name: GrowingArray(f.shape, f.dtype, reserved) for name, f in first.items()}

@@ -59,12 +59,17 @@ def open_footage(
         give_up = check_number("give_up", give_up, 0.01, np.inf)
     if (frames := frames_of(source)) is not None:
         return ArrayFootage(frames, rate, keep)
+    watchdog = Watchdog(timeout, give_up)
     if isinstance(source, str) and is_url(source):
-        stream: Source | None = open_url(Address(source, certificate), timeout)
-    else:
-        stream = _open_pipe(source)
-    if stream:
-        return _SkippingFootage(stream, Watchdog(timeout, give_up), keep, notify)
+        stream = open_url(Address(source, certificate), timeout)
+        return _SkippingFootage(stream, watchdog, keep, notify)
+    if isinstance(source, str) and source == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise VideoError("stdin: nothing is piped in")
+        source = sys.stdin.buffer
+    if is_file_object(source) and not can_seek(source):
+        pipe = PipeSource(cast(BinaryIO, source), name_of(source), owned=False)
+        return _SkippingFootage(pipe, watchdog, keep, notify)
     clip = as_clip(source)
     if clip.is_folder:
         return ImageFootage(clip, rate, OnDamage.SKIP, keep, notify)
@@ -74,19 +79,8 @@ def open_footage(
             f"{redact(source if isinstance(source, str) else clip.name)}: no such file"
         )
     if not clip.data and (clip.start, clip.end) == (None, None) and clip.path.is_fifo():
-        return _SkippingFootage(_open_fifo(clip.path), Watchdog(timeout, give_up), keep, notify)
+        return _SkippingFootage(_open_fifo(clip.path), watchdog, keep, notify)
     return _SkippingFootage(FileSource(clip, place_holes=True), None, keep, notify)
-
-
-def _open_pipe(source: FootageLike) -> Source | None:
-    """None unless it is a file object that cannot seek, or stdin."""
-    if isinstance(source, str) and source == "-":
-        if sys.stdin is None or sys.stdin.isatty():
-            raise VideoError("stdin: nothing is piped in")
-        return PipeSource(sys.stdin.buffer, "stdin", owned=False)
-    if is_file_object(source) and not can_seek(source):
-        return PipeSource(cast(BinaryIO, source), name_of(source), owned=False)
-    return None
 
 
 def _open_fifo(path: Path) -> Source:
@@ -99,7 +93,7 @@ def _open_fifo(path: Path) -> Source:
     return PipeSource(os.fdopen(descriptor, "rb", buffering=0), name, owned=True)
 
 
-class _SkippingFootage(CodedFootage):
+class _SkippingFootage(CodedFootage[Source]):
     """Skips damage, watches a source that may stall, and keeps packets for excerpts."""
 
     def __init__(

@@ -4,7 +4,6 @@ It is read no faster than its frames are taken.
 """
 
 import io
-import os
 import select
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -13,7 +12,7 @@ from typing import BinaryIO
 import av
 
 from kinetrace.errors import VideoError
-from kinetrace.video.clip import can_seek, failure_of
+from kinetrace.video.clip import failure_of
 from kinetrace.video.container import DEMUXERS, open_container, video_stream
 from kinetrace.video.faults import Fault, Kind
 from kinetrace.video.footage.pump import End, Pump
@@ -32,27 +31,12 @@ class _Input:
         self.closed = False
         self.failure: str | None = None
         self.head = self.tail = b""
-        self._count = 0
-        self._can_seek = can_seek(file)
-        self._origin = file.tell() if self._can_seek else 0
+        self.count = 0
         self._ready = None
         # A thread left waiting in a buffered file holds its lock, and nobody could close it.
-        if isinstance(getattr(file, "raw", file), io.FileIO) and not self._can_seek:
+        if isinstance(getattr(file, "raw", file), io.FileIO):
             self._ready = select.poll()
             self._ready.register(file, select.POLLIN)
-
-    def seekable(self) -> bool:
-        return self._can_seek
-
-    def tell(self) -> int:
-        return self._file.tell() - self._origin if self._can_seek else self._count
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        try:
-            self._file.seek(offset + (self._origin if whence == os.SEEK_SET else 0), whence)
-            return self.tell()
-        except (OSError, ValueError, OverflowError):
-            return -1
 
     def read(self, size: int) -> bytes:
         data = None
@@ -64,18 +48,18 @@ class _Input:
         except Exception as error:
             self.failure = failure_of(error)
             return b""
-        self._count += len(data)
+        self.count += len(data)
         self.head += data[: _HEAD_BYTES - len(self.head)]
         if self.head.startswith(b"OggS"):
             self.tail = (self.tail + data)[-2 * OGG_PAGE :]
         return data
 
     def index_is_last(self) -> bool:
-        """Whether this is an MP4 that can be read only by seeking, and that is not possible."""
+        """Whether this is an MP4 that can be read only by seeking."""
         position = 0
         while self.head[position + 4 : position + 8] in (b"ftyp", b"free", b"wide", b"skip"):
             position += max(int.from_bytes(self.head[position : position + 4]), 8)
-        return self.head[position + 4 : position + 8] == b"mdat" and not self._can_seek
+        return self.head[position + 4 : position + 8] == b"mdat"
 
 
 class PipeSource(Source):
@@ -121,7 +105,7 @@ class PipeSource(Source):
                 self._fault = Fault(Kind.READ_FAILED, detail=error.strerror)
             if demuxer.ended_early():
                 self._fault = Fault(Kind.ENDS_EARLY)
-            elif demuxer.ends_in_frame(self._input.tell()):
+            elif demuxer.ends_in_frame(self._input.count):
                 self._fault = Fault(Kind.CUT_FRAME)
             elif demuxer.format == "ogg" and is_cut_ogg(self._input.tail):
                 self._fault = Fault(Kind.CUT_DATA)

@@ -43,7 +43,8 @@ class Watchdog:
             yield item
             yield from self._check(source, ended=item is Gap.SKIPPED)
             if item is Gap.SKIPPED:
-                self._has_key = False
+                # From here on, the source itself says why it has no video.
+                self._has_key, self._said = False, self._said or ""
                 self._count_anew()
             began = time.monotonic()
 
@@ -67,11 +68,11 @@ class Watchdog:
                 yield from self._say("video is arriving; waiting for a key frame")
             if self._arriving >= _LONGEST_KEY_INTERVAL:
                 self._reconnect(source)
-        elif self._arriving >= self._timeout or (many and ended):
+        elif self._arriving >= self._timeout or (many and (ended or overdue)):
             yield from self._say("video is arriving, but it cannot be decoded")
-            if not ended:
+            if self._arriving >= self._timeout and not ended:
                 self._reconnect(source)
-        elif overdue and self._said is None and not many:
+        elif overdue and self._said is None and not ended:
             yield from self._say(f"no video for {self._timeout:g} s")
         if self._give_up and self._waited >= self._give_up and not source.replaying:
             yield Gap.STALLED
