@@ -45,8 +45,9 @@ def core_results(frames):
     yield "tubes", *tubes.descriptors
     mixture = np.random.default_rng(0).integers(-9, 9, (2 * 16 + 1, 32)).astype(np.float32)
     yield "pooling", _core.pool(tubes.descriptors[0][:, :16], mixture)
-    watcher, steadied = Watcher(frames[0]), np.empty(arrays["edges"][0, :, ::4].shape, np.float32)
+    watcher = Watcher(frames[0])
     watcher.look(frames[1])
+    steadied = np.empty_like(watcher.changes)
     _core.block_changes(*frames[:2], arrays["camera"][0].tolist(), steadied)
     yield "block changes", watcher.changes, steadied
 
