@@ -96,7 +96,17 @@ void block_changes(const py::array& before, const py::array& after,
 
 double changed_share(const py::array& before, const py::array& after, uint8_t levels) {
   const auto from = as_plane<const uint8_t>(before), to = as_plane<const uint8_t>(after);
-  return without_gil(1, [&](const Run&) { return motion::changed_share(from, to, levels); });
+  if (from.height != to.height || from.width != to.width) {
+    throw InputError("expected two pictures of one size");
+  }
+  return without_gil(1, [&](const Run&) {
+    const auto exposure =
+        motion::find_exposure(motion::sample_patches(to), motion::sample_patches(from));
+    if (!exposure) return motion::changed_share(from, to, levels);
+    Image<uint8_t> relit(to);
+    motion::undo_exposure(*exposure, relit.write(), from);
+    return motion::changed_share(from, relit.read(), levels);
+  });
 }
 
 // A method that takes a frame and then the arguments `Rest`, called without the GIL.

@@ -69,7 +69,8 @@ def test_an_action_is_named_through_a_swing(trained, action):
     answers = trained.recognize([swung(clip, swing) for swing in SWINGS])
     assert [answer.label for answer in answers] == [action] * len(SWINGS)
     footage = bright_room(9).wait(1).act(action, 3).wait(1).frames()
-    assert [event.label for event in scan(trained, swung(footage, "slow"))] == [action]
+    for swing in ("slow", "flicker"):
+        assert [event.label for event in scan(trained, swung(footage, swing))] == [action]
 
 
 @pytest.mark.parametrize("method", ["motion", "growth"])

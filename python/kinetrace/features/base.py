@@ -162,6 +162,10 @@ class RowFeatures(Features):
     @abstractmethod
     def parts(self) -> list[Part]: ...
 
+    def export_needs(self) -> Needs:
+        """What `export` extracts, which may be more than a model needs."""
+        return {extractor: extractor.outputs for extractor in self.needs()}
+
     def exported(self, arrays: Arrays) -> Arrays:
         """The extracted arrays in the form that users get."""
         return dict(arrays)
@@ -186,9 +190,8 @@ class RowFeatures(Features):
         self, videos: Videos, **resources: Unpack[Resources]
     ) -> Generator[Export | KinetraceError]:
         """Yield all that was extracted from each video, or the error that it gave."""
-        everything = {extractor: extractor.outputs for extractor in self.needs()}
         settings = self.settings()
-        for result in extract_records(everything, videos, **resources):
+        for result in extract_records(self.export_needs(), videos, **resources):
             if isinstance(result, KinetraceError):
                 yield result
                 continue

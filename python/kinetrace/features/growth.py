@@ -7,7 +7,7 @@ import numpy as np
 from kinetrace.extraction import Needs
 from kinetrace.features.base import Part, Row, RowFeatures
 from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
-from kinetrace.measures.growth import TEMPLATE_NAMES, GrowthMeter
+from kinetrace.measures.growth import TEMPLATE_NAMES, GrowthMeter, TemplateMeter
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.storage import Arrays
 
@@ -25,7 +25,10 @@ class Growth(RowFeatures):
     alpha: float = DEFAULT_ALPHA
 
     def needs(self) -> Needs:
-        return {GrowthMeter(**self.settings()): ["templates"]}
+        return {TemplateMeter(**self.settings()): ["templates"]}
+
+    def export_needs(self) -> Needs:
+        return {GrowthMeter(**self.settings()): GrowthMeter.outputs}
 
     def row(self, arrays: Arrays) -> Row:
         return arrays["templates"]

@@ -72,6 +72,9 @@ def anything_moves(frames: Iterable[TimedFrame]) -> bool:
 
 
 def changed_share(before: Pixels, after: Pixels, levels: float) -> float:
-    """The share of the pixels that differ by more than `levels`, 0 to 255, between two frames."""
+    """The share of the pixels that differ by more than `levels`, 0 to 255, between two frames.
+
+    A change of the whole picture's exposure is taken out first.
+    """
     before, after = np.ascontiguousarray(before), np.ascontiguousarray(after)
     return _core.changed_share(before, after, int(levels))

@@ -111,7 +111,7 @@ class ActivityDetector:
 
 
 class CutDetector:
-    """Divides movement into shots where the picture jumps, as at a cut or a light switched on.
+    """Divides movement into shots where the picture jumps, as at a cut or a lamp switched on.
     It gives the frames back, with None after each shot.
 
     Delay: six pictures. A picture is a frame and its repeats, beside which it would be a jump.
