@@ -83,6 +83,13 @@ def test_each_image_has_its_own_orientation(tmp_path, kind):
     assert_close(read_frames(tmp_path), np.stack([upright] * 8))
 
 
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
+@pytest.mark.parametrize("kind", ["jpg", "png", "webp"])
+def test_damaged_exif_data_harms_no_pixel(tmp_path, kind):
+    write_images(tmp_path, SOURCE, "{}." + kind, exif=b"Exif\0\0not what a camera writes")
+    assert_close(read_frames(tmp_path), SOURCE)
+
+
 def test_another_size_is_fitted_and_another_shape_refused(tmp_path):
     write_images(tmp_path, [*SOURCE[:3], SOURCE[3].repeat(2, 0).repeat(2, 1)])
     assert_close(read_frames(tmp_path), SOURCE[:4], 0.5)

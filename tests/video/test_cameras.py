@@ -199,6 +199,9 @@ def test_a_dahua_recording_whose_clock_is_set(tmp_path, step):
     path.write_bytes(dahua(packets(raw), step))
     assert_reads(path, read_frames(raw))
     assert probe(path).duration == pytest.approx(4)
+    assert len(read_frames(path.read_bytes() + b"\xff" * 500)) == 100
+    with pytest.raises(VideoError, match="truncated"):
+        read_frames(path.read_bytes()[:-10])
 
 
 def test_sound_that_starts_late(tmp_path):

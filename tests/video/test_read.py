@@ -1,5 +1,6 @@
 """Arrays as videos, resizing, memory and writing."""
 
+import gc
 import subprocess
 import sys
 import tracemalloc
@@ -16,10 +17,12 @@ from kinetrace.video import (
     iter_frames,
     iter_timed_frames,
     load_grey,
+    probe,
     read_frames,
     resize,
     write_video,
 )
+from kinetrace.video.decoding import PixelDecoder
 from support.clips import assert_close, moving_pattern, write_clip
 
 RGB = np.random.default_rng(0).integers(0, 256, (6, 10, 14, 3), np.uint8)
@@ -125,6 +128,18 @@ def test_reading_holds_the_video_once(tmp_path, name, resizing_is_traced):
         tracemalloc.stop()
     assert streaming < 0.1 * size
     assert whole < 1.4 * size
+
+
+def test_a_decoder_is_freed_without_waiting_for_a_collection(tmp_path):
+    path = write_clip(tmp_path / "a.mp4")
+    gc.collect()
+    gc.disable()
+    try:
+        assert len(read_frames(path, start=0.1, end=0.3)) == 5
+        assert next(iter_frames(path)).shape == probe(path).size
+        assert not any(type(thing) is PixelDecoder for thing in gc.get_objects())
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("size", [(48, 64), (33, 47)])

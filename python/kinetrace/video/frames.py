@@ -4,7 +4,6 @@ import math
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -93,7 +92,9 @@ class Footage(ABC):
     live = False
 
     def __init__(self, name: str, keep: bool, notify: Callable[[str], None] | None = None) -> None:
-        self.name, self._keep, self._notify = name, keep, notify
+        self.name, self._keep = name, keep
+        # Nothing that it owns refers back to it, or a decoder's memory would wait for a collection.
+        self._say = notify and (lambda news: notify(f"{name}: {news}"))
         self._lost = Losses(self._say)
         self._stopped = self._closed = False
 
@@ -148,7 +149,7 @@ class Footage(ABC):
 
     def close(self) -> None:
         self.stop()
-        self._closed = True
+        self._closed, self._frames = True, iter(())
 
     def __enter__(self) -> Self:
         return self
@@ -159,16 +160,13 @@ class Footage(ABC):
     def __repr__(self) -> str:
         return f"<Footage {self.name}>"
 
-    def _say(self, news: str) -> None:
-        if self._notify:
-            self._notify(f"{self.name}: {news}")
-
 
 class ArrayFootage(Footage):
     def __init__(self, video: Pixels, fps: float, keep: bool = False) -> None:
         check_video(video)
         super().__init__("array", keep)
         self._video, self._fps, self._passed = video, fps, 0
+        self.size: Size = video.shape[1:3]
 
     @property
     def duration(self) -> float:
@@ -184,18 +182,11 @@ class ArrayFootage(Footage):
         return map(self._frame, range(find(start), find(end)))
 
     def _frame(self, number: int) -> Frame:
-        frame = self._video[number]
-        return array_frame(frame, number / self._fps, frame.shape[:2])
+        return Frame(number / self._fps, None, self.size, self._video[number], _convert_array)
 
 
-def array_frame(pixels: Pixels, time: float, size: Size) -> Frame:
-    """A frame of grey or RGB `pixels`, which are not copied, shown at `size`."""
-
-    def convert(picture: Pixels, out: Pixels) -> None:
-        shown = resize(in_color(picture, "rgb" if out.ndim == 3 else "gray"), size)
-        out[...] = resize(shown, out.shape[:2])
-
-    return Frame(time, None, size, pixels, convert)
+def _convert_array(pixels: Pixels, out: Pixels) -> None:
+    out[...] = resize(in_color(pixels, "rgb" if out.ndim == 3 else "gray"), out.shape[:2])
 
 
 class ImageFootage(Footage):
@@ -263,23 +254,30 @@ class ImageFootage(Footage):
                 f"{path}: is {width}x{height} and {self._first.name} is {columns}x{rows}, "
                 "so they are not frames of one video"
             )
-        return array_frame(pixels, time, self.size)
+        return Frame(time, None, self.size, pixels, partial(self._convert, path))
+
+    def _convert(self, path: Path, pixels: Pixels, out: Pixels) -> None:
+        color: Color = "rgb" if out.ndim == 3 else "gray"
+        if pixels.ndim < out.ndim:
+            pixels = decode_image(path, color)
+        _convert_array(resize(in_color(pixels, color), self.size), out)
 
 
 class CodedFootage(Footage, Generic[AnySource]):
-    """The frames of a source of compressed video. Subclasses may add a gate and a decoder."""
+    """The frames of a source of compressed video. The arguments are those of a `Reader`."""
 
     def __init__(
         self,
         source: AnySource,
+        make_decoder: Callable[[Feed], Decoder[av.VideoFrame]],
         on_damage: OnDamage,
-        threads: int = 1,
         keep: bool = False,
         notify: Callable[[str], None] | None = None,
+        gate: Callable[[Source], Iterable[Item]] = iter,
     ) -> None:
         super().__init__(source.name, keep, notify)
-        self.source, self.live, self._threads = source, source.live, threads
-        self._reader = Reader(source, self._decoder, on_damage, self._say, self._gate)
+        self.source, self.live = source, source.live
+        self._reader = Reader(source, make_decoder, on_damage, self._say, gate)
         self._lost = self._reader.lost
 
     @property
@@ -308,19 +306,13 @@ class CodedFootage(Footage, Generic[AnySource]):
         super().close()
         self.source.close()
 
-    def _decoder(self, feed: Feed) -> Decoder[av.VideoFrame]:
-        return PixelDecoder(self.name, feed, self._threads)
-
-    def _gate(self, source: Source) -> Iterable[Item]:
-        return source
-
     def _read(self) -> Iterator[Frame | None]:
         return (self._frame(picture) if picture else None for picture in self._reader.read())
 
     def _frame(self, picture: Picture[av.VideoFrame]) -> Frame:
-        wall = picture.wall and datetime.fromtimestamp(picture.wall, UTC).astimezone()
+        wall = datetime.fromtimestamp(picture.wall, UTC).astimezone() if picture.wall else None
         convert = self._converter
-        return Frame(picture.time, wall or None, convert.size, picture.content, convert)
+        return Frame(picture.time, wall, convert.size, picture.content, convert)
 
     @lazy_property
     def _converter(self) -> Converter:
@@ -340,7 +332,7 @@ def open_file(
     if fault := source.file.cut():
         source.close()
         raise VideoError(f"{source.name}: {fault}")
-    return CodedFootage(source, OnDamage.RAISE, threads)
+    return CodedFootage(source, partial(PixelDecoder, source.name, threads=threads), OnDamage.RAISE)
 
 
 def working_frames(
@@ -357,15 +349,17 @@ def working_frames(
     `shape` maps the video's size to the one that is wanted. `fps` is the rate of an array or a
     folder of images. Each frame is a new array.
     """
-    frames, wanted = frames_of(video), None
-    with closing(
+    frames, gap, kept = frames_of(video), least_gap(rate), -math.inf
+    with (
         open_file(as_clip(video), fps, threads)
         if frames is None
         else ArrayFootage(frames, rate_of(video, fps))
     ) as footage:
-        for time, frame in thin_out(((frame.time, frame) for frame in footage if frame), rate):
-            wanted = wanted or frame_shape(shape(frame.size) if shape else frame.size, color)
-            yield time, frame.write(np.empty(wanted, np.uint8))
+        wanted = frame_shape(shape(footage.size) if shape else footage.size, color)
+        for frame in footage:
+            if frame and frame.time - kept >= gap:
+                kept = frame.time
+                yield kept, frame.write(np.empty(wanted, np.uint8))
 
 
 def working_shape(shape: tuple[int, ...], size: int | None) -> Size:

@@ -2,9 +2,11 @@
 
 import io
 import re
+import struct
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path, PurePath
 from statistics import median_low
@@ -12,7 +14,7 @@ from statistics import median_low
 import numpy as np
 
 from kinetrace.errors import VideoError
-from kinetrace.video.clip import Pixels
+from kinetrace.video.clip import Color, Pixels
 from kinetrace.video.container import check_file, check_frame_size, is_video_name
 from kinetrace.video.limits import FRAME_LIMIT, MAX_FRAME_PIXELS
 
@@ -26,8 +28,10 @@ _NUMBER = re.compile("[0-9]+")
 _FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "WEBP")
 # Four channels of 16 bits, uncompressed, with room to spare.
 _MOST_BYTES = 9 * MAX_FRAME_PIXELS
+_DAMAGE = (OSError, SyntaxError, ValueError, TypeError, LookupError, OverflowError, struct.error)
 _ORIENTATION_TAG = 0x112
 # For each EXIF orientation: whether to transpose, and then the step through rows and columns.
+_UPRIGHT = (0, 1, 1)
 _TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1)}
 _TURNS |= {7: (1, -1, -1), 8: (1, -1, 1)}
 
@@ -69,8 +73,11 @@ def list_frames(folder: Path) -> list[tuple[float, Path]]:
     ]
 
 
-def decode_image(path: Path) -> Pixels:
-    """The upright grey or RGB picture, whatever its extension says. It must be whole."""
+def decode_image(path: Path, color: Color = "gray") -> Pixels:
+    """The upright picture, whatever its extension says. It must be whole.
+
+    It is grey or RGB as it is stored, but a JPEG gives only its luma if `color` is "gray".
+    """
     from PIL import Image, UnidentifiedImageError
 
     too_large = VideoError(f"{path}: is too large for an image within {FRAME_LIMIT}")
@@ -88,18 +95,22 @@ def decode_image(path: Path) -> Pixels:
             if image.format == "PNG":
                 # Decoding does not look at the checksums.
                 Image.open(io.BytesIO(data), formats=_FORMATS).verify()
+            image.draft("L" if color == "gray" else "RGB", image.size)
             image.load()
             image.info.pop("transparency", None)
             if image.mode.startswith("I"):
                 pixels = ((np.asarray(image, np.uint32) + 128) // 257).astype(np.uint8)
             else:
                 pixels = np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
-            turn = _TURNS.get(image.getexif().get(_ORIENTATION_TAG, 1), (0, 1, 1))
+            turn = _UPRIGHT
+            # Damage to the EXIF data harms no pixel.
+            with suppress(*_DAMAGE):
+                turn = _TURNS.get(image.getexif().get(_ORIENTATION_TAG, 1), _UPRIGHT)
     except UnidentifiedImageError:
         raise VideoError(f"{path}: not an image, or its header is damaged") from None
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise too_large from None
-    except (OSError, SyntaxError, ValueError, TypeError, LookupError, OverflowError) as error:
+    except _DAMAGE as error:
         raise VideoError(f"{path}: damaged or truncated: the image cannot be decoded") from error
     return (pixels.swapaxes(0, 1) if turn[0] else pixels)[:: turn[1], :: turn[2]]
 

@@ -28,6 +28,7 @@ _ASF_HEADER, _ASF_PROPERTIES = bytes.fromhex("3026b2758e66cf11"), bytes.fromhex(
 _FLV_SIZE = re.compile(rb"\x08filesize\x00(.{8})", re.DOTALL)
 # The sync bytes of five transport packets: plain, with a time code, or with error correction.
 _TS_SYNC = re.compile(rb"(?=(G.{187}){5}|(G.{191}){5}|(G.{203}){5})", re.DOTALL)
+_DAHUA_CHUNK = 2 << 20  # bytes, enough for a key frame
 _JPEG_END = b"\xff\xd9"
 _MOST_HELD = 16 << 20
 
@@ -50,6 +51,8 @@ def find_fault(file: BinaryIO, span: range, transport: bool = False) -> Fault | 
         return _walk(file, size, span, _ebml_element, _SEGMENT)
     if magic.startswith((b"HXVS", b"HXVT")) and span.stop > size:
         return _walk_hx(file, size)
+    if magic.startswith((b"DHAV", b"DAHUA")):
+        return _check_dahua(file, size)
     if magic.startswith(_OGG_MAGIC):
         return _check_ogg(file, size, span)
     if magic.startswith(b"GIF8"):
@@ -180,6 +183,14 @@ def _walk(
         if span and position >= span.stop:
             break
     return None
+
+
+def _check_dahua(file: BinaryIO, size: int) -> Fault | None:
+    """The last chunk must end within the file. Recorders may append padding or an index."""
+    file.seek(max(size - _DAHUA_CHUNK, 0))
+    _, found, chunk = file.read().rpartition(b"DHAV")
+    cut = len(chunk) < 12 or int.from_bytes(chunk[8:12], "little") > len(chunk) + len(found)
+    return _TRUNCATED if found and cut else None
 
 
 def _walk_hx(file: BinaryIO, size: int) -> Fault | None:

@@ -2,11 +2,11 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, TypeAlias, cast
 
-import av
 import numpy as np
 
 from kinetrace.checks import check_number
@@ -21,14 +21,14 @@ from kinetrace.video.clip import (
     name_of,
     rate_of,
 )
-from kinetrace.video.decoding import Decoder, OnDamage
+from kinetrace.video.decoding import OnDamage, PixelDecoder
 from kinetrace.video.footage.live import open_url
 from kinetrace.video.footage.pipe import PipeSource
 from kinetrace.video.footage.spool import Spool, SpoolingDecoder
 from kinetrace.video.footage.url import Address, is_url
 from kinetrace.video.footage.watchdog import Watchdog
 from kinetrace.video.frames import ArrayFootage, CodedFootage, Footage, Frame, ImageFootage
-from kinetrace.video.packets import Feed, FileSource, Item, Source
+from kinetrace.video.packets import FileSource, Source
 
 FootageLike: TypeAlias = VideoLike
 
@@ -104,7 +104,9 @@ class _SkippingFootage(CodedFootage[Source]):
         notify: Callable[[str], None] | None,
     ) -> None:
         self._watchdog, self._spool = watchdog, Spool(source.name)
-        super().__init__(source, OnDamage.SKIP, 1, keep, notify)
+        decoder = partial(SpoolingDecoder, self._spool) if keep else PixelDecoder
+        gate = watchdog.watch if watchdog else iter
+        super().__init__(source, partial(decoder, source.name), OnDamage.SKIP, keep, notify, gate)
 
     def forget(self, before: float) -> None:
         self._spool.forget(before)
@@ -113,14 +115,6 @@ class _SkippingFootage(CodedFootage[Source]):
         if not self._closed:
             super().close()
             self._spool.close()
-
-    def _decoder(self, feed: Feed) -> Decoder[av.VideoFrame]:
-        if self._keep:
-            return SpoolingDecoder(self.name, feed, self._spool)
-        return super()._decoder(feed)
-
-    def _gate(self, source: Source) -> Iterable[Item]:
-        return self._watchdog.watch(source) if self._watchdog else source
 
     def _read(self) -> Iterator[Frame | None]:
         for picture in self._reader.read():

@@ -36,7 +36,7 @@ _SMALLEST_PIECE = 8 << 20
 class SpoolingDecoder(PixelDecoder):
     """Adds each packet to the spool as it decodes it."""
 
-    def __init__(self, name: str, feed: Feed, spool: "Spool") -> None:
+    def __init__(self, spool: "Spool", name: str, feed: Feed) -> None:
         self._spool, self._unused, self._fresh = spool, _with_new_context(feed), True
         super().__init__(name, feed)
 
