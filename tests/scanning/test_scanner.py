@@ -178,12 +178,12 @@ def test_scanners_in_threads_share_a_model(model, frames):
 def test_only_frames_that_are_needed_are_converted(model):
     frames, converted = Scene().wait(2).act("slide", 2).frames(), []
 
-    def lazy(number):
-        def draw(size, _):
-            converted.append(number)
-            return resize(frames[number // 2], size)
+    def convert(number, out):
+        converted.append(number)
+        out[:] = resize(frames[number // 2], out.shape)
 
-        return Frame(number / 50, None, frames.shape[1:], draw)
+    def lazy(number):
+        return Frame(number / 50, None, frames.shape[1:], number, convert)
 
     [event] = pushed(Scanner(model), ((number / 50, lazy(number)) for number in range(200)))
     moving = list(range(round(event.start * 50), 200, 2))
