@@ -90,7 +90,7 @@ def sample_frames(video: VideoLike, samples: int, seed: int) -> list[NDArray[np.
     return [frame for _, _, frame in heapq.nsmallest(samples, keyed)]
 
 
-def lowest_keys(random: np.random.Generator, count: int, samples: int) -> list[int]:
+def lowest_keys(random: "np.random.Generator", count: int, samples: int) -> list[int]:
     """Which of `count` random keys are the lowest, in memory that does not grow with `count`."""
     keys, places = np.empty(0), np.empty(0, np.intp)
     for start in range(0, count, _KEYS_AT_ONCE):

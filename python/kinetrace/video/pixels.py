@@ -67,12 +67,12 @@ class Converter:
         self._scaler: Callable[[tuple[int, ...]], Scaler] = lru_cache(8)(lambda _: Scaler())
 
     def __call__(self, frame: av.VideoFrame, out: Pixels) -> None:
-        stored, channels = (frame.height, frame.width), out.shape[2:]
+        stored = frame.height, frame.width
         as_stored = self._geometry.upright and stored == self.size
         if as_stored and out.shape[:2] == stored:
             self._convert(frame, out)
             return
-        scale = self._scaler(out.shape)
+        scale, channels = self._scaler(out.shape), out.shape[2:]
         if as_stored and not channels:
             pixels = scale.input(stored)
         else:

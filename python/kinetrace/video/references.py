@@ -19,8 +19,6 @@ _REACH = 64
 # How many references of each list an H.264 vector is tried against.
 _CANDIDATES = 3
 
-NO_PARTS = np.zeros((0, 7), np.float32)
-
 Field = NDArray[np.float32]
 # In frames, for each of the two reference lists, likeliest first. Those to later frames are < 0.
 Distances = tuple[list[int], list[int]]
@@ -40,6 +38,10 @@ class Exported(NamedTuple):
     shown: bool
 
 
+# A picture, its distances, and the field that its nearest references give.
+_Nearest = tuple[Picture[Exported], Distances, Field]
+
+
 class ReferenceResolver:
     """Takes pictures in display order, and gives each with its motion, a little later.
 
@@ -48,11 +50,11 @@ class ReferenceResolver:
 
     def __init__(self, several: bool) -> None:
         self._several = several
-        self._earlier: deque[Picture[Exported]] = deque(maxlen=_REACH)
+        # Of each earlier picture, latest first: its order, and whether it is a reference.
+        self._earlier: deque[tuple[int, bool]] = deque(maxlen=_REACH)
         self._run: deque[Picture[Exported]] = deque()
-        # The latest two, with their distances and with the field that the nearest references give.
-        self._before: tuple[Picture[Exported], Distances, Field] | None = None
-        self._current: tuple[Picture[Exported], Distances, Field] | None = None
+        self._before: _Nearest | None = None
+        self._current: _Nearest | None = None
 
     def push(
         self, pictures: Iterable[Picture[Exported]], last: bool
@@ -66,9 +68,7 @@ class ReferenceResolver:
         if last:
             yield from self._compare(None)
 
-    def _compare(
-        self, after: tuple[Picture[Exported], Distances, Field] | None
-    ) -> Iterator[tuple[Picture[Exported], BlockMotion]]:
+    def _compare(self, after: _Nearest | None) -> Iterator[tuple[Picture[Exported], BlockMotion]]:
         """Adjacent frames are consulted as they first stand, so that no wrong guess spreads."""
         if self._current:
             picture, distances, _ = self._current
@@ -89,21 +89,21 @@ class ReferenceResolver:
             # B frames wait for the frame that ends their run.
             while run and (arrival is None or not arrival.content.is_b or len(run) > _LONGEST_RUN):
                 picture = run.popleft()
-                past, future = (self._candidates(picture, side) for side in (self._earlier, run))
+                past = self._candidates(picture.order, self._earlier)
+                later = ((other.order, other.content.is_reference) for other in run)
+                future = self._candidates(picture.order, later) if run else []
                 # With nothing ahead of it, an H.264 B frame has earlier frames in both lists.
                 second = [-distance for distance in future] or (past if self._several else [])
                 yield picture, (past, second)
                 if picture.key_frame:
                     self._earlier.clear()
-                self._earlier.appendleft(picture.holding(picture.content._replace(parts=NO_PARTS)))
+                self._earlier.appendleft((picture.order, picture.content.is_reference))
 
-    def _candidates(
-        self, picture: Picture[Exported], others: Iterable[Picture[Exported]]
-    ) -> list[int]:
+    def _candidates(self, order: int, others: Iterable[tuple[int, bool]]) -> list[int]:
         found = (
             distance
-            for distance, other in enumerate(others, 1)
-            if other.content.is_reference and (other.order < picture.order or not self._several)
+            for distance, (other, is_reference) in enumerate(others, 1)
+            if is_reference and (other < order or not self._several)
         )
         return list(islice(found, _CANDIDATES))
 

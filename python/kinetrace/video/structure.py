@@ -174,7 +174,7 @@ def _walk(
         header_bytes, length, nests = chunk
         end = size if length is None else position + length
         # Some writers count the root's own header into its length, or leave out the last padding.
-        if end > size + (8 if is_root else header[:4].isascii()):
+        if end > size and end > size + (8 if is_root else header[:4].isascii()):
             return _TRUNCATED
         if is_root:
             root_end = end
@@ -208,14 +208,12 @@ def _walk_hx(file: BinaryIO, size: int) -> Fault | None:
 
 
 def _riff_chunk(header: bytes) -> _Chunk | None:
-    if not _FOURCC.match(header):
-        return None
-    length = int.from_bytes(header[4:8], "little")
-    if header[:4] not in (b"RIFF", b"LIST"):
-        return 8, 8 + length + length % 2, False
+    name, length = header[:4], int.from_bytes(header[4:8], "little")
+    if name not in (b"RIFF", b"LIST"):
+        return (8, 8 + length + length % 2, False) if _FOURCC.match(name) else None
     if length in (0, 0xFFFFFFFF):
         return 12, None, True
-    return 12, 8 + length + length % 2, header[:4] == b"RIFF" or header[8:12] == b"movi"
+    return 12, 8 + length + length % 2, name == b"RIFF" or header[8:12] == b"movi"
 
 
 def _ebml_element(header: bytes) -> _Chunk | None:

@@ -23,7 +23,7 @@ from kinetrace.video.grid import BLOCK
 from kinetrace.video.images import list_frames
 from kinetrace.video.length import RESERVED_BYTES, GrowingArray, within_limit
 from kinetrace.video.packets import Feed, FileSource, Gap, Packet, padded_packet
-from kinetrace.video.references import NO_PARTS, BlockMotion, Exported, ReferenceResolver
+from kinetrace.video.references import BlockMotion, Exported, ReferenceResolver
 
 if TYPE_CHECKING:
     from kinetrace._core import ParsedFrame
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 _EXPORTING_CODECS = ("h264", "mpeg4", "mpeg2video", "mpeg1video")
 # The vectors do not depend on the pixels, so the decoder is spared what work it can be.
 _EXPORTING = {"flags2": "+export_mvs", "skip_loop_filter": "all", "skip_idct": "all"}
+_NO_PARTS = np.zeros((0, 7), np.float32)
 _UPRIGHT = (False, False, False)
 _RESERVED_FRAMES = 4096
 
@@ -244,7 +245,7 @@ class _ExportingDecoder(Decoder[BlockMotion]):
         is_reference, shown = self._waiting.pop(picture.order, (False, True))
         is_b = frame.pict_type == PictureType.B
         # For an MPEG-4 B frame, FFmpeg exports zeros.
-        parts = NO_PARTS if (is_b and self._codec == "mpeg4") or picture.damage else _parts(frame)
+        parts = _NO_PARTS if (is_b and self._codec == "mpeg4") or picture.damage else _parts(frame)
         is_reference = is_reference if self._codec == "h264" else not is_b
         size = frame.height, frame.width
         return picture.holding(Exported(parts, size, is_b, is_reference, shown))
@@ -254,7 +255,7 @@ def _parts(frame: av.VideoFrame) -> NDArray[np.float32]:
     # `frame.side_data` would tie the frame into a cycle, and keep its pixels until a collection.
     exported = SideDataContainer(frame).get(SideDataType.MOTION_VECTORS)  # type: ignore[call-arg]
     if not exported:
-        return NO_PARTS
+        return _NO_PARTS
     table = exported.to_ndarray()
     parts = np.empty((len(table), 7), np.float32)
     for column, name in enumerate(("source", "dst_x", "dst_y", "w", "h", "motion_x", "motion_y")):
