@@ -1,3 +1,4 @@
+import io
 import tracemalloc
 from itertools import pairwise
 
@@ -15,7 +16,7 @@ from kinetrace.features import HevcVariables, MotionFeatures
 from kinetrace.hevc import EncoderSettings
 from kinetrace.hevc.encode import encode_frames
 from kinetrace.synthetic import render_clip
-from kinetrace.video import iter_timed_frames
+from kinetrace.video.frames import working_frames
 from support.clips import moving_pattern, write_clip
 from support.measures import pushed
 
@@ -135,13 +136,21 @@ def test_a_sheet_of_a_short_clip_decodes_it_once_in_grey_and_once_in_colour(tmp_
 
     def decode(video, **options):
         passes.append(options["color"])
-        return iter_timed_frames(video, **options)
+        return working_frames(video, **options)
 
-    monkeypatch.setattr(stretches, "iter_timed_frames", decode)
+    monkeypatch.setattr(stretches, "working_frames", decode)
     contact_sheet(path, settings=SMALL)
     assert passes == ["gray", "rgb"]
     colors = WorkingVideo(path, {"size": None}).colors([0.12, 0.16, 1])
     np.testing.assert_array_equal(list(colors), kt.read_frames(path, color="rgb")[[3, 4, 25]])
+
+
+@pytest.mark.parametrize("count", [30, 300])  # one clip, and several
+def test_a_sheet_of_bytes_or_a_file_object_is_that_of_the_file(tmp_path, count):
+    path = write_clip(tmp_path / "a.mp4", moving_pattern(count, 32, 48))
+    expected = contact_sheet(path, rows=2, settings=SMALL)
+    for video in (path.read_bytes(), io.BytesIO(path.read_bytes())):
+        np.testing.assert_array_equal(contact_sheet(video, rows=2, settings=SMALL), expected)
 
 
 @given(st.lists(st.sampled_from([0, 0, 1, 90, 5000]), min_size=1, max_size=80), st.integers(1, 24))

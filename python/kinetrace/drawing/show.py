@@ -43,9 +43,10 @@ def iter_panels(
 ) -> Iterator[tuple[float, Image.Image]]:
     """(seconds, image) for each frame that a model would see, with the panels in a grid.
 
-    `video` is a path, a `Clip`, or a uint8 array at `fps` frames a second. `settings` are a
-    model's: size, fps, threshold, alpha, qp and search_range. Over 10 seconds of video is cut into
-    clips of about 4, each with its own background, so memory does not grow with length.
+    `video` is a path, bytes, a binary file, a `Clip`, or a uint8 array at `fps` frames a second.
+    `settings` are a model's: size, fps, threshold, alpha, qp and search_range. Over 10 seconds of
+    video is cut into clips of about 4, each with its own background, so memory does not grow with
+    length.
     """
     chosen = find_panels(panels)
     return _pages(WorkingVideo(video, settings, fps, threads, vectors=MOTION in chosen), chosen)

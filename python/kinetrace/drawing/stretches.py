@@ -4,6 +4,7 @@ import math
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,17 +21,17 @@ from kinetrace.measures.motion import MotionMeter
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.motion.movement import changed_share
 from kinetrace.results import CodingFeatures
-from kinetrace.video import Clip, Color, VideoLike, iter_timed_frames, resize
+from kinetrace.video import Color, VideoLike
 from kinetrace.video.clip import (
     Pixels,
     TimedFrame,
     as_clip,
-    checked_fps,
+    as_video,
     frames_of,
     rate_of,
     refusal,
 )
-from kinetrace.video.frames import thin_out
+from kinetrace.video.frames import working_frames
 
 WHOLE = 10.0  # seconds: footage no longer than this is one clip
 STRETCH = 4.0
@@ -92,21 +93,20 @@ class WorkingVideo:
             )
         self.encoder = EncoderSettings(given.pop("qp"), given.pop("search_range"))
         self.meter = (MotionMeter if vectors else GrowthMeter)(**given)
-        checked_fps(fps)
-        self._video, self._fps, self._threads = video, fps, check_threads(threads)
+        self._fps, self._threads = rate_of(video, fps), check_threads(threads)
+        self._video = as_video(video)
 
     def frames(
         self, color: Color = "gray", between: tuple[float, float] | None = None
     ) -> Iterator[TimedFrame]:
         """All of them, or those `between` the times of two of them, inclusive."""
-        thinned = thin_out(self._decode(color, between), self.meter.rate)
-        return ((time, self._scaled(frame)) for time, frame in thinned)
+        return self._decode(color, between, self.meter.rate)
 
     def colors(self, times: Sequence[float]) -> Iterator[Pixels]:
         """The RGB frames at these rising times, from one pass."""
-        decoded = self._decode("rgb", (times[0], times[-1]))
+        decoded = self._decode("rgb", (times[0], times[-1]), rate=None)
         for wanted in times:
-            yield self._scaled(next(frame for time, frame in decoded if time > wanted - _ROUNDING))
+            yield next(frame for time, frame in decoded if time > wanted - _ROUNDING)
 
     def stretches(self) -> Iterator[Stretch]:
         """All of it, a clip at a time. Each clip starts with the last frame of the one before."""
@@ -146,19 +146,21 @@ class WorkingVideo:
             number = int(np.argmin([abs(time - times[index]) for time, _ in clip]))
             yield Stretch(clip, self.meter, self.encoder, number), [number]
 
-    def _decode(self, color: Color, between: tuple[float, float] | None) -> Iterator[TimedFrame]:
-        video, offset, fps = self._video, 0.0, rate_of(self._video, self._fps)
+    def _decode(
+        self, color: Color, between: tuple[float, float] | None, rate: float | None
+    ) -> Iterator[TimedFrame]:
+        video, offset, fps = self._video, 0.0, self._fps
         if between is not None:
             if (frames := frames_of(video)) is not None:
                 first, last = (round(time * fps) for time in between)
                 video, offset = frames[first : last + 1], between[0]
             else:
-                video = Clip(as_clip(video).path, between[0], math.nextafter(between[1], math.inf))
-        for time, frame in iter_timed_frames(video, color=color, fps=fps, threads=self._threads):
+                end = math.nextafter(between[1], math.inf)
+                video = replace(as_clip(video), start=between[0], end=end)
+        for time, frame in working_frames(
+            video, shape=self.meter.shape, rate=rate, color=color, fps=fps, threads=self._threads
+        ):
             yield offset + time, frame
-
-    def _scaled(self, frame: Pixels) -> Pixels:
-        return resize(frame, self.meter.shape(frame.shape[:2]))
 
     def _check_length(self, count: int) -> None:
         if count < 2:
