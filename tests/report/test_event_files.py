@@ -5,10 +5,13 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import av
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
+from kinetrace import scan as scan_video
 from kinetrace.datasets import find_groups, load_dataset
 from kinetrace.errors import DatasetError, OutputError
 from kinetrace.report import EventWriter, ScanOutputs
@@ -171,3 +174,22 @@ def test_saved_clips_are_grouped_by_their_recording(tmp_path, sources, groups):
     assert f"Skipped {2 * len(sources)} clips" in dataset.notes[0]
     each_alone = {str(clip.path) for clip in dataset.clips}
     assert set(find_groups(dataset).groups) == (groups or each_alone)
+
+
+@pytest.mark.parametrize("own_rate", [False, True])
+def test_the_events_of_a_folder_of_images_are_read_back_at_its_rate(tmp_path, own_rate):
+    frames = np.full((50, 48, 64), 40, np.uint8)
+    (folder := tmp_path / "images").mkdir()
+    for number, frame in enumerate(frames):
+        left = 2 * min(max(number - 20, 0), 20)
+        frame[14:34, left : left + 16] = 200
+        Image.fromarray(frame).save(folder / f"{number:03}.png")
+    source, table = Clip(folder, fps=10) if own_rate else folder, tmp_path / "e.csv"
+    for _ in range(2):  # The second scan may replace the first one's file.
+        with scan_video(None, source, fps=None if own_rate else 10) as events:
+            ScanOutputs(source, output=table, labelled=False).record(events)
+    table.write_text(table.read_text("utf-8").replace(",,", ",slide,"), "utf-8")
+    [clip] = load_dataset(table).clips
+    assert (clip.start, clip.end) == pytest.approx((2, 4), abs=0.3)
+    shown = frames[round(10 * clip.start) : round(10 * clip.end)]
+    np.testing.assert_array_equal(read_frames(clip), shown)

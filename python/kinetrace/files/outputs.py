@@ -56,7 +56,7 @@ _JSON_LINE = (
     rb'(, "(nearest|wall_start|wall_end|clip)": "([^"\\]|\\.)*")*\}'
 )
 _UNLABELLED_LINE = (
-    rb"path,start,end,label,score(,wall_start,wall_end)?(,source_start,source_end)?"
+    rb"path,start,end,label,score(,wall_start,wall_end)?(,source_start,source_end)?(,fps)?"
     rb'|("([^"]|"")*"|[^,]*)(,\d+\.\d{3}){2},,[01]\.\d{3}(,[-+:.T\d]+)*'
 )
 

@@ -49,6 +49,8 @@ class EventWriter:
         live: whether the events have wall-clock times.
         labelled: False leaves the CSV's label cells empty, for a person to fill in.
         by_clip: the CSV's rows name saved clips, and give the times in the source separately.
+        fps: the rate at which a folder of images was read. The CSV states it, as the times name
+            the same images only at that rate.
     """
 
     def __init__(
@@ -60,16 +62,19 @@ class EventWriter:
         live: bool = False,
         labelled: bool = True,
         by_clip: bool = False,
+        fps: float | None = None,
     ) -> None:
         check_format(format)
         self._file, self._format, self._source = file, format, source
         if is_misplaced_url(source):
             self._source = redact(str(source))
         self._live, self._labelled, self._by_clip = live, labelled, by_clip
+        self._rate = [] if fps is None else [str(float(fps)).removesuffix(".0")]
         if format == "table":
             self._put(self._columns("Wall clock", "Start", "End", "Score", "Label"))
         elif format == "csv":
             columns = CSV_COLUMNS + WALL_COLUMNS * live + SOURCE_COLUMNS * by_clip
+            columns += ("fps",) * len(self._rate)
             self._checked = CheckedRows()
             self._put(BOM * _needs_bom(file) + self._row(columns, "nearest"))
         elif format == "vtt":
@@ -109,7 +114,8 @@ class EventWriter:
             place = [str(clip.absolute()), "0.000", f"{event.end - event.start:.3f}"]
         label = str(event.label) if self._labelled else ""
         walls = [_iso(event.wall_start), _iso(event.wall_end)]
-        return [*place, label, f"{event.score:.3f}", *walls * self._live, *times * self._by_clip]
+        extras = walls * self._live + times * self._by_clip + self._rate
+        return [*place, label, f"{event.score:.3f}", *extras]
 
 
 def nearest_of(event: Event) -> str | None:

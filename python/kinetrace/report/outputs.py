@@ -106,6 +106,7 @@ class ScanOutputs:
             return
         (scan, files, screen, screen_format), self._waiting = self._waiting, None
         file = self._output and files.enter_context(_open_event_file(self._output))
+        is_folder = self.source_file and self.source_file.is_dir()
         for target, format in ((file, self._format), (screen, screen_format)):
             if target:
                 writer = EventWriter(
@@ -115,6 +116,7 @@ class ScanOutputs:
                     live=scan.footage.live,
                     labelled=self._labelled,
                     by_clip=bool(self._clips and (scan.ignored or not self.source_file)),
+                    fps=scan.fps if is_folder else None,
                 )
                 self._writers.append(writer)
 

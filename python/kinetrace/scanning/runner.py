@@ -12,6 +12,7 @@ from kinetrace.errors import KinetraceError
 from kinetrace.results import Event, WindowScores
 from kinetrace.scanning.scanner import ModelLike, Scanner
 from kinetrace.scanning.views import RegionLike, View
+from kinetrace.video.clip import rate_of
 from kinetrace.video.footage import Footage, FootageLike, Frame, open_footage
 
 # `timeout` and other wrappers pass one signal on twice.
@@ -73,7 +74,7 @@ def scan(
         keep=keep,
         notify=notify,
     )
-    return Scan(footage, scanner, progress)
+    return Scan(footage, scanner, progress, rate_of(source, fps))
 
 
 class Scan:
@@ -85,11 +86,17 @@ class Scan:
 
     footage: Footage
     """The source, with its counts of what was dropped or lost."""
+    fps: float
+    """The rate at which the source is read, if it is an array or a folder of images."""
 
     def __init__(
-        self, footage: Footage, scanner: Scanner, progress: Callable[[float], object] | None
+        self,
+        footage: Footage,
+        scanner: Scanner,
+        progress: Callable[[float], object] | None,
+        fps: float,
     ) -> None:
-        self.footage, self.ignored = footage, scanner.ignored
+        self.footage, self.ignored, self.fps = footage, scanner.ignored, fps
         self._scanner, self._progress = scanner, progress
         self._failure: KinetraceError | None = None
         self._ctrl_c = StopSignals(footage.stop, _raise_interrupt)
