@@ -1,3 +1,4 @@
+import io
 import re
 import shutil
 from dataclasses import replace
@@ -9,6 +10,7 @@ from PIL import Image
 from kinetrace import Recognizer, evaluation
 from kinetrace.datasets import Dataset, find_groups, load_dataset
 from kinetrace.errors import DatasetError, InputError
+from kinetrace.report import write_report
 from kinetrace.video import Clip, read_frames
 from support.clips import write_clip, write_images
 
@@ -237,3 +239,36 @@ def test_copies_of_real_clips_are_paired_and_nothing_else(data, tmp_path):
             write_clip(video.with_suffix(".mp4"), frames, options=ROUGH)
     copies = find_groups(load_dataset(tmp_path), jobs=1).copies
     assert copies == [[n, n + 1] for n in range(0, 72, 2)]
+
+
+@pytest.mark.parametrize("kind", ["text", "bytes", "file object"])
+def test_a_dataset_made_by_hand_is_evaluated_as_its_files_are(doubled, tmp_path, kind):
+    def given(path):
+        content = path.read_bytes()
+        return {"text": str(path), "bytes": content, "file object": io.BytesIO(content)}[kind]
+
+    dataset = Dataset([given(clip.path) for clip in doubled.clips], doubled.labels)
+    groups = find_groups(dataset, jobs=1).groups
+    assert groups[::2] == groups[1::2]
+    assert len(set(groups)) == 6
+    people = [str(index // 4) for index in range(12)]
+    ours, expected = (
+        evaluation.evaluate(replace(each, groups=people), small()) for each in (dataset, doubled)
+    )
+    assert [test.score for test in ours.predictions] == [t.score for t in expected.predictions]
+    write_report(tmp_path / "r.html", ours)
+    assert "data:image/jpeg" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_stretches_of_the_same_bytes_share_a_group(doubled):
+    first, other = (doubled.clips[index].path for index in (0, 2))
+    clips = [Clip(first.read_bytes(), 0, 0.3), Clip(first.read_bytes(), 0.4), other.read_bytes()]
+    groups = find_groups(Dataset(clips, ["a", "b", "a"]), jobs=1).groups
+    assert groups[0] == groups[1] != groups[2]
+
+
+def test_a_dataset_made_by_hand_is_checked():
+    with pytest.raises(DatasetError, match="got 2 clips and 1 labels"):
+        Dataset(["a.mp4", "b.mp4"], ["walk"])
+    with pytest.raises(DatasetError, match="give arrays to Recognizer"):
+        Dataset([scene(0, 2)], ["walk"])

@@ -14,9 +14,10 @@ from kinetrace.datasets.dataset import Dataset
 from kinetrace.datasets.naming import Clue, find_clues
 from kinetrace.errors import DatasetError
 from kinetrace.extraction import CacheSetting, ClusterSetting
+from kinetrace.extraction.batch import stored_bytes
 from kinetrace.progress import Progress, no_progress
 from kinetrace.text import counted, some, unify
-from kinetrace.video import content_digest, source_files
+from kinetrace.video import Clip, content_digest
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,11 @@ def find_groups(
     """
     paths = [clip.path for clip in dataset.clips]
     given = dataset.groups if pattern is None else _captures(pattern, paths)
-    contents = _contents(paths)
-    stretches = [replace(clip, path=c) for clip, c in zip(dataset.clips, contents, strict=True)]
+    contents = _contents([Clip(clip.path, data=clip.data) for clip in dataset.clips])
+    stretches = [
+        replace(clip, path=whole.path, data=whole.data)
+        for clip, whole in zip(dataset.clips, contents, strict=True)
+    ]
     distinct = list(dict.fromkeys(stretches))
     links = find_copies(distinct, jobs=jobs, cache=cache, cluster=cluster, progress=progress)
     same = DisjointSet(distinct)
@@ -78,7 +82,9 @@ def find_groups(
     unknown = []
     for members in _linked(keys):
         names = sorted({clue.name for index in members for clue in clues[index]})
-        name = "+".join(names) or str(paths[members[0]])
+        first = dataset.clips[members[0]]
+        # Videos in memory may all have one name.
+        name = "+".join(names) or (f"{first.name} {members[0] + 1}" if first.data else first.name)
         for index in members:
             groups[index] = name
         if not names:
@@ -154,20 +160,20 @@ def _captures(pattern: str, paths: Sequence[Path]) -> list[str]:
     return unify(names)
 
 
-def _contents(paths: Sequence[Path]) -> list[Path]:
-    """For each path, the first one with the same bytes. Only files of equal size are read."""
+def _contents(files: Sequence[Clip]) -> list[Clip]:
+    """For each file, the first one with the same bytes. Only files of equal size are read."""
     by_size = defaultdict(list)
-    for path in dict.fromkeys(paths):
+    for file in dict.fromkeys(files):
         with suppress(OSError):  # reported when the clip is decoded
-            by_size[sum(file.stat().st_size for file in source_files(path))].append(path)
-    by_digest: dict[str, Path] = {}
+            by_size[stored_bytes(file)].append(file)
+    by_digest: dict[str, Clip] = {}
     original = {}
     for size, alike in by_size.items():
         if size and len(alike) > 1:
-            for path in alike:
-                if digest := content_digest(path):
-                    original[path] = by_digest.setdefault(digest, path)
-    return [original.get(path, path) for path in paths]
+            for file in alike:
+                if digest := content_digest(file):
+                    original[file] = by_digest.setdefault(digest, file)
+    return [original.get(file, file) for file in files]
 
 
 def _describe(clues: Sequence[Sequence[Clue]]) -> str:

@@ -25,7 +25,7 @@ from kinetrace.files import tidy_once
 from kinetrace.measures.base import Extractor, MovementMeter
 from kinetrace.storage import FeatureCache, default_cache_dir
 from kinetrace.storage.cache import ScratchCache, hold
-from kinetrace.video import VideoLike, source_files
+from kinetrace.video import Clip, VideoLike, source_files
 from kinetrace.video.clip import (
     ArrayClip,
     as_array,
@@ -300,7 +300,11 @@ def _weight(video: VideoLike) -> int:
     if (frames := frames_of(video)) is not None:
         return frames.size // _TYPICAL_COMPRESSION
     try:
-        clip = as_clip(video)
-        return clip.data.size() if clip.data else sum(f.stat().st_size for f in source_files(clip))
+        return stored_bytes(as_clip(video))
     except (OSError, TypeError, ValueError):
         return 0
+
+
+def stored_bytes(clip: Clip) -> int:
+    """The size of the clip's whole file, or of all its images."""
+    return clip.data.size() if clip.data else sum(f.stat().st_size for f in source_files(clip))

@@ -70,6 +70,6 @@ def thumbnail_size(size: Size) -> Size:
 
 def strip(clip: Clip) -> list[Thumbnail]:
     """A few frames spread over a clip, whose length need not be known."""
-    frames = iter_frames(clip, color="rgb", size=thumbnail_size(probe(clip.path).size))
+    frames = iter_frames(clip, color="rgb", size=thumbnail_size(probe(clip).size))
     picks = spread_evenly(enumerate(frames), STRIP_FRAMES, lambda numbered: numbered)
     return [Thumbnail.of(frame) for frame in dict(picks).values()]  # each frame once
