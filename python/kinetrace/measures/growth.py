@@ -107,8 +107,8 @@ class GrowthMeter(WorkingSettings, Meter):
 class TemplateMeter(GrowthMeter):
     """The templates without the patterns, which are hundreds of times larger."""
 
-    name = "templates"
-    outputs = ("templates", "moves")
+    name = "growth-templates"
+    outputs = ("times", "templates", "moves")
 
 
 @dataclass(frozen=True)
