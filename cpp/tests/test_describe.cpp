@@ -4,8 +4,8 @@
 
 #include "core/error.hpp"
 #include "describe/edges.hpp"
-#include "describe/figure.hpp"
 #include "describe/pooling.hpp"
+#include "describe/templates.hpp"
 #include "describe/tubes.hpp"
 #include "kernels/kernels.hpp"
 #include "tests/check.hpp"
@@ -217,9 +217,15 @@ void check_pooling(int count, int size) {
   });
 }
 
+Masks packed(const Frames<uint8_t>& mask) {
+  Masks masks(1, mask.plane().height, mask.plane().width);
+  masks.set(0, read(mask));
+  return masks;
+}
+
 void check_figure(int height, int width) {
   const Frames<uint8_t> mask(1, height, width, kPacked, 1, 1);
-  const Figure figure = locate_figure(read(mask));
+  const Figure figure = locate_figure(packed(mask)[0]);
   CHECK(figure.area == (height - 1) * (width - 1));
   if (figure.area == 0) return;
   CHECK(near(figure.x, width / 2.0) && near(figure.left, 0.5 + 0.02 * (width - 1)));
@@ -234,7 +240,7 @@ void check_square(int height, int width, tests::Layout layout) {
   const float x = random_int(-40, 4 * width + 40) / 4.0f;
   const float y = random_int(-40, 4 * height + 40) / 4.0f;
   const float cell = random_int(1, 60) / 4.0f;
-  sample_square(read(mask), x, y, kSide * cell, out.plane());
+  sample_square(packed(mask)[0], x, y, kSide * cell, out.plane());
   const auto overlap = [&](float centre, int index, int pixel) {
     const double from = centre + (index - kSide / 2.0) * cell;
     return std::max(0.0, std::min(from + cell, pixel + 1.0) - std::max<double>(from, pixel)) / cell;
