@@ -3,8 +3,8 @@ import threading
 
 import pytest
 
-from kinetrace.scanning.views import View
 from kinetrace.video.footage import Frame
+from kinetrace.video.views import View
 
 
 def view(pixels):

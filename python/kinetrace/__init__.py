@@ -29,12 +29,14 @@ from kinetrace.motion import (
     stream_motion,
 )
 from kinetrace.results import (
+    Box,
     CodingFeatures,
     Event,
     FrameCoding,
     FrameMotion,
     MotionField,
     Prediction,
+    Track,
     WindowScores,
 )
 from kinetrace.video import ArrayClip, Clip, iter_frames, read_frames
@@ -69,6 +71,7 @@ if not TYPE_CHECKING:
 __all__ = [
     "VARIABLE_NAMES",
     "ArrayClip",
+    "Box",
     "Clip",
     "CodingFeatures",
     "DamagedVideoWarning",
@@ -88,6 +91,7 @@ __all__ = [
     "Prediction",
     "Recognizer",
     "Scanner",
+    "Track",
     "VideoError",
     "WindowScores",
     "__version__",

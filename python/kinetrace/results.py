@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -107,6 +107,29 @@ class Prediction:
     """Why the label is "unknown": "still" or "unfamiliar". None if a class is named."""
 
 
+class Box(NamedTuple):
+    """A rectangle in the source's pixels, from the top left corner of the picture."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """Where one subject was in each frame, from its arrival until it left."""
+
+    id: int
+    """Tracks are counted from 1. With boxes that carry identities, it is the given one."""
+    times: NDArray[np.float64]
+    """(N,): seconds from the source's first frame."""
+    boxes: NDArray[np.float64]
+    """(N, 4): x, y, width and height, in the source's pixels."""
+    frames: NDArray[np.int64]
+    """(N,): the frames' numbers, counted from 0."""
+
+
 @dataclass(frozen=True)
 class Event:
     """One action in a scan. Times are seconds from the source's first frame, or for a `Scanner`
@@ -125,6 +148,10 @@ class Event:
     """`start` on this computer's clock, with its time zone. None unless the source is live."""
     nearest: str | None = None
     """The class that `score` is of. None without a model, or if it could not judge the event."""
+    track: int | None = None
+    """The id of the subject's track. None if the picture was judged as a whole."""
+    box: Box | None = None
+    """Where the subject was at `peak`. None if the picture was judged as a whole."""
 
     @property
     def wall_end(self) -> datetime | None:
@@ -146,6 +173,8 @@ class WindowScores:
     """The probability of each class, in the order of the model's classes."""
     familiarity: float
     """As in `Prediction`: below 0 the movement is like no class."""
+    track: int | None = None
+    """As in `Event`: whose window it is."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from scipy import ndimage
 from kinetrace import InputError, _core, scan
 from kinetrace.motion.movement import anything_moves
 from kinetrace.scanning.activity import CutDetector, MarkedFrame
-from kinetrace.scanning.views import View
+from kinetrace.video.views import View
 from support.clips import write_clip
 from support.scenes import FPS, SIZE, Scene, texture
 from support.timelines import EMPTY, WALKS, overlap

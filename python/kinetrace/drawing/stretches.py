@@ -15,7 +15,7 @@ from kinetrace.errors import InputError
 from kinetrace.hevc.encode import encode_frames
 from kinetrace.hevc.settings import EncoderSettings
 from kinetrace.lazy import lazy_property
-from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
+from kinetrace.measures.base import DEFAULT_RATE
 from kinetrace.measures.growth import GrowthMeter, Layers
 from kinetrace.measures.motion import MotionMeter
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
@@ -31,7 +31,7 @@ from kinetrace.video.clip import (
     rate_of,
     refusal,
 )
-from kinetrace.video.frames import working_frames
+from kinetrace.video.frames import DEFAULT_SIZE, working_frames
 
 WHOLE = 10.0  # seconds: footage no longer than this is one clip
 STRETCH = 4.0

@@ -11,9 +11,10 @@ from kinetrace.features.base import Features, Part, Row, RowFeatures, Table
 from kinetrace.hevc import VARIABLE_NAMES
 from kinetrace.hevc.encode import encode_frames, result_bytes
 from kinetrace.hevc.settings import EncoderSettings
-from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE, PlainMeter, WorkingSettings
+from kinetrace.measures.base import DEFAULT_RATE, PlainMeter, WorkingSettings
 from kinetrace.storage import Arrays
 from kinetrace.video.clip import TimedFrame
+from kinetrace.video.frames import DEFAULT_SIZE
 
 PHASE_SAMPLES = 48
 

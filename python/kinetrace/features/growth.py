@@ -6,10 +6,11 @@ import numpy as np
 
 from kinetrace.extraction import Needs
 from kinetrace.features.base import Part, Row, RowFeatures
-from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
+from kinetrace.measures.base import DEFAULT_RATE
 from kinetrace.measures.growth import TEMPLATE_NAMES, GrowthMeter, TemplateMeter
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.storage import Arrays
+from kinetrace.video.frames import DEFAULT_SIZE
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,11 +15,12 @@ from kinetrace.extraction import Needs, Record
 from kinetrace.features.base import Part, Row, RowFeatures, Table, map_in_parallel
 from kinetrace.features.fisher import HALF_SHAPE, Vocabulary
 from kinetrace.features.tubes import Layout, describe_tubes
-from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
+from kinetrace.measures.base import DEFAULT_RATE
 from kinetrace.measures.growth import TEMPLATE_NAMES, mirror_templates
 from kinetrace.measures.motion import MotionMeter
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.storage import Arrays, nested, within
+from kinetrace.video.frames import DEFAULT_SIZE
 
 _LAYOUTS = {
     "flow": Layout(Source.FLOW, side=3, parts=3),

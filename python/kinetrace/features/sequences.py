@@ -16,12 +16,13 @@ from kinetrace.extraction import Extractor, Needs, Record
 from kinetrace.features.base import Features
 from kinetrace.features.coding import CodingSettings
 from kinetrace.hevc import VARIABLE_NAMES
-from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
+from kinetrace.measures.base import DEFAULT_RATE
 from kinetrace.measures.growth import GrowthFramesMeter
 from kinetrace.measures.sequences import RgbFramesMeter
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.neural.recipes import FRAME_NETWORKS, VECTOR_NETWORKS
 from kinetrace.neural.windows import LazyClip
+from kinetrace.video.frames import DEFAULT_SIZE
 
 MAX_FRAMES = 512
 

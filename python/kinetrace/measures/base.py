@@ -15,10 +15,9 @@ from kinetrace.motion.movement import anything_moves
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
 from kinetrace.video.clip import Color, Pixels, Size, TimedFrame, refusal
-from kinetrace.video.frames import least_gap, working_frames, working_shape
+from kinetrace.video.frames import DEFAULT_SIZE, least_gap, working_frames, working_shape
 from kinetrace.video.length import within_limit
 
-DEFAULT_SIZE = 240
 DEFAULT_RATE = 25.0
 MAX_WORKING_BYTES = 1 << 30
 

@@ -14,13 +14,14 @@ from kinetrace.extraction import CacheSetting, Extractor, Record, as_batch, extr
 from kinetrace.extraction.batch import open_cache
 from kinetrace.extraction.keys import KeyMaker
 from kinetrace.features.coding import CodingMeter
-from kinetrace.measures.base import DEFAULT_RATE, DEFAULT_SIZE
+from kinetrace.measures.base import DEFAULT_RATE
 from kinetrace.measures.growth import GrowthMeter
 from kinetrace.measures.motion import MotionMeter
 from kinetrace.motion import DEFAULT_ALPHA, DEFAULT_THRESHOLD
 from kinetrace.neural import require_extra
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
+from kinetrace.video.frames import DEFAULT_SIZE
 
 require_extra("torch", "torch")
 

@@ -11,7 +11,7 @@ from kinetrace.motion.movement import (
     Watcher,
     changed_share,
 )
-from kinetrace.scanning.views import View
+from kinetrace.video.views import View
 
 # Seconds of stillness that are part of an action, as at the bottom of a bend.
 _LONGEST_REST = 0.45

@@ -11,9 +11,9 @@ from typing import Self
 from kinetrace.errors import KinetraceError
 from kinetrace.results import Event, WindowScores
 from kinetrace.scanning.scanner import ModelLike, Scanner
-from kinetrace.scanning.views import RegionLike, View
 from kinetrace.video.clip import rate_of
 from kinetrace.video.footage import Footage, FootageLike, Frame, open_footage
+from kinetrace.video.views import RegionLike, View
 
 # `timeout` and other wrappers pass one signal on twice.
 _ECHO_SECONDS = 0.05

@@ -15,11 +15,11 @@ from kinetrace.recognizer import Model
 from kinetrace.results import Event, WindowScores
 from kinetrace.scanning.activity import ActivityDetector, MarkedFrame
 from kinetrace.scanning.labeller import Labeller, LabelSettings
-from kinetrace.scanning.views import Region, RegionLike, View, size_of
 from kinetrace.video.arrays import check_frame, in_color
 from kinetrace.video.clip import Color, Pixels, Size, Tensor, as_array
 from kinetrace.video.footage import Frame
 from kinetrace.video.frames import least_gap
+from kinetrace.video.views import Region, RegionLike, View, size_of
 
 if TYPE_CHECKING:
     from kinetrace.recognizer import Recognizer

@@ -49,6 +49,7 @@ Timed = TypeVar("Timed")
 Kept = TypeVar("Kept")
 AnySource = TypeVar("AnySource", bound=Source)
 
+DEFAULT_SIZE = 240
 _MAX_ASPECT = 4
 # A frame is kept once this share of a working interval has passed, so 30 fps passes whole at 25.
 _EARLIEST = 0.76

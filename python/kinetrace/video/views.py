@@ -1,4 +1,4 @@
-"""Frames as the scanner sees them: converted on demand, with the ignored regions painted over."""
+"""Frames as the tracker and meters see them: converted on demand, less the ignored regions."""
 
 import math
 import re
@@ -8,12 +8,10 @@ from typing import NamedTuple, TypeAlias
 
 from kinetrace.errors import InputError
 from kinetrace.lazy import lazy_property
-from kinetrace.measures.base import DEFAULT_SIZE
-from kinetrace.video import resize
 from kinetrace.video.arrays import in_color
 from kinetrace.video.clip import Color, Pixels, Size
-from kinetrace.video.footage import Frame
-from kinetrace.video.frames import working_shape
+from kinetrace.video.frames import DEFAULT_SIZE, Frame, working_shape
+from kinetrace.video.scale import resize
 
 RegionLike: TypeAlias = str | Sequence[float | str]
 
