@@ -7,8 +7,8 @@ from kinetrace.video.footage import Frame
 from kinetrace.video.views import View
 
 
-def view(pixels):
-    return View(Frame(0, None, (64, 64), pixels), 0, [])
+def view(convert):
+    return View(Frame(0, None, (64, 64), None, convert), 0, [])
 
 
 def test_a_frame_is_converted_once():
