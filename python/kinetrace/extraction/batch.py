@@ -285,7 +285,7 @@ def _member(video: VideoLike | Record, fps: float | None, lasting: bool) -> Vide
         check_length(frames, math.prod(frames.shape[1:3]) or 1, "use scan for long video")
     if not lasting and not isinstance(frames, np.memmap):
         frames = frames.copy()  # An iterator may fill the same memory with its next video.
-    return as_video(frames, video.fps if isinstance(video, ArrayClip) else fps)
+    return replace(video, frames=frames) if isinstance(video, ArrayClip) else as_video(frames, fps)
 
 
 def _are_pictures(batch: Sequence[VideoLike | Record]) -> bool:

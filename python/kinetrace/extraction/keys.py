@@ -11,7 +11,7 @@ import numpy as np
 
 from kinetrace.measures.base import Extractor
 from kinetrace.video import Clip, VideoLike, content_digest
-from kinetrace.video.clip import as_video, frames_of, rate_of
+from kinetrace.video.clip import Focus, as_video, focus_of, frames_of, rate_of
 
 # Raise this when `video` comes to read any file differently, or to refuse one that it took.
 _READER_VERSION = 3
@@ -45,5 +45,7 @@ class KeyMaker:
             content = [pixels.hexdigest(), frames.shape, rate_of(video)]
         else:
             return None
+        if (focus := focus_of(video)) != Focus():
+            content.append(focus)
         text = json.dumps([self._recipe, content], sort_keys=True, default=repr)
         return hashlib.sha256(text.encode()).hexdigest()

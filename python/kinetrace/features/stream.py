@@ -20,8 +20,9 @@ from kinetrace.measures.base import (
 from kinetrace.measures.motion import find_repeats, pack_vectors
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
-from kinetrace.video.clip import refusal, too_few_frames
+from kinetrace.video.clip import Size, focus_in, focus_of, refusal, too_few_frames
 from kinetrace.video.frames import thin_out, working_shape
+from kinetrace.video.grid import block_count
 from kinetrace.video.length import within_limit
 from kinetrace.video.vectors import open_parsed, open_vectors, stack_frames
 
@@ -77,8 +78,10 @@ class StreamExtractor(WorkingSettings, Extractor):
         with open_vectors(video) as reader:
             shape = working_shape(reader.geometry.size, self.size)
             scale = FieldScaler(reader.geometry.size, shape)
+            seen = _seen_blocks(video, reader.geometry.size)
             scaled = (
-                (t, f.order, scale(f.content["vectors"], f.content["valid"])) for t, f in reader
+                (t, f.order, scale(f.content["vectors"] * seen, f.content["valid"]))
+                for t, f in reader
             )
             # Filling the gaps takes a few times the memory of the fields.
             for time, order, field in within_limit(
@@ -95,6 +98,15 @@ class StreamExtractor(WorkingSettings, Extractor):
         return np.array(times), np.array(orders), np.stack(fields), shape
 
 
+def _seen_blocks(video: VideoLike, size: Size) -> NDArray[np.float32]:
+    """A factor for the vectors, which holds ignored blocks still as painting over them would."""
+    grid = block_count(size[0]), block_count(size[1])
+    seen = np.ones((*grid, 1), np.float32)
+    for region in focus_in(video, size).ignore:
+        seen[region.slices(size, grid)] = 0
+    return seen
+
+
 @dataclass(frozen=True)
 class StreamVariablesExtractor(Extractor):
     name = "stream-variables"
@@ -102,6 +114,12 @@ class StreamVariablesExtractor(Extractor):
     outputs = ("times", "frame_size", "frame_types", "qp", "bits", "variables")
 
     def __call__(self, video: VideoLike) -> Arrays:
+        if focus_of(video).ignore:
+            raise refusal(
+                video,
+                "has regions to ignore, which the method stream-variables cannot leave out of "
+                "a frame's variables; the methods stream and hevc can",
+            )
         with open_parsed(video) as reader:
             frames = ((time, frame.content) for time, frame in reader)
             times, arrays = stack_frames(reader.clip, frames, ("type", "qp", "bits", "variables"))

@@ -13,7 +13,8 @@ from kinetrace.results import Event, WindowScores
 from kinetrace.scanning.scanner import ModelLike, Scanner
 from kinetrace.video.clip import rate_of
 from kinetrace.video.footage import Footage, FootageLike, Frame, open_footage
-from kinetrace.video.views import RegionLike, View
+from kinetrace.video.regions import RegionLike
+from kinetrace.video.views import View
 
 # `timeout` and other wrappers pass one signal on twice.
 _ECHO_SECONDS = 0.05

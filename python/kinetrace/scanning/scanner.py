@@ -19,7 +19,8 @@ from kinetrace.video.arrays import check_frame, in_color
 from kinetrace.video.clip import Color, Pixels, Size, Tensor, as_array
 from kinetrace.video.footage import Frame
 from kinetrace.video.frames import least_gap
-from kinetrace.video.views import Region, RegionLike, View, size_of
+from kinetrace.video.regions import Region, RegionLike
+from kinetrace.video.views import View, size_of
 
 if TYPE_CHECKING:
     from kinetrace.recognizer import Recognizer

@@ -7,19 +7,32 @@ import shutil
 import sys
 import tempfile
 import threading
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from numbers import Real
 from operator import index
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar, Literal, Protocol, TypeAlias, TypeVar, overload
+from typing import (
+    Any,
+    BinaryIO,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Protocol,
+    TypeAlias,
+    TypeVar,
+    overload,
+)
 from weakref import WeakValueDictionary, finalize
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.errors import DtypeError, InputError, KinetraceError, VideoError, input_path, redact
+from kinetrace.results import Box
 from kinetrace.video.limits import FRAME_LIMIT, frame_fits
+from kinetrace.video.regions import Region, RegionLike, as_regions, check_in_picture, checked_box
 
 DEFAULT_FPS = 25.0
 
@@ -134,18 +147,49 @@ def failure_of(error: Exception) -> str:
     return getattr(error, "strerror", None) or type(error).__name__
 
 
+class Focus(NamedTuple):
+    """Whom a clip is about, and what is left out of it. The fields are those of `Clip`, checked."""
+
+    box: Box | None = None
+    box_time: float | None = None
+    ignore: tuple[Region, ...] = ()
+
+
+def _check_focus(clip: "Clip | ArrayClip") -> None:
+    """Checks these fields, and puts them in a form that can be hashed and compared."""
+    box, time = None if clip.box is None else checked_box(clip.box), clip.box_time
+    if time is not None and box is None:
+        raise InputError("box_time says when a box holds, so it needs a box")
+    if time is not None and not (isinstance(time, Real) and 0 <= time < math.inf):
+        raise InputError(f"box_time must be seconds, 0 or more, got {time!r}")
+    focus = Focus(box, None if time is None else float(time), as_regions(clip.ignore))
+    for name, value in focus._asdict().items():
+        object.__setattr__(clip, name, value)
+
+
 @dataclass(frozen=True)
 class Clip:
     """The frames of a file with `start <= time < end`, in seconds from its first frame.
 
     Bytes or a binary file object may stand in place of the path, and are then kept as `data`.
     `fps` is the rate of a folder of images. A video file has its own times, and ignores it.
+
+    `box` is `(x, y, width, height)` in the file's pixels, and names the clip's subject among
+    several. `box_time` says when the subject is there, on the clock of `start` and `end`. Without
+    it, the subject is the one that overlaps the box the most over the whole clip. `ignore` holds
+    regions as `Scanner` takes them, which are painted over in every frame that is read.
+
+    Example:
+        Clip("yard.mp4", 12, 15, box=(410, 96, 80, 190), box_time=13.2, ignore=["0,0,25%,10%"])
     """
 
     path: Path
     start: float | None = None
     end: float | None = None
     fps: float | None = field(default=None, kw_only=True)
+    box: Sequence[float] | None = field(default=None, kw_only=True)
+    box_time: float | None = field(default=None, kw_only=True)
+    ignore: Iterable[RegionLike] = field(default=(), kw_only=True)
     data: FileData | None = field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
@@ -160,6 +204,16 @@ class Clip:
         if self.end is not None and self.end <= (self.start or 0):
             raise InputError(f"{self}: end must come after start")
         checked_fps(self.fps)
+        try:
+            _check_focus(self)
+        except InputError as error:
+            raise InputError(f"{self}: {error}") from None
+        start, end = self.start or 0, self.end or math.inf
+        if self.box_time is not None and not start <= self.box_time <= end:
+            raise InputError(
+                f"{self}: the box's time, {self.box_time:.10g} s, is outside the clip; "
+                "it counts from the file's first frame"
+            )
 
     @property
     def name(self) -> str:
@@ -191,16 +245,23 @@ FileLike: TypeAlias = str | os.PathLike[str] | bytes | BinaryIO | Clip
 
 @dataclass(frozen=True, eq=False)
 class ArrayClip:
-    """A uint8 array or tensor, (T, H, W) or (T, H, W, 3), at `fps` frames a second."""
+    """A uint8 array or tensor, (T, H, W) or (T, H, W, 3), at `fps` frames a second.
+
+    `box`, `box_time` and `ignore` are as in `Clip`.
+    """
 
     frames: Pixels | Tensor = field(repr=False)
     fps: float
+    box: Sequence[float] | None = field(default=None, kw_only=True)
+    box_time: float | None = field(default=None, kw_only=True)
+    ignore: Iterable[RegionLike] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         if not isinstance(frames := as_array(self.frames), np.ndarray):
             raise DtypeError(f"frames must be a uint8 array, got {type(frames).__name__}")
         object.__setattr__(self, "frames", frames)
         checked_fps(self.fps)
+        _check_focus(self)
 
 
 VideoLike: TypeAlias = FileLike | Pixels | Tensor | ArrayClip
@@ -210,6 +271,22 @@ def frames_of(video: VideoLike) -> Pixels | None:
     """The frames of a video that is in memory. None for one on disk."""
     frames = as_array(video.frames if isinstance(video, ArrayClip) else video)
     return frames if isinstance(frames, np.ndarray) else None
+
+
+def focus_of(video: object) -> Focus:
+    if not isinstance(video, Clip | ArrayClip):
+        return Focus()
+    return Focus(video.box, video.box_time, video.ignore)  # type: ignore[arg-type]
+
+
+def focus_in(video: VideoLike, size: Size) -> Focus:
+    """`focus_of` a video whose pictures have this size. It raises for what lies outside them."""
+    focus = focus_of(video)
+    try:
+        check_in_picture(focus.box, focus.ignore, size)
+    except InputError as error:
+        raise refusal(video, f"cannot be used, as {error}") from None
+    return focus
 
 
 def rate_of(video: object, fps: float | None = None) -> float:
@@ -223,7 +300,7 @@ def as_video(video: VideoLike, fps: float | None = None) -> VideoLike:
     if fps is None:
         return as_clip(video) if is_content(video) else video
     if (frames := frames_of(video)) is not None:
-        return ArrayClip(frames, rate_of(video, fps))
+        return ArrayClip(frames, rate_of(video, fps), **focus_of(video)._asdict())
     return replace(as_clip(video), fps=rate_of(video, fps))
 
 

@@ -3,7 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -28,6 +29,8 @@ from kinetrace.video.clip import (
     as_clip,
     check_color,
     checked_size,
+    focus_in,
+    focus_of,
     frames_of,
     rate_of,
 )
@@ -43,6 +46,7 @@ from kinetrace.video.faults import Fault, Kind, Losses
 from kinetrace.video.images import decode_image, list_frames
 from kinetrace.video.packets import Feed, FileSource, Item, Source
 from kinetrace.video.pixels import Converter
+from kinetrace.video.regions import paint_over
 from kinetrace.video.scale import resize
 
 Timed = TypeVar("Timed")
@@ -348,19 +352,29 @@ def working_frames(
     """A video's frames, thinned to about `rate` a second, and only then converted.
 
     `shape` maps the video's size to the one that is wanted. `fps` is the rate of an array or a
-    folder of images. Each frame is a new array.
+    folder of images. Each frame is a new array, with a clip's ignored regions painted over.
     """
-    frames, gap, kept = frames_of(video), least_gap(rate), -math.inf
+    ignored, wanted = focus_of(video).ignore, None
+    with closing(thinned_frames(video, rate, fps, threads)) as frames:
+        for frame in frames:
+            wanted = wanted or frame_shape(shape(frame.size) if shape else frame.size, color)
+            pixels = frame.write(np.empty(wanted, np.uint8))
+            yield frame.time, paint_over(pixels, ignored, frame.size)
+
+
+def thinned_frames(
+    video: VideoLike, rate: float | None, fps: float | None = None, threads: int = 1
+) -> Generator[Frame, None, None]:
+    """The frames of `working_frames`, not yet converted."""
+    frames = frames_of(video)
     with (
         open_file(as_clip(video), fps, threads)
         if frames is None
         else ArrayFootage(frames, rate_of(video, fps))
     ) as footage:
-        wanted = frame_shape(shape(footage.size) if shape else footage.size, color)
-        for frame in footage:
-            if frame and frame.time - kept >= gap:
-                kept = frame.time
-                yield kept, frame.write(np.empty(wanted, np.uint8))
+        focus_in(video, footage.size)
+        for _, frame in thin_out(((frame.time, frame) for frame in footage if frame), rate):
+            yield frame
 
 
 def working_shape(shape: tuple[int, ...], size: int | None) -> Size:

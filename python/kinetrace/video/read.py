@@ -23,6 +23,8 @@ from kinetrace.video.clip import (
     as_clip,
     check_color,
     checked_size,
+    focus_in,
+    focus_of,
     frames_of,
     paths_of,
     rate_of,
@@ -36,8 +38,10 @@ from kinetrace.video.length import (
     GrowingArray,
     check_length,
     has_more_frames,
+    stack,
     too_long,
 )
+from kinetrace.video.regions import paint_over
 from kinetrace.video.scale import resize
 
 
@@ -143,9 +147,10 @@ def iter_timed_frames(
     Those of a folder of images or an array come from `fps`. An array's frames may be views of it.
     """
     rate, size = rate_of(video, fps), _checked(color, size)
-    if (source := frames_of(video)) is None:
+    if (source := frames_of(video)) is None or focus_of(video).ignore:
         shape = (lambda _: size) if size else None
-        return working_frames(as_clip(video), shape=shape, color=color, fps=rate, threads=threads)
+        video = as_clip(video) if source is None else video
+        return working_frames(video, shape=shape, color=color, fps=rate, threads=threads)
     check_video(source)
     frames = (in_color(frame, color) for frame in source)
     return ((i / rate, resize(frame, size) if size else frame) for i, frame in enumerate(frames))
@@ -164,6 +169,8 @@ def load_grey(
         if len(source) < min_frames:
             raise too_few_frames(source, len(source), min_frames)
         check_length(source, max(math.prod(source.shape[1:3]), 8), advice)  # A time has 8 bytes.
+        if focus_of(video).ignore:
+            return stack(working_frames(video, fps=rate))
         return grey_video(source), np.arange(len(source), dtype=np.float64) / rate
     clip = as_clip(video)
     frames, times = _load(clip, "gray", rate, None, threads, advice)
@@ -182,6 +189,7 @@ def _load(
 ) -> tuple[Pixels, NDArray[np.float64]]:
     with open_file(clip, fps, threads) as footage:
         shape = frame_shape(size or footage.size, color)
+        ignored = focus_in(clip, footage.size).ignore
         most = limits.MAX_VIDEO_BYTES // math.prod(shape)
         if isinstance(footage, ImageFootage):
             listed, stated = len(footage.files), float(len(footage.files))
@@ -197,7 +205,7 @@ def _load(
             for frame in filter(None, footage):
                 if len(times) == most:
                     raise too_long(clip, limits.MAX_VIDEO_BYTES, most, advice)
-                frame.write(frames.add())
+                paint_over(frame.write(frames.add()), ignored, frame.size)
                 times.append(frame.time)
         except MemoryError:
             raise VideoError(f"{clip}: is too long to hold in the free memory; {advice}") from None
