@@ -18,6 +18,8 @@ void bind_grey(py::module_& module);
 void bind_growth(py::module_& module);
 void bind_hevc(py::module_& module);
 void bind_parser(py::module_& module);
+void bind_scene(py::module_& module);
+void bind_tracker(py::module_& module);
 
 }  // namespace kinetrace::bindings
 
@@ -47,4 +49,6 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_growth(module);
   bindings::bind_hevc(module);
   bindings::bind_parser(module);
+  bindings::bind_scene(module);
+  bindings::bind_tracker(module);
 }
