@@ -8,7 +8,8 @@ void bind_scene(py::module_& module) {
   using Scene = Locked<track::Scene>;
   py::class_<Scene>(module, "Scene")
       .def(py::init<int, int>())
-      // Gives the mask, its scale, and a row of left, top, right, bottom and area for each region.
+      // Gives the mask, its scale, and a row of left, top, right, bottom and area for each region;
+      // then the mask of changes, whether this is a cut, and whether the camera is fixed.
       .def("push", [](Scene& self, const py::array& frame, double time, const py::array& held) {
         const auto pixels = as_plane<const std::uint8_t>(frame);
         const auto rows = as_plane<const float>(held);
@@ -24,9 +25,12 @@ void bind_scene(py::module_& module) {
           const track::Box& box = region.box;
           regions.insert(regions.end(), {box.left, box.top, box.right, box.bottom, region.area});
         }
-        return py::make_tuple(
-            as_array<bool>(std::move(found.mask.values), {found.mask.height, found.mask.width}),
-            found.scale, as_array<float>(std::move(regions), {std::ssize(found.regions), 5}));
+        const auto mask = [](track::Grey& from) {
+          return as_array<bool>(std::move(from.values), {from.height, from.width});
+        };
+        return py::make_tuple(mask(found.mask), found.scale,
+                              as_array<float>(std::move(regions), {std::ssize(found.regions), 5}),
+                              mask(found.changed), found.cut, found.fixed);
       });
 }
 

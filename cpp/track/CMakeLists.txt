@@ -1,5 +1,5 @@
 add_library(kinetrace_track STATIC
-  scene.cpp
+  components.cpp filters.cpp light.cpp scene.cpp steadiness.cpp sway.cpp
 
   # Identities
 )

@@ -1,0 +1,43 @@
+#include "track/components.hpp"
+
+#include <cstring>
+
+namespace kinetrace::track {
+
+std::vector<Component> find_components(const Grey& mask) {
+  std::vector<Stretch> stretches;
+  std::vector<int> parents;
+  const auto root = [&](int i) {
+    while (parents[i] != i) i = parents[i] = parents[parents[i]];
+    return i;
+  };
+  int above = 0;  // The first stretch that may still touch one from below.
+  for (int y = 0; y < mask.height; ++y) {
+    const std::uint8_t* row = mask.read().row(y);
+    const auto next = [&](int value, int from) {
+      const auto* found =
+          static_cast<const std::uint8_t*>(std::memchr(row + from, value, mask.width - from));
+      return found ? static_cast<int>(found - row) : mask.width;
+    };
+    for (int left = next(1, 0); left < mask.width; left = next(1, stretches.back().right)) {
+      const int right = next(0, left), self = std::ssize(stretches);
+      stretches.push_back({y, left, right});
+      parents.push_back(self);
+      while (std::pair(stretches[above].y, stretches[above].right) < std::pair(y - 1, left))
+        ++above;
+      for (int i = above; stretches[i].y < y && stretches[i].left <= right; ++i) {
+        const int a = root(i), b = root(self);
+        parents[std::max(a, b)] = std::min(a, b);
+      }
+    }
+  }
+  std::vector<Component> components;
+  std::vector<int> places(stretches.size());
+  for (int i = 0; i < std::ssize(stretches); ++i) {
+    if (root(i) == i) places[i] = std::ssize(components), components.emplace_back();
+    components[places[root(i)]].push_back(stretches[i]);
+  }
+  return components;
+}
+
+}  // namespace kinetrace::track

@@ -1,0 +1,160 @@
+#include "track/light.hpp"
+
+#include <array>
+#include <cstdlib>
+#include <cstring>
+
+namespace kinetrace::track {
+namespace {
+
+// The gain is measured in cells of this many pixels a side.
+constexpr int kCell = 8;
+// Added to levels before they are multiplied, so that black has a gain too.
+constexpr float kBlack = 8;
+// A cell that is brighter than this may be clipped, and tells nothing.
+constexpr int kWhite = 245;
+// A cell shows the background if its gain leaves a mean error under these levels, plus this share
+// of its level.
+constexpr float kNoise = 2, kUneven = 0.04;
+// Light changes by less than this factor from one cell to the next.
+constexpr float kSteepest = 1.15;
+// Light falls on more than this share of the picture. A smaller patch may be plain clothes.
+constexpr float kLeastPatch = 0.1;
+
+// Each cell's gain, or 0 where it is not known.
+using Gains = Image<float>;
+
+void for_neighbours(const Gains& gains, int cell, const auto& visit) {
+  const int x = cell % gains.width;
+  if (x > 0) visit(cell - 1);
+  if (x + 1 < gains.width) visit(cell + 1);
+  if (cell >= gains.width) visit(cell - gains.width);
+  if (cell + gains.width < std::ssize(gains.values)) visit(cell + gains.width);
+}
+
+Gains measure(const Grey& background, const Grey& picture, const Grey& covered) {
+  Gains gains(picture.height / kCell, picture.width / kCell);
+  for (int row = 0; row < gains.height; ++row) {
+    for (int column = 0; column < gains.width; ++column) {
+      const auto cell = [&](const Grey& from) {
+        std::array<std::uint8_t, kCell * kCell> pixels;
+        for (int y = 0; y < kCell; ++y) {
+          std::memcpy(&pixels[y * kCell], from.read().row(row * kCell + y) + column * kCell, kCell);
+        }
+        return pixels;
+      };
+      const auto was = cell(background), is = cell(picture), hidden = cell(covered);
+      constexpr int kCount = kCell * kCell;
+      std::uint16_t before = 0, now = 0;
+      std::uint8_t any = 0;
+      for (int i = 0; i < kCount; ++i) before += was[i], now += is[i], any |= hidden[i];
+      if (any || std::max(before, now) > kWhite * kCount) continue;
+      const float gain = (now + kBlack * kCount) / (before + kBlack * kCount);
+      int error = 0;
+      for (int i = 0; i < kCount; ++i) {
+        error += std::abs(static_cast<int>(gain * (was[i] + kBlack) - kBlack + 0.5f) - is[i]);
+      }
+      if (error < kNoise * kCount + kUneven * now) gains.write().row(row)[column] = gain;
+    }
+  }
+  return gains;
+}
+
+// Forgets the gains of small patches that no smooth path joins to the rest.
+void drop_patches(Gains& gains) {
+  std::vector<float>& gain = gains.values;
+  std::vector<std::uint8_t> seen(gain.size());
+  std::vector<std::vector<int>> patches;
+  std::size_t largest = 0;
+  for (int start = 0; start < std::ssize(gain); ++start) {
+    if (seen[start] || gain[start] == 0) continue;
+    std::vector<int>& patch = patches.emplace_back(1, start);
+    seen[start] = 1;
+    for (std::size_t n = 0; n < patch.size(); ++n) {
+      const float here = gain[patch[n]];
+      for_neighbours(gains, patch[n], [&](int next) {
+        if (seen[next] || gain[next] > kSteepest * here || here > kSteepest * gain[next]) return;
+        seen[next] = 1;
+        patch.push_back(next);
+      });
+    }
+    largest = std::max(largest, patch.size());
+  }
+  for (const std::vector<int>& patch : patches) {
+    if (patch.size() == largest || patch.size() > kLeastPatch * gain.size()) continue;
+    for (const int cell : patch) gain[cell] = 0;
+  }
+}
+
+// Gives each unknown cell the mean of the nearest known ones in four directions, weighted by their
+// nearness. Cells with none in line take a second round.
+void interpolate(Gains& gains) {
+  std::vector<float>& gain = gains.values;
+  for (int round = 0; round < 2 && std::ranges::count(gain, 0) > 0; ++round) {
+    std::vector<float> sums(gain.size()), weights(gain.size());
+    const auto sweep = [&](int cell, int step, int count) {
+      float last = 0, distance = 0;
+      for (; count > 0; --count, cell += step, ++distance) {
+        if (gain[cell] > 0) {
+          last = gain[cell], distance = 0;
+        } else if (last > 0) {
+          sums[cell] += last / distance, weights[cell] += 1 / distance;
+        }
+      }
+    };
+    const int height = gains.height, width = gains.width;
+    for (int y = 0; y < height; ++y)
+      sweep(y * width, 1, width), sweep((y + 1) * width - 1, -1, width);
+    for (int x = 0; x < width; ++x)
+      sweep(x, width, height), sweep((height - 1) * width + x, -width, height);
+    for (std::size_t i = 0; i < gain.size(); ++i) {
+      if (weights[i] > 0) gain[i] = sums[i] / weights[i];
+    }
+  }
+  std::ranges::replace(gain, 0.0f, 1.0f);
+}
+
+// The two cells whose centres a pixel lies between, and the second one's weight.
+struct Between {
+  int first, second;
+  float weight;
+
+  Between(int pixel, int cells) {
+    const float place = std::clamp((pixel + 0.5f) / kCell - 0.5f, 0.0f, cells - 1.0f);
+    first = place, second = std::min(first + 1, cells - 1), weight = place - first;
+  }
+};
+
+}  // namespace
+
+void relight(const Grey& background, const Grey& picture, const Grey& covered, Grey& lit) {
+  Gains gains = measure(background, picture, covered);
+  if (gains.values.empty()) {
+    lit = background;
+    return;
+  }
+  drop_patches(gains);
+  interpolate(gains);
+  const int width = lit.width;
+  Gains wide(gains.height, width);
+  for (int x = 0; x < width; ++x) {
+    const Between at(x, gains.width);
+    for (int y = 0; y < gains.height; ++y) {
+      const float* row = gains.read().row(y);
+      wide.write().row(y)[x] = row[at.first] + at.weight * (row[at.second] - row[at.first]);
+    }
+  }
+  for (int y = 0; y < lit.height; ++y) {
+    const Between at(y, gains.height);
+    const float *above = wide.read().row(at.first), *below = wide.read().row(at.second);
+    const std::uint8_t* from = background.read().row(y);
+    std::uint8_t* to = lit.write().row(y);
+    for (int x = 0; x < width; ++x) {
+      const float gain = above[x] + at.weight * (below[x] - above[x]);
+      const std::int16_t level = static_cast<int>(gain * (from[x] + kBlack) - kBlack + 0.5f);
+      to[x] = std::clamp<std::int16_t>(level, 0, 255);
+    }
+  }
+}
+
+}  // namespace kinetrace::track
