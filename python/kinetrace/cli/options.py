@@ -48,7 +48,8 @@ Columns = Annotated[
         "--columns",
         metavar="ROLE=HEADING,...",
         help="Which column of a table holds what, as in start=Onset,group=Subject. The roles are "
-        "path, label, group, start, end, duration, split, fps and unused.",
+        "path, label, group, start, end, duration, split, fps, box, x, y, width, height, "
+        "right, bottom, box_time, ignore and unused.",
     ),
 ]
 Groups = Annotated[
@@ -89,6 +90,18 @@ Fps = Annotated[
         callback=check_fps,
         help="Frames a second of a folder of images. Default: 25. A video file has its own.",
     ),
+]
+Ignore = Annotated[
+    list[str] | None,
+    Option(
+        "--ignore",
+        metavar="X,Y,WIDTH,HEIGHT",
+        help="A region whose movement does not count, in pixels or with % signs. Repeatable.",
+    ),
+]
+Boxes = Annotated[
+    Path | None,
+    Option("--boxes", metavar="FILE", help="Follow a detector's boxes, as MOTChallenge text."),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[

@@ -24,6 +24,7 @@ Cells: TypeAlias = Mapping[str, Sequence[str]]
 """The cells under each heading."""
 
 TIME_ROLES = ("start", "end", "duration")
+BOX_ROLES = ("x", "y", "width", "height", "right", "bottom")
 PARTS: dict[str, Part] = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), "validation"),
@@ -39,6 +40,15 @@ _NAMES = {  # in order of preference
     "duration": "duration",
     "split": "split",
     "fps": "fps framerate fpsframes",
+    "box": "box bbox boundingbox",
+    "x": "x left xmin x1 xtl",
+    "y": "y top ymin y1 ytl",
+    "width": "width w",
+    "height": "height h",
+    "right": "right xmax x2 xbr",
+    "bottom": "bottom ymax y2 ybr",
+    "box_time": "boxtime boxframe peak",
+    "ignore": "ignore ignored",
 }
 _ROLES = (*_NAMES, "unused")
 _UNITS: dict[Unit, str] = {  # in order of preference
@@ -50,6 +60,7 @@ _UNITS: dict[Unit, str] = {  # in order of preference
 _TIME_WORD = "(?:time|timestamp|timecode)?"
 _AROUND = {  # what a heading may hold beside the name
     "group": "{}(?:s|id|name)?",
+    **dict.fromkeys(BOX_ROLES, "(?:box|bbox|bb)?{}(?:px|pixels)?"),
     **dict.fromkeys(
         TIME_ROLES,
         f"(?:frame|{_TIME_WORD}){{}}{_TIME_WORD}(?:in)?(?P<unit>{'|'.join(_UNITS.values())})?",

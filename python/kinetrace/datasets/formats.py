@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path, PurePath
 
+from kinetrace.datasets.boxes import settle_box_roles
 from kinetrace.datasets.columns import Roles, find_roles, key, named, rough_seconds
 from kinetrace.datasets.folders import is_video_name
 from kinetrace.datasets.table import ELAN_TIME, Row, Table
@@ -13,7 +14,10 @@ from kinetrace.results import UNKNOWN
 from kinetrace.text import loose, some, unify
 from kinetrace.video import probe
 
-_SCAN_COLUMNS = ("score", "wallstart", "wallend", "sourcestart", "sourceend", "nearest", "checksum")
+_SCAN_COLUMNS = (
+    *("score", "wallstart", "wallend", "sourcestart", "sourceend"),
+    *("track", "peak", "nearest", "checksum"),
+)
 _PREDICTION_COLUMNS = ("fold", "predicted", "score", "cause", "method", "checksum")
 _ELAN_MEDIA = re.compile(r'"?#(file:.+?) -- offset: (-?\d+)')
 _ELAN_TIMES = {  # in the order in which ELAN writes them
@@ -29,6 +33,8 @@ def apply_format(table: Table, chosen: Roles) -> None:
     if not table.has_header:
         with table.at(table.rows[0].line):
             _name_columns(table, chosen)
+    with table.at(len(table.title) + 1):
+        settle_box_roles(table, chosen)
     if table.heading("predicted") and table.heading("score"):
         _predictions(table)
     elif all(map(table.heading, ("start", "end", "score"))):

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from scipy.cluster.hierarchy import DisjointSet
@@ -18,6 +18,7 @@ from kinetrace.extraction.batch import stored_bytes
 from kinetrace.progress import Progress, no_progress
 from kinetrace.text import counted, some, unify
 from kinetrace.video import Clip, content_digest
+from kinetrace.video.subject_note import subject_of
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,9 @@ class Grouping:
     """The number of clips of which no person or source video could be told."""
     notes: list[str]
     copies: list[list[int]] = field(default_factory=list)
-    """Each set of two or more clips that show the same footage, by their indices."""
+    """Each set of two or more clips that show the same footage and subject, by their indices."""
+    same_footage: list[list[int]] = field(default_factory=list)
+    """As `copies`, with the clips that name other subjects in that footage."""
 
 
 def find_groups(
@@ -56,7 +59,7 @@ def find_groups(
     given = dataset.groups if pattern is None else _captures(pattern, paths)
     contents = _contents([Clip(clip.path, data=clip.data) for clip in dataset.clips])
     stretches = [
-        replace(clip, path=whole.path, data=whole.data)
+        Clip(whole.path, clip.start, clip.end, fps=clip.fps, data=whole.data)
         for clip, whole in zip(dataset.clips, contents, strict=True)
     ]
     distinct = list(dict.fromkeys(stretches))
@@ -65,10 +68,11 @@ def find_groups(
     for a, b in links:
         same.merge(distinct[a], distinct[b])
     footage = [same[stretch] for stretch in stretches]
-    copies = [members for members in _linked([[key] for key in footage]) if len(members) > 1]
+    shared = [members for members in _linked([[key] for key in footage]) if len(members) > 1]
+    copies = [same for members in shared for same in _by_subject(members, dataset) if len(same) > 1]
 
     if given is None:
-        clues = find_clues(paths, dataset.labels, copies)
+        clues = find_clues(paths, dataset.labels, shared)
     else:
         scheme = "the group column" if pattern is None else f"the pattern {pattern}"
         clues = [[Clue(scheme, name)] for name in given]
@@ -103,9 +107,17 @@ def find_groups(
                 "clips that share any of those are kept together."
             )
             break
-    return Grouping(
-        groups, _describe(clues), len(unknown), notes + copy_notes(dataset, copies), copies
-    )
+    notes += copy_notes(dataset, copies)
+    return Grouping(groups, _describe(clues), len(unknown), notes, copies, shared)
+
+
+def _by_subject(members: list[int], dataset: Dataset) -> Iterable[list[int]]:
+    """Two people who are labelled in one stretch of video are not copies of each other."""
+    alike = defaultdict(list)
+    for index in members:
+        box, time, _ = subject_of(dataset.clips[index])
+        alike[box, time].append(index)
+    return alike.values()
 
 
 def copy_notes(dataset: Dataset, copies: Sequence[list[int]]) -> list[str]:

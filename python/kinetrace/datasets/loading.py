@@ -10,6 +10,7 @@ from pathlib import Path
 
 from scipy.cluster.hierarchy import DisjointSet
 
+from kinetrace.datasets.boxes import Boxes, ignored_in, refuse_corners
 from kinetrace.datasets.columns import (
     PARTS,
     TIME_ROLES,
@@ -28,7 +29,8 @@ from kinetrace.datasets.table import Row, Table, may_be_url, read_table
 from kinetrace.errors import DatasetError, VideoError, redact
 from kinetrace.text import loose, some, unify
 from kinetrace.video import DEFAULT_FPS, Clip, iter_frames, probe
-from kinetrace.video.clip import checked_fps
+from kinetrace.video.clip import checked_fps, focus_of
+from kinetrace.video.regions import check_in_picture
 
 _EXPECTED = "a dataset is a folder with one subfolder a class, or a CSV of path,label"
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
@@ -43,15 +45,17 @@ def load_dataset(
 ) -> Dataset:
     """Reads a folder with one subfolder a class, or a table of paths and labels.
 
-    A video is opened only to check a table's times against its length. One that is missing or
-    damaged is reported when its turn comes. The dataset's `notes` name every unused column.
+    A video is opened only to check a table's times and boxes against its length and size. One that
+    is missing or damaged is reported when its turn comes. The dataset's `notes` name every unused
+    column.
 
     Args:
         path: the folder, a CSV file, a list of `path label` lines, or a table of BORIS, ELAN or
             Kinetics.
         columns: the heading of each role whose column is not found by itself, such as
             `{"start": "Anfang", "unused": ["a", "b"]}` or `"start=Anfang,unused=a,unused=b"`.
-            The roles are path, label, group, start, end, duration, split, fps and unused.
+            The roles are path, label, group, start, end, duration, split, fps, box, x, y, width,
+            height, right, bottom, box_time, ignore and unused.
         fps: the frame rate of every folder of images that has none in an `fps` column.
     """
     typed, path, chosen = os.fspath(path), Path(path), parse_columns(columns)
@@ -83,21 +87,23 @@ def _from_table(path: Path, chosen: Roles, fps: float | None) -> Dataset:
     with table.at(len(table.title) + 1):
         _settle_roles(table)
     times = Times(
-        (table.cell(row, role) for row in table.rows for role in TIME_ROLES),
+        (table.cell(row, role) for row in table.rows for role in (*TIME_ROLES, "box_time")),
         thousandths=table.thousandths,
         decimal_commas=table.delimiter != ",",
     )
+    boxes = Boxes(table)
     entries: dict[Clip, Row] = {}
     repeats = []
     for row in table.rows:
         with table.at(row.line):
-            clip = _clip(table, row, times, fps)
+            clip = _clip(table, row, times, boxes, fps)
             if (earlier := entries.setdefault(clip, row)) is not row:
                 _check_repeat(table, clip, row, earlier)
                 repeats.append(f"line {row.line}")
     table.rows = list(entries.values())
     groups, parts = _groups(table, list(entries)), _parts(table)
     _check_lengths(table, entries)
+    _check_boxes(table, entries)
     if repeats:
         table.notes.append(f"Rows that repeat an earlier one count once: {some(repeats)}.")
     unused = [*table.spare(), *(set(table.roles["fps"]) - table.known)]
@@ -133,7 +139,7 @@ def _settle_roles(table: Table) -> None:
     refuse_unread_times(table.spare(), times, paths, labels)
 
 
-def _clip(table: Table, row: Row, times: Times, fps: float | None) -> Clip:
+def _clip(table: Table, row: Row, times: Times, boxes: Boxes, fps: float | None) -> Clip:
     if not row.video and not table.cell(row, "path"):
         raise ValueError("no path")
     for role, headings in table.roles.items():
@@ -155,9 +161,9 @@ def _clip(table: Table, row: Row, times: Times, fps: float | None) -> Clip:
         headings = " and ".join(heading for role in TIME_ROLES for heading in table.roles[role])
         raise ValueError(f"the times in {headings} count frames; add a column fps, or give seconds")
 
-    start, end, duration = (
+    start, end, duration, box_time = (
         times.seconds(table.cell(row, role), role, unit_of("".join(table.roles[role])), rate)
-        for role in TIME_ROLES
+        for role in (*TIME_ROLES, "box_time")
     )
     if duration is not None and end is None:
         end = round((start or 0) + duration, 9)
@@ -166,10 +172,17 @@ def _clip(table: Table, row: Row, times: Times, fps: float | None) -> Clip:
     if end is not None and end <= (start or 0):
         raise ValueError(f"the end ({end:.10g}) is not after the start ({start or 0:.10g})")
     if row.zero:
-        start, end = (time and round(max(time - row.zero, 0), 9) for time in (start, end))
+        start, end, box_time = (
+            time and round(max(time - row.zero, 0), 9) for time in (start, end, box_time)
+        )
+    box = boxes.box(row)
+    # Someone may have trimmed a scan's event, and left its peak outside.
+    if not box or box_time is None or not (start or 0) <= box_time <= (end or math.inf):
+        box_time = None
     if (cut := _CUT_NAME.search(video.stem)) and (start, end) == tuple(map(int, cut.groups())):
-        start = end = None
-    return Clip(video, start, end, fps=fps)
+        start, end, box_time = None, None, box_time and box_time - (start or 0)
+    ignore = ignored_in(table, row)
+    return Clip(video, start, end, fps=fps, box=box, box_time=box_time, ignore=ignore)
 
 
 def _stated_fps(table: Table, row: Row) -> float | None:
@@ -255,6 +268,31 @@ def _parts(table: Table) -> list[Part] | None:
     return [PARTS[loose(cell).rstrip(".")] for cell in cells]
 
 
+def _check_boxes(table: Table, entries: dict[Clip, Row]) -> None:
+    """Refuses a box or a region outside the picture. Decoding does so for the videos left over."""
+    sizes: dict[Path, tuple[int, int] | None] = {}
+    for clip, row in entries.items():
+        box, _, ignored = focus_of(clip)
+        if (box or ignored) and clip.path not in sizes and len(sizes) < _MOST_PROBED:
+            sizes[clip.path] = None
+            with suppress(VideoError):  # reported when the clip is decoded
+                sizes[clip.path] = probe(clip.path).size
+        if size := sizes.get(clip.path):
+            with table.at(row.line):
+                check_in_picture(box, ignored, size)
+                if box and table.roles["box"]:
+                    refuse_corners(box, size)
+    if untimed := [
+        f"line {row.line}"
+        for clip, row in entries.items()
+        if clip.box and clip.box_time is None and table.cell(row, "box_time")
+    ]:
+        table.notes.append(
+            f"Where the {table.roles['box_time'][0]} is not between the start and the end, the "
+            f"subject is whoever is in the box the most: {some(untimed)}."
+        )
+
+
 def _check_lengths(table: Table, entries: dict[Clip, Row]) -> None:
     """Refuses a time far past the end of its video. A little past it comes of rounding."""
     latest: dict[Path, Clip] = {}
@@ -263,14 +301,14 @@ def _check_lengths(table: Table, entries: dict[Clip, Row]) -> None:
             latest.setdefault(clip.path, clip)
     for clip in latest.values():
         try:
-            length = probe(replace(clip, start=None, end=None)).duration
+            length = probe(Clip(clip.path, fps=clip.fps)).duration
         except VideoError:
             continue  # reported when the clip is decoded
         role, time = ("end", clip.end) if clip.end else ("start", clip.start or 0)
         if not length or time <= (limit := length + max(2, length / 10)):
             continue
         with suppress(VideoError):  # A header may understate the length.
-            next(iter_frames(replace(clip, start=limit, end=None)))
+            next(iter_frames(clip.path, start=limit, fps=clip.fps))
             continue
         with table.at(entries[clip].line):
             raise ValueError(

@@ -31,7 +31,8 @@ _CODE = re.compile(
     r"(sub ?|[ps])(\d{1,3})(?=(?:[a-z]\d{1,3})*\b)"
 )
 _PIECE = re.compile(r"(.*\d.*?) ?(?:clip|part|scene|seg|segment|chunk) ?\d+")  # vid12_clip3
-_EVENT = re.compile(r"(.+)_at_\d{2,}h\d\dm\d\d\.\ds(?:-\d+)?")  # porch_at_00h01m12.4s
+# porch_at_00h01m12.4s_track7
+_EVENT = re.compile(r"(.+)_at_\d{2,}h\d\dm\d\d\.\ds(?:_track-?\d+)?(?:-\d+)?")
 _WORD = re.compile(r"([^\W\d]+)\d*")
 _NOBODY = re.compile(  # what cameras, editors and people call files and folders
     r"(clip|vid|video|mov|movie|img|dsc|dscf|dscn|mvi|gopr|pxl|dji|rec|recording|file|data|sample"

@@ -178,7 +178,9 @@ def plan_folds(
         notes = given.notes + notes + leak_notes(dataset, grouping, given.folds)
         split = replace(given, notes=notes)
     elif random_splits:
-        split = random_split(dataset.labels, folds, seed=recognizer.seed, copies=grouping.copies)
+        split = random_split(
+            dataset.labels, folds, seed=recognizer.seed, copies=grouping.same_footage
+        )
         split = replace(split, notes=notes)
     else:
         split = grouped_split(dataset.labels, grouping, folds)

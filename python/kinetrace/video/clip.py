@@ -32,7 +32,14 @@ from numpy.typing import NDArray
 from kinetrace.errors import DtypeError, InputError, KinetraceError, VideoError, input_path, redact
 from kinetrace.results import Box
 from kinetrace.video.limits import FRAME_LIMIT, frame_fits
-from kinetrace.video.regions import Region, RegionLike, as_regions, check_in_picture, checked_box
+from kinetrace.video.regions import (
+    Region,
+    RegionLike,
+    as_regions,
+    box_text,
+    check_in_picture,
+    checked_box,
+)
 
 DEFAULT_FPS = 25.0
 
@@ -226,9 +233,12 @@ class Clip:
         return not self.data and os.path.isdir(self.path)  # noqa: PTH112
 
     def __str__(self) -> str:
+        parts = [f"from {self.start:.10g} s"] if self.start else []
         if self.end is not None:
-            return f"{self.name} ({self.start or 0:.10g}-{self.end:.10g} s)"
-        return f"{self.name} (from {self.start:.10g} s)" if self.start else self.name
+            parts = [f"{self.start or 0:.10g}-{self.end:.10g} s"]
+        if isinstance(self.box, Box):
+            parts.append(f"box {box_text(self.box)}")
+        return f"{self.name} ({', '.join(parts)})" if parts else self.name
 
 
 def is_content(value: object) -> bool:

@@ -85,8 +85,9 @@ def as_regions(given: Iterable[RegionLike] | None) -> tuple[Region, ...]:
     """The regions of an `ignore` argument: several, or one as text."""
     if given is None:
         return ()
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    return tuple(map(Region, given if several else [given]))  # type: ignore[list-item]
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return (Region(given),)
+    return tuple(map(Region, given))
 
 
 def paint_over(
@@ -104,7 +105,7 @@ def checked_box(given: Any) -> Box:
     if not (
         isinstance(listed, tuple | list)
         and len(listed) == 4
-        and all(isinstance(value, Real) and abs(value) < 1e9 for value in listed)
+        and all(isinstance(value, Real) and abs(float(value)) < 1e9 for value in listed)
     ):
         raise InputError(f"a box is four numbers, (x, y, width, height) in pixels, not {given!r}")
     box = Box(*map(float, listed))

@@ -49,10 +49,12 @@ def write_timed_video(path: str | os.PathLike[str], timed_frames: Iterable[Timed
 
 
 def write_timed(
-    path: str | os.PathLike[str], timed_frames: Iterable[TimedFrame], kind: Kind
+    path: str | os.PathLike[str], timed_frames: Iterable[TimedFrame], kind: Kind, comment: str = ""
 ) -> None:
     """`write_timed_video` for a video or for drawn panels, which replace different files."""
     with _mp4(path, kind) as output:
+        if comment:
+            output.metadata["comment"] = comment
         # Without B frames, packets come in display order, and each lasts until the next.
         options = _X264_OPTIONS | {"bf": "0"}
         stream = output.add_stream("libx264", Fraction(DEFAULT_FPS), options)
