@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from kinetrace.datasets import load_dataset
 from kinetrace.video import probe, read_frames
 from support.clips import write_clip
 
@@ -69,9 +70,8 @@ def test_movement_is_found_labelled_and_learned(run, video, tmp_path, monkeypatc
     assert run("scan", video.name, "--format", "csv").stdout == table.read_text("utf-8-sig")
 
     monkeypatch.chdir(tmp_path)
-    labelled = table.read_text()
-    for label in ("slide", "rise", "slide"):
-        labelled = labelled.replace(",,", f",{label},", 1)
+    rows = zip(table.read_text().splitlines(True), ["", "slide", "rise", "slide", ""], strict=True)
+    labelled = "".join(row.replace(",,", f",{label},", 1) for row, label in rows)
     table.write_text(labelled)
     assert "holds labels" in run("scan", video, "-o", table, status=1).stderr
     assert table.read_text() == labelled
@@ -99,7 +99,8 @@ def test_sorted_clips_train_and_evaluate(run, video, tmp_path):
 def test_what_is_ignored_is_hidden_from_training_too(run, video, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     arguments = ("scan", video, "--ignore", "0,0,100%,30", "--format", "csv", "-o", "-")
-    assert "add --clips" in run(*arguments).stderr
+    Path("e.csv").write_text(run(*arguments).stdout.replace(",,", ",slide,", 1))
+    np.testing.assert_equal(read_frames(load_dataset("e.csv").clips[0])[:, :30], 128)
     rows = list(csv.DictReader(run(*arguments, "--clips", "saved").stdout.splitlines()))
     assert not Path("-").exists()
     assert len(rows) == len(SPANS)

@@ -15,8 +15,11 @@ from kinetrace import scan as scan_video
 from kinetrace.datasets import find_groups, load_dataset
 from kinetrace.errors import DatasetError, OutputError
 from kinetrace.report import EventWriter, ScanOutputs
+from kinetrace.report.scan import Coverage
 from kinetrace.text import clock, csv_line, unescape, unguard
-from kinetrace.video import Clip, read_frames
+from kinetrace.video import Clip, read_frames, write_video
+from kinetrace.video.regions import as_regions
+from kinetrace.video.subject_note import subject_of
 from support.reports import HOSTILE, ORIGIN, SHOWN, MadeUpScan, event, record
 
 
@@ -33,8 +36,10 @@ def test_json_lines_keep_names_and_carry_the_wall_clock():
     found = list(map(json.loads, lines))
     assert [each["label"] for each in found] == HOSTILE
     assert datetime.fromisoformat(found[0]["wall_end"]) == ORIGIN + timedelta(seconds=7)
-    plain = {"start": 5, "end": 7, "label": "walk", "score": 0.875}
-    assert json.loads(written([event(5)], "json")) == plain
+    plain = {"start": 5, "end": 7, "label": "walk", "score": 0.875, "peak": 6}
+    assert json.loads(written([event(5)], "json")) == plain | {"track": None, "box": None}
+    line = written([event(5, track=3, box=np.float32([-2.26, 8, 20, 30]))], "json")
+    assert json.loads(line) == plain | {"track": 3, "box": [-2.3, 8, 20, 30]}
 
 
 def test_ffmpeg_reads_the_subtitles_as_text(tmp_path):
@@ -110,10 +115,13 @@ def test_a_table_is_replaced_only_while_nobody_has_worked_on_it(tmp_path):
     for start in (1, 5):
         record(MadeUpScan([event(start, "movement")]), output=table, labelled=False)
     fresh = table.read_text("utf-8-sig")
-    assert fresh == "path,start,end,label,score\nporch.mp4,5.000,7.000,,0.875\n"
+    assert fresh.splitlines() == [
+        "path,start,end,label,score,track,x,y,width,height,peak",
+        "porch.mp4,5.000,7.000,,0.875,,,,,,6.000",
+    ]
     for edited in (
-        fresh.replace(",,", ",walk,"),
-        fresh.replace(",,", ",walk,").replace(",", ";"),
+        fresh.replace(",,", ",walk,", 1),
+        fresh.replace(",,", ",walk,", 1).replace(",", ";"),
         fresh.replace("score", "score,person").replace("875", "875,ann"),
         "path,label\na.mp4,walk\n",
     ):
@@ -188,8 +196,92 @@ def test_the_events_of_a_folder_of_images_are_read_back_at_its_rate(tmp_path, ow
     for _ in range(2):  # The second scan may replace the first one's file.
         with scan_video(None, source, fps=None if own_rate else 10) as events:
             ScanOutputs(source, output=table, labelled=False).record(events)
-    table.write_text(table.read_text("utf-8").replace(",,", ",slide,"), "utf-8")
+    table.write_text(table.read_text("utf-8").replace(",,", ",slide,", 1), "utf-8")
     [clip] = load_dataset(table).clips
     assert (clip.start, clip.end) == pytest.approx((2, 4), abs=0.3)
     shown = frames[round(10 * clip.start) : round(10 * clip.end)]
     np.testing.assert_array_equal(read_frames(clip), shown)
+
+
+def test_the_table_names_the_subject_after_the_label():
+    heading, line = written([event(1, track=12, box=(-3.2, 8, 20, 30))], "table").splitlines()
+    assert heading.split()[3:] == ["Label", "Track", "Box"]
+    assert line.split()[3:] == ["walk", "12", "-3,8,20,30"]
+
+
+def test_training_on_the_csv_sees_what_the_scan_saw(tmp_path):
+    write_video(video := tmp_path / "yard.mp4", np.zeros((200, 48, 64), np.uint8), fps=25)
+    events = [event(1, "wave", track=2, box=(-3, 8, 20, 30)), event(1, track=1), event(4)]
+    scan = MadeUpScan(events, video)
+    scan.ignored = ignore = as_regions(["0,0,100%,12.5%", (10, 20, 30, 4)])
+    record(scan, output=tmp_path / "e.csv")
+    dataset = load_dataset(tmp_path / "e.csv")
+    assert dataset.clips == [
+        Clip(video, 1, 3, box=(-3, 8, 20, 30), box_time=2, ignore=ignore),
+        Clip(video, 1, 3, box=(10, 8, 20, 30), box_time=2, ignore=ignore),
+        Clip(video, 4, 6, ignore=ignore),
+    ]
+    assert dataset.notes == []
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+@pytest.mark.parametrize("name", ["e.csv", "e.json", "e.txt", "e.vtt"])
+def test_a_file_of_subjects_is_replaced_by_the_next_scan(tmp_path, name, labelled):
+    for label in ("first", "second"):
+        events = [event(5, label, track=2, box=(-3, 0.5, 20, 30), live=True), event(1, live=True)]
+        scan = MadeUpScan(events, live=True)
+        scan.ignored = as_regions(["0,0,100%,12.5%", "1,2,3,4"])
+        record(scan, output=tmp_path / name, labelled=labelled)
+    assert "first" not in (tmp_path / name).read_text()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "path,start,end,label,score,fps\nporch,5.000,7.000,,0.875,10\n",
+        '{"start": 5.0, "end": 7.0, "label": "walk", "score": 0.875, "clip": "a.mp4"}\n',
+        "     Start         End  Score  Label\n 0:00:05.0   0:00:07.0  0.875  walk\n",
+    ],
+)
+def test_the_events_of_0_2_0_are_still_recognised(tmp_path, text):
+    (tmp_path / "e").write_text(text)
+    record(MadeUpScan([event(1, "new")]), output=tmp_path / "e")
+    assert "new" in (tmp_path / "e").read_text()
+
+
+def test_subtitles_end_up_in_the_order_of_their_starts(tmp_path):
+    events = [event(360_000, "c", track=3), event(40_000, "b", track=2), event(1, "a", 400_000)]
+    record(MadeUpScan(events), output=tmp_path / "e.vtt")
+    lines = (tmp_path / "e.vtt").read_text().split("\n")
+    assert lines[4::4] == ["a", "b", "c"]
+    assert [line[8:] for line in lines[2:-1:4]] == [""] + [
+        f" track {track} box 10,8,20,30" for track in (2, 3)
+    ]
+    (tmp_path / "e.vtt").write_text("\n".join(lines).replace("track 2", "track 5"))
+    with pytest.raises(OutputError, match="edits"):
+        ScanOutputs("-", output=tmp_path / "e.vtt")
+
+
+def test_saved_clips_of_one_moment_keep_their_own_subjects(tmp_path):
+    boxes = {"walk": (2, 8, 20, 30), "wave": (-4.5, 1, 10, 40)}
+    events = [event(10, name, track=n, box=box) for n, (name, box) in enumerate(boxes.items(), 1)]
+    record(MadeUpScan(events, "-"), clips=tmp_path / "c", output=tmp_path / "e.csv")
+    saved = sorted(tmp_path.glob("c/*/*"))
+    assert [path.name for path in saved] == [f"video_at_00h00m10.0s_track{n}.mp4" for n in (1, 2)]
+    for source in ("c", "e.csv"):
+        dataset = load_dataset(tmp_path / source)
+        assert [subject_of(clip)[:2] for clip in dataset.clips] == [
+            (pytest.approx(box, abs=0.5), 1) for box in boxes.values()
+        ]
+    renamed = saved[1].rename(tmp_path / "mine.mp4")
+    assert subject_of(renamed).box == subject_of(renamed.read_bytes()).box == boxes["wave"]
+    assert subject_of(Clip(renamed, 1.5))[:2] == (boxes["wave"], None)
+    assert subject_of(Clip(renamed, box=boxes["walk"])).box == boxes["walk"]
+
+
+@given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 20))))
+def test_time_in_events_counts_once(events):
+    covered = Coverage()
+    for start, seconds in events:
+        covered.add(start, start + seconds)
+    assert covered.seconds == len({t for start, n in events for t in range(start, start + n)})

@@ -1,12 +1,16 @@
 """Both pages, as Chromium shows them."""
 
+import base64
+import io
 import json
 import os
 import shutil
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
@@ -25,6 +29,8 @@ LEVELS = """images => images.map(image => {
     context.drawImage(image, 0, 0, 1, 1);
     return context.getImageData(0, 0, 1, 1).data[1];
 })"""
+MARKS = """lanes => lanes.map(lane => [...lane.querySelectorAll("rect")]
+    .map(mark => mark.getBBox()).map(box => [box.x, box.x + box.width]))"""
 
 
 @pytest.fixture(scope="module")
@@ -210,6 +216,43 @@ def test_a_scan_of_days_is_bounded_and_keeps_its_rare_events(opened, tmp_path):
     page.locator(".lane a").last.dispatch_event("click")
     page.locator("#event-701").wait_for(timeout=10_000)
     assert page.inner_text("#event-701 .wall") == "2031-05-02 17:36:45"
+
+
+def test_overlapping_events_have_their_boxes_and_lanes(opened, tmp_path):
+    events = [
+        event(2, "wave", 4, track=2, box=(800, 160, 160, 400)),
+        event(1, "walk", 6, track=1),
+        event(4, "walk", 4, track=3),
+        event(7, "walk", 2, track=2),
+    ]
+    record(MadeUpScan(events, size=(720, 1280)), report=tmp_path / "r.html")
+    page = opened(tmp_path / "r.html")
+    assert page.inner_text("#busy .value") == "8.0 s"
+    assert table(page, "#totals")[0] == ["walk", "3", "6.0 s", "8.0 s"]
+    assert page.locator("figure .who").all_inner_texts() == [f"track {n}" for n in (1, 2, 3, 2)]
+    assert page.locator(".lanes .who").all_inner_texts() == ["track 1", "track 2", "track 3"]
+    assert [lane.locator("rect").count() for lane in page.locator(".tracks").all()] == [1, 2, 1]
+    jpeg = base64.b64decode(page.get_attribute("#event-1 img", "src").partition(",")[2])
+    pixels = np.asarray(Image.open(io.BytesIO(jpeg)), int)
+    rows, columns = np.nonzero(pixels[..., 0] - pixels[..., 2] > 128)
+    drawn = columns.min(), rows.min(), np.ptp(columns), np.ptp(rows)
+    assert drawn == pytest.approx((150, 30, 30, 75), abs=3)
+
+
+def test_hundreds_of_tracks_share_a_few_lanes(opened, tmp_path):
+    events = [event(2 * track, seconds=7, track=track) for track in range(1, 301)]
+    record(MadeUpScan(events, size=(16, 16)), report=tmp_path / "r.html")
+    lanes = opened(tmp_path / "r.html").locator(".tracks").evaluate_all(MARKS)
+    assert sum(map(len, lanes)) == 300
+    assert 4 <= len(lanes) <= 5
+    assert all(a[1] < b[0] for marks in lanes for a, b in pairwise(marks))
+
+
+def test_a_crowd_in_a_long_scan_takes_no_more_lanes(tmp_path):
+    events = [event(track, track=track) for track in range(1, 101)] + [event(90_000, track=101)]
+    record(MadeUpScan(events, size=(16, 16)), report=tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    assert (page.count('<svg class="lane tracks'), page.count("<g data-track")) == (24, 101)
 
 
 def test_a_scan_without_events_says_so(opened, tmp_path):

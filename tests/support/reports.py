@@ -8,7 +8,7 @@ import numpy as np
 
 from kinetrace.evaluation import ClipResult, Evaluation, FoldScore
 from kinetrace.report import ScanOutputs
-from kinetrace.results import Event
+from kinetrace.results import Box, Event
 from kinetrace.video import resize
 
 HOSTILE = [
@@ -41,9 +41,10 @@ def made_up_evaluation(classes, clips, *, method="motion", right=0.7, tests=12, 
     return Evaluation(method, "3 folds over 9 groups.", list(classes), folds, predictions, [], [])
 
 
-def event(start, label="walk", seconds=2.0, *, live=False):
+def event(start, label="walk", seconds=2.0, *, live=False, track=None, box=(10, 8, 20, 30)):
     wall = ORIGIN + timedelta(seconds=start) if live else None
-    return Event(start, start + seconds, label, 0.875, start + seconds / 2, wall)
+    subject = {} if track is None else {"track": track, "box": Box(*box)}
+    return Event(start, start + seconds, label, 0.875, start + seconds / 2, wall, **subject)
 
 
 def _pixels(frame, size=None, color="gray"):

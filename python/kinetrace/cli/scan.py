@@ -55,13 +55,7 @@ def scan(
     ] = None,
     report: options.Report = None,
     fps: options.Fps = None,
-    ignore: Annotated[
-        list[str] | None,
-        Option(
-            metavar="X,Y,WIDTH,HEIGHT",
-            help="A region whose movement does not count, in pixels or with % signs. Repeatable.",
-        ),
-    ] = None,
+    ignore: options.Ignore = None,
     min_duration: Annotated[
         float | None, _seconds("How long an event must last. Default: 0.5.")
     ] = None,
@@ -141,8 +135,8 @@ def scan(
             **{name: value for name, value in limits.items() if value is not None},
         )
         with stopped_by_signals(events.stop), events:
-            if "csv" in (file_format, screen_format) and not clips:
-                _advise_clips(outputs, ignoring=bool(ignore))
+            if "csv" in (file_format, screen_format) and not clips and not outputs.source_file:
+                say_notes(["train cannot read a pipe or a stream again; add --clips to keep it."])
             try:
                 outputs.record(events, sys.stdout, screen_format)
             finally:
@@ -173,13 +167,6 @@ def _formats(output: Path | None, name: str | None, as_json: bool) -> tuple[Form
     if as_json and asked not in (None, "json"):
         raise InputError(f"--json and --format {asked} both say what to print; give one")
     return None, asked or printed
-
-
-def _advise_clips(outputs: ScanOutputs, ignoring: bool) -> None:
-    if not outputs.source_file:
-        say_notes(["train cannot read a pipe or a stream again; add --clips to keep it."])
-    elif ignoring:
-        say_notes(["train would see the ignored regions in the video; add --clips to hide them."])
 
 
 def _say_totals(events: "Scan", count: int) -> None:

@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum
-from itertools import permutations
+from itertools import islice, permutations
 from pathlib import Path
 from typing import BinaryIO
 
@@ -49,15 +49,18 @@ _BEGINNINGS = {
     Kind.EVENTS: rb'path,start,end,label,score|WEBVTT\n|\{"start": |(Wall clock)? +Start +End ',
 }
 _BOM = BOM.encode()
-# The lines of a scan's table, its JSON, and its CSV while no row has a label.
-_TABLE_LINE = rb"(Wall clock)? +Start +End  Score  Label|[-\d :.]+  [01]\.\d{3}  .*"
+# The lines of a scan's table, its JSON, and its CSV while no row has a label. Those of
+# 0.2.0 lack the subject.
+_TABLE_LINE = rb"(Wall clock)? +Start +End  Score  Label( +Track  Box)?|[-\d :.]+  [01]\.\d{3}  .*"
 _JSON_LINE = (
     rb'\{"start": [\d.]+, "end": [\d.]+, "label": "([^"\\]|\\.)*", "score": [-\d.e]+'
+    rb'(, "peak": [\d.]+, "track": (null|-?\d+), "box": (null|\[[-\d., ]+\]))?'
     rb'(, "(nearest|wall_start|wall_end|clip)": "([^"\\]|\\.)*")*\}'
 )
 _UNLABELLED_LINE = (
     rb"path,start,end,label,score(,wall_start,wall_end)?(,source_start,source_end)?(,fps)?"
-    rb'|("([^"]|"")*"|[^,]*)(,\d+\.\d{3}){2},,[01]\.\d{3}(,[-+:.T\d]+)*'
+    rb"(,track,x,y,width,height,peak(,ignore)?)?"
+    rb'|("([^"]|"")*"|[^,]*)(,\d+\.\d{3}){2},,[01]\.\d{3}(,[-+:.T\d]*)*(,"[\[\]\d.%, ]+")?'
 )
 
 
@@ -152,7 +155,11 @@ def _is_unedited(lines: Iterator[bytes]) -> bool:
     first = next(lines)
     if first == b"WEBVTT":
         filled = filter(None, lines)
-        return _checksums_hold((next(filled, b"") + b"\n" + next(filled, b""), c) for c in filled)
+        identifiers = (line.partition(b" ") for line in filled)  # a checksum, and any subject
+        return _checksums_hold(
+            (b"\n".join([subject, *islice(filled, 2)]).lstrip(), stated)
+            for stated, _, subject in identifiers
+        )
     if first.endswith(b",checksum"):
         return _checksums_hold(
             (line.rpartition(b",")[::2] for line in lines), checksum(first.decode(errors="replace"))

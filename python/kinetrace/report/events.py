@@ -4,23 +4,29 @@ import codecs
 import html
 import json
 import os
+import re
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
+from string import hexdigits
 from typing import Literal, TextIO, get_args
 
 from kinetrace.errors import InputError, is_misplaced_url, redact
-from kinetrace.files import BOM, CheckedRows, checksum
+from kinetrace.files import BOM, CheckedRows, Kind, checksum, write_output
 from kinetrace.results import UNKNOWN, Event
-from kinetrace.text import clock, csv_line, printable
+from kinetrace.text import clock, csv_line, parse_time, printable
+from kinetrace.video.regions import Region
 
 Format = Literal["table", "json", "csv", "vtt"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 CSV_COLUMNS = ("path", "start", "end", "label", "score")
 WALL_COLUMNS = ("wall_start", "wall_end")
 SOURCE_COLUMNS = ("source_start", "source_end")
+SUBJECT_COLUMNS = ("track", "x", "y", "width", "height", "peak")
 
+_CUE_START = re.compile(r"\n(\S+) --> ")
+_LABEL_WIDTH = 24  # room for "unknown (nearest: walk)"
 _SUFFIXES: dict[str, Format] = {
     ".csv": "csv",
     ".json": "json",
@@ -51,6 +57,7 @@ class EventWriter:
         by_clip: the CSV's rows name saved clips, and give the times in the source separately.
         fps: the rate at which a folder of images was read. The CSV states it, as the times name
             the same images only at that rate.
+        ignored: the regions that the scan left out. The CSV states them, so that training does too.
     """
 
     def __init__(
@@ -63,6 +70,7 @@ class EventWriter:
         labelled: bool = True,
         by_clip: bool = False,
         fps: float | None = None,
+        ignored: Sequence[Region] = (),
     ) -> None:
         check_format(format)
         self._file, self._format, self._source = file, format, source
@@ -70,52 +78,88 @@ class EventWriter:
             self._source = redact(str(source))
         self._live, self._labelled, self._by_clip = live, labelled, by_clip
         self._rate = [] if fps is None else [str(float(fps)).removesuffix(".0")]
+        # Without the brackets, a spreadsheet would take 100,100,320,240 for one number.
+        self._ignored = [" ".join(f"[{region}]" for region in ignored)] if ignored else []
         if format == "table":
-            self._put(self._columns("Wall clock", "Start", "End", "Score", "Label"))
+            self._put(self._columns("Wall clock", "Start", "End", "Score", "Label", "Track  Box"))
         elif format == "csv":
             columns = CSV_COLUMNS + WALL_COLUMNS * live + SOURCE_COLUMNS * by_clip
-            columns += ("fps",) * len(self._rate)
+            columns += ("fps",) * len(self._rate) + SUBJECT_COLUMNS
+            columns += ("ignore",) * len(self._ignored)
             self._checked = CheckedRows()
             self._put(BOM * _needs_bom(file) + self._row(columns, "nearest"))
         elif format == "vtt":
-            self._cue_id = ""
+            self._checksum = ""
             self._put("WEBVTT\n")
 
     def write(self, event: Event, clip: Path | None = None) -> None:
         """`clip` is where the event was saved, if it was."""
+        box = ",".join(map(str, _whole_box(event)))
         if self._format == "table":
             wall = f"{event.wall_start:%Y-%m-%d %H:%M:%S}" if event.wall_start else ""
             times = clock(event.start), clock(event.end)
-            self._put(self._columns(wall, *times, f"{event.score:.3f}", _caption(event)))
+            subject = "" if event.track is None else f"{event.track:>5}  {box}"
+            self._put(self._columns(wall, *times, f"{event.score:.3f}", _caption(event), subject))
         elif self._format == "json":
             self._put(json.dumps(_fields(event, clip)))
         elif self._format == "csv":
             self._put(self._row(self._cells(event, clip), nearest_of(event)))
         else:
             start, end = (clock(time, 3).zfill(12) for time in (event.start, event.end))
-            cue = f"{start} --> {end}\n{html.escape(_caption(event), quote=False)}"
-            self._cue_id = checksum(cue, self._cue_id)
-            self._put(f"{self._cue_id}\n{cue}\n")
+            subject = "" if event.track is None else f" track {event.track} box {box}"
+            cue = f"{subject}\n{start} --> {end}\n{html.escape(_caption(event), quote=False)}"
+            self._checksum = _cue_checksum(cue, self._checksum)
+            self._put(f"{self._checksum}{cue}\n")
 
     def _put(self, line: str) -> None:
         self._file.write(f"{line}\n")
         self._file.flush()
 
-    def _row(self, cells: Iterable[str], nearest: str | None) -> str:
+    def _row(self, cells: Iterable[object], nearest: str | None) -> str:
         return self._checked(csv_line([*cells, nearest])) if self._labelled else csv_line(cells)
 
-    def _columns(self, wall: str, start: str, end: str, score: str, label: str) -> str:
-        return f"{wall:<21}" * self._live + f"{start:>10}  {end:>10}  {score}  {label}"
+    def _columns(self, wall: str, start: str, end: str, score: str, label: str, who: str) -> str:
+        rest = f"{label:<{_LABEL_WIDTH}}  {who}" if who else label
+        return f"{wall:<21}" * self._live + f"{start:>10}  {end:>10}  {score}  {rest}"
 
-    def _cells(self, event: Event, clip: Path | None) -> list[str]:
+    def _cells(self, event: Event, clip: Path | None) -> list[object]:
         times = [f"{event.start:.3f}", f"{event.end:.3f}"]
-        place = [str(self._source), *times]
+        place, peak = [str(self._source), *times], event.peak
         if self._by_clip and clip:
             place = [str(clip.absolute()), "0.000", f"{event.end - event.start:.3f}"]
+            peak -= event.start
         label = str(event.label) if self._labelled else ""
         walls = [_iso(event.wall_start), _iso(event.wall_end)]
         extras = walls * self._live + times * self._by_clip + self._rate
-        return [*place, label, f"{event.score:.3f}", *extras]
+        subject = [event.track, *(_whole_box(event) or [None] * 4), f"{peak:.3f}"]
+        return [*place, label, f"{event.score:.3f}", *extras, *subject, *self._ignored]
+
+
+def order_cues(path: Path) -> None:
+    """Sorts a scan's subtitles by their start, as WebVTT asks. They were written as they ended."""
+    heading, *blocks = path.read_text("utf-8").rstrip("\n").split("\n\n")
+    cues = [block.lstrip(hexdigits) for block in blocks]
+    ordered = sorted(cues, key=lambda cue: parse_time("".join(_CUE_START.findall(cue))) or 0)
+    if ordered != cues:
+        with write_output(path, Kind.EVENTS) as file:
+            file.write(f"{heading}\n\n".encode())
+            previous = ""
+            for cue in ordered:
+                previous = _cue_checksum(cue, previous)
+                file.write(f"{previous}{cue}\n\n".encode())
+
+
+def _cue_checksum(cue: str, previous: str) -> str:
+    """`cue` follows the checksum: the rest of the identifier, the times and the text."""
+    return checksum(cue.lstrip(), previous)
+
+
+def _whole_box(event: Event) -> list[int]:
+    """In whole pixels, which no spreadsheet rewrites. Empty for the whole picture."""
+    if not event.box:
+        return []
+    x, y, width, height = map(round, event.box)
+    return [x, y, max(width, 1), max(height, 1)]
 
 
 def nearest_of(event: Event) -> str | None:
@@ -144,6 +188,9 @@ def _fields(event: Event, clip: Path | None) -> dict[str, object]:
         "end": round(event.end, 3),
         "label": event.label,
         "score": event.score,
+        "peak": round(event.peak, 3),
+        "track": event.track,
+        "box": event.box and [round(float(value), 1) for value in event.box],
     }
     if nearest := nearest_of(event):
         fields["nearest"] = nearest

@@ -12,12 +12,13 @@ from urllib.parse import quote, urlsplit
 
 from kinetrace.errors import KinetraceError, OutputError, input_path
 from kinetrace.files import Kind, ScratchFolder, check_apart, check_output, check_writable
-from kinetrace.report.events import EventWriter, Format, check_format, format_of
+from kinetrace.report.events import EventWriter, Format, check_format, format_of, order_cues
 from kinetrace.report.scan import ScanReport
 from kinetrace.results import Event
 from kinetrace.text import clock
 from kinetrace.video import Clip
-from kinetrace.video.write import write_timed_video
+from kinetrace.video.subject_note import subject_note
+from kinetrace.video.write import write_timed
 
 if TYPE_CHECKING:
     from kinetrace.scanning import Scan
@@ -96,9 +97,12 @@ class ScanOutputs:
             failure = _cause(error)
             raise
         finally:
+            begun = bool(self._writers)
             self._waiting, self._writers = None, []
             if page and self._report and scan.seconds:
                 page.write(self._report, failure=failure)
+            if self._output and self._format == "vtt" and begun:
+                order_cues(self._output)
 
     def begin(self) -> None:
         """Replaces the file of events without waiting for one. For the scan's `progress`."""
@@ -117,6 +121,7 @@ class ScanOutputs:
                     labelled=self._labelled,
                     by_clip=bool(self._clips and (scan.ignored or not self.source_file)),
                     fps=scan.fps if is_folder else None,
+                    ignored=scan.ignored,
                 )
                 self._writers.append(writer)
 
@@ -181,7 +186,8 @@ class ClipFolder:
     """Saves the events of a scan made with `keep=True` as `FOLDER/LABEL/SOURCE_at_TIME.mp4`.
 
     No file is replaced, and no two labels' folders get the same name, so clips can be moved between
-    them. Ignored regions are painted over, so that a model learns what a scan will show it.
+    them. Ignored regions are painted over, so that a model learns what a scan will show it. A clip
+    has the whole picture. Its name ends in its subject's track, and its metadata holds the box.
     """
 
     def __init__(self, folder: str | os.PathLike[str], scan: "Scan") -> None:
@@ -197,10 +203,12 @@ class ClipFolder:
             return None
         folder = self._folder / _folder_name(str(event.label))
         timed = ((frame.time, frame.pixels(frame.size, "rgb")) for frame in chain([first], frames))
+        note = subject_note(event.box, max(event.peak - first.time, 0)) if event.box else ""
+        track = "" if event.track is None else f"_track{event.track}"
         folder.mkdir(parents=True, exist_ok=True)
         with ScratchFolder(folder) as scratch:
-            write_timed_video(draft := scratch / "draft", timed)
-            return draft.replace(self._claim(folder, self._stem(event)))
+            write_timed(draft := scratch / "draft", timed, Kind.VIDEO, note)
+            return draft.replace(self._claim(folder, self._stem(event) + track))
 
     def _stem(self, event: Event) -> str:
         """`datasets.naming` reads the recording back from it. A live one starts anew each day."""

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 from kinetrace._version import __version__
 from kinetrace.files import Kind, write_output
+from kinetrace.results import Box
 from kinetrace.text import clock, counted, duration, printable
 from kinetrace.video import Clip, iter_frames, probe
 from kinetrace.video.clip import Pixels, Size
 from kinetrace.video.frames import spread_evenly
 
-_BOX = (180, 240)
+_LARGEST = (180, 240)
+_BOX_COLOR = (255, 214, 0)
 _QUALITY = 72
 STRIP_FRAMES = 4
 
@@ -50,11 +52,21 @@ class Thumbnail:
     size: Size
 
     @classmethod
-    def of(cls, pixels: Pixels) -> "Thumbnail":
-        from PIL import Image
+    def of(cls, pixels: Pixels, box: Box | None = None) -> "Thumbnail":
+        """`box` is drawn on it, and is in the thumbnail's pixels."""
+        from PIL import Image, ImageDraw
 
-        file = io.BytesIO()
-        Image.fromarray(pixels).save(file, "JPEG", quality=_QUALITY, optimize=True)
+        image, file = Image.fromarray(pixels), io.BytesIO()
+        if box:
+            # Outside the box, as a distant person is only a few pixels wide.
+            for color, margin, width in (("black", 3, 3), (_BOX_COLOR, 2, 2)):
+                left, top = round(box.x) - margin, round(box.y) - margin
+                right, bottom = round(box.x + box.width), round(box.y + box.height)
+                corners = left, top, right + margin - 1, bottom + margin - 1
+                ImageDraw.Draw(image).rectangle(corners, outline=color, width=width)
+        # At half the resolution, the colour of a thin line would be washed out.
+        subsampling = "4:4:4" if box else "4:2:0"
+        image.save(file, "JPEG", quality=_QUALITY, optimize=True, subsampling=subsampling)
         return cls(file.getvalue(), (pixels.shape[0], pixels.shape[1]))
 
     @property
@@ -64,7 +76,7 @@ class Thumbnail:
 
 def thumbnail_size(size: Size) -> Size:
     height, width = size
-    scale = min(1, _BOX[0] / height, _BOX[1] / width)
+    scale = min(1, _LARGEST[0] / height, _LARGEST[1] / width)
     return max(1, round(height * scale)), max(1, round(width * scale))
 
 

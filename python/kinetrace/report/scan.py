@@ -3,16 +3,17 @@
 import heapq
 import math
 import os
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import chain, groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from kinetrace.report.events import nearest_of
 from kinetrace.report.pages import Thumbnail, thumbnail_size, write_page
-from kinetrace.results import MOVEMENT, UNKNOWN, Event
+from kinetrace.results import MOVEMENT, UNKNOWN, Box, Event
 from kinetrace.text import clock, short_clock
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ _HOUR, _DAY = 3600, 86400
 
 _MOST_MARKS = 1000  # a label; about one to a pixel
 _MOST_TICKS = 6
+_MOST_LANES = 24  # More tracks than this share lanes.
+_MOST_STRETCHES = 10_000
 _STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200)
 
 
@@ -45,6 +48,7 @@ class ScanReport:
     def __init__(self, scan: "Scan") -> None:
         self._scan = scan
         self._count = 0
+        self._busy = Coverage()
         self._origin: datetime | None = None
         self._lanes: dict[str, Lane] = defaultdict(Lane)
         self._cards: dict[str, list[_Card]] = defaultdict(list)
@@ -56,6 +60,7 @@ class ScanReport:
             self._origin = event.wall_start - timedelta(seconds=event.start)
         start, seconds = self._place(event), event.end - event.start
         self._lanes[event.label].add(self._count, start, start + seconds)
+        self._busy.add(start, start + seconds)
         card = _Card(seconds, self._count, event, self._thumbnail(event))
         heapq.heappush(self._cards[event.label], card)
         if self._count > MOST_CARDS:
@@ -63,8 +68,9 @@ class ScanReport:
 
     def write(self, path: str | os.PathLike[str], *, failure: str | None = None) -> None:
         """Writes the events so far. `failure` says why the scan ended before its source did."""
-        cards = sorted(chain(*self._cards.values()), key=lambda card: card.number)
-        span = max([self._scan.seconds, *(lane.marks[-1].end for lane in self._lanes.values())])
+        cards = sorted(chain(*self._cards.values()), key=lambda c: (self._place(c.event), c.number))
+        ends = (mark.end for lane in self._lanes.values() for mark in lane.marks)
+        span = max([self._scan.seconds, *ends])
         labels = sorted(
             self._lanes, key=lambda label: (label == UNKNOWN, -self._lanes[label].count)
         )
@@ -76,10 +82,12 @@ class ScanReport:
             seconds=self._scan.seconds,
             failure=failure,
             count=self._count,
+            busy=self._busy.seconds,
             origin=self._origin,
             span=span,
             ticks=ticks(span, self._origin),
             lanes={label: self._lanes[label] for label in labels},
+            track_lanes=self._track_lanes(cards, span),
             colors={label: "none" if label == UNKNOWN else n % 8 for n, label in enumerate(labels)},
             scored=labels != [MOVEMENT],
             shown=len(cards),
@@ -102,10 +110,35 @@ class ScanReport:
         return clock(place)
 
     def _thumbnail(self, event: Event) -> Thumbnail | None:
-        for start in (event.peak, event.start):
+        for start, box in ((event.peak, event.box), (event.start, None)):
             for frame in self._scan.footage.excerpt(start, event.end):
-                return Thumbnail.of(frame.pixels(thumbnail_size(frame.size), "rgb"))
+                size = thumbnail_size(frame.size)
+                scale = max(size) / max(frame.size)
+                drawn = box and Box(*(scale * value for value in box))
+                return Thumbnail.of(frame.pixels(size, "rgb"), drawn)
         return None
+
+    def _track_lanes(self, cards: list[_Card], span: float) -> list[list["_TrackRun"]]:
+        """A lane for each track. When there are many, each takes the first lane that is free, or
+        failing that the one that is free soonest."""
+        runs: dict[int, _TrackRun] = {}
+        for card in cards:
+            if (track := card.event.track) is not None:
+                start = self._place(card.event)
+                run = runs.setdefault(track, _TrackRun(track, start, start))
+                run.end = max(run.end, start + card.seconds)
+                run.cards.append(card)
+        if len(runs) <= _MOST_LANES:
+            return [[run] for run in runs.values()]
+        lanes: list[list[_TrackRun]] = []
+        gap = 2 * span / _MOST_MARKS  # so that two tracks do not look like one
+        for run in runs.values():
+            free = next((lane for lane in lanes if lane[-1].end + gap <= run.start), None)
+            if free is None and len(lanes) < _MOST_LANES:
+                lanes.append([run])
+            else:
+                (free or min(lanes, key=lambda lane: lane[-1].end)).append(run)
+        return lanes
 
     def _sections(self, cards: list[_Card], span: float) -> list[tuple[str, list[_Card]]]:
         """The cards under their headings. A few need none."""
@@ -129,6 +162,37 @@ def _from(numbers: list[int], least: int) -> int:
 
 
 @dataclass
+class _TrackRun:
+    """One track's events, and their extent on the timeline."""
+
+    track: int
+    start: float
+    end: float
+    cards: list[_Card] = field(default_factory=list)
+
+
+class Coverage:
+    """The time in which at least one event went on. Events may overlap, and come in any order."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self._stretches: list[tuple[float, float]] = []  # in order, and apart
+        self._forgotten = -math.inf
+
+    def add(self, start: float, end: float) -> None:
+        start, end = max(start, self._forgotten), max(end, self._forgotten)
+        first = bisect_left(self._stretches, start, key=itemgetter(1))
+        last = bisect_right(self._stretches, end, key=itemgetter(0))
+        if met := self._stretches[first:last]:
+            start, end = min(start, met[0][0]), max(end, met[-1][1])
+        self.seconds += end - start - sum(stop - begin for begin, stop in met)
+        self._stretches[first:last] = [(start, end)]
+        # Only an event that outlasts this many others, none of which touch, is then cut short.
+        if len(self._stretches) > _MOST_STRETCHES:
+            self._forgotten = self._stretches.pop(0)[1]
+
+
+@dataclass
 class Mark:
     """Events of one label that lie too close to be drawn apart."""
 
@@ -144,19 +208,20 @@ class Lane:
     """The events of one label."""
 
     count: int = 0
-    seconds: float = 0.0
+    covered: Coverage = field(default_factory=Coverage)
     longest: float = 0.0
     marks: list[Mark] = field(default_factory=list)
 
     def add(self, number: int, start: float, end: float) -> None:
         self.count += 1
-        self.seconds += end - start
+        self.covered.add(start, end)
         self.longest = max(self.longest, end - start)
         self.marks.append(Mark(start, end, number))
         if len(self.marks) > _MOST_MARKS:
             self._join(2 * max(mark.end for mark in self.marks) / _MOST_MARKS)
 
     def _join(self, width: float) -> None:
+        self.marks.sort(key=lambda mark: mark.start)
         joined = self.marks[:1]
         for mark in self.marks[1:]:
             if mark.start - joined[-1].start <= width:
