@@ -1,0 +1,197 @@
+#include "track/association.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/image.hpp"
+#include "track/assignment.hpp"
+#include "track/geometry.hpp"
+#include "track/tune.hpp"
+
+namespace kinetrace::track {
+namespace {
+
+constexpr std::size_t kMostRegions = 4 * kMostSubjects;
+#define kGate T(kGate, 14)
+
+// Which subject has which region in one frame.
+class Matching {
+ public:
+  Matching(const std::vector<Subject>& subjects, const Picture& picture,
+           const std::vector<Region>& regions)
+      : region_of(subjects.size(), -1), taken(regions.size()), subjects_(subjects), regions_(regions) {
+    for (const Region& region : regions) appearances_.emplace_back(picture, region.box);
+  }
+
+  // Pairs the subjects and regions that are still free and pass the tests, at less than `gate`.
+  void match(float gate, const auto& takes_part, const auto& is_offered) {
+    std::vector<int> rows, columns;
+    for (int i = 0; i < std::ssize(subjects_); ++i) {
+      if (region_of[i] < 0 && takes_part(subjects_[i])) rows.push_back(i);
+    }
+    for (int j = 0; j < std::ssize(regions_); ++j) {
+      if (!taken[j] && is_offered(j)) columns.push_back(j);
+    }
+    if (rows.empty() || columns.empty()) return;
+    Image<float> costs(rows.size(), columns.size());
+    auto cost = costs.values.begin();
+    for (const int i : rows) {
+      for (const int j : columns) *cost++ = subjects_[i].cost(regions_[j].box, appearances_[j], gate) - gate;
+    }
+    const std::vector<int> chosen = assign(costs.read());
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      if (chosen[row] >= 0) taken[region_of[rows[row]] = columns[chosen[row]]] = true;
+    }
+  }
+
+  std::vector<int> region_of;  // -1 for none.
+  std::vector<char> taken;
+
+ private:
+  const std::vector<Subject>& subjects_;
+  const std::vector<Region>& regions_;
+  std::vector<Appearance> appearances_;
+};
+
+// Whether one lies just over the other, as the parts of a body do that a belt or a rail divides.
+bool are_stacked(const Box& a, const Box& b) {
+  const Box both = united(a, b);
+  const float shared_width = a.width() + b.width() - both.width();
+  const float gap = both.height() - a.height() - b.height();
+  return shared_width > 0.5f * std::min(a.width(), b.width()) && gap < T(gap, 0.15) * both.height() &&
+         both.width() > T(stackw, 0.25) * both.height();
+}
+
+// The foreground as one region for each subject, as far as its shape and the predictions tell.
+std::vector<Region> bodies(const Picture& picture, std::vector<Region> regions,
+                           const std::vector<Box>& expected) {
+  std::ranges::stable_sort(regions, std::greater(), &Region::area);
+  if (regions.size() > kMostRegions) regions.resize(kMostRegions);
+  std::vector<Region> parts, joined;
+  for (const Region& region : regions) split_abreast(picture, region, parts);
+
+  std::vector<int> homes;  // For each joined region, the prediction that it lies in, or -1.
+  for (const Region& part : parts) {
+    int home = -1;
+    float best = 0;
+    for (int i = 0; i < std::ssize(expected); ++i) {
+      const Box reach = widened(expected[i], T(margin, 0.1) * expected[i].height());
+      const float inside = share_inside(part.box, reach);
+      const float fit = inside + share_inside(part.box, expected[i]);
+      if (inside > T(inside, 0.7) && fit > best) best = fit, home = i;
+    }
+    std::size_t j = 0;
+    for (; j < joined.size(); ++j) {
+      const Box& other = joined[j].box;
+      if (home >= 0 && homes[j] >= 0 ? home == homes[j] && !are_abreast(part.box, other)
+                                     : are_stacked(part.box, other)) {
+        break;
+      }
+    }
+    if (j == joined.size()) {
+      joined.push_back(part), homes.push_back(home);
+    } else {
+      joined[j] = {united(joined[j].box, part.box), joined[j].area + part.area};
+      homes[j] = std::max(homes[j], home);
+    }
+  }
+  return joined;
+}
+
+// Places subjects who are in one region, each in turn around the others.
+void part(const Picture& picture, const Box& region, const std::vector<Subject*>& group) {
+  std::vector<Box> boxes, others;
+  for (const Subject* subject : group) boxes.push_back(subject->box());
+  const auto beside = [&](std::size_t i) -> std::span<const Box> {
+    others.clear();
+    const Box reach = widened(boxes[i], boxes[i].height() / 2);
+    for (std::size_t j = 0; j < boxes.size(); ++j) {
+      if (j != i && intersection(reach, boxes[j]) > 0) others.push_back(boxes[j]);
+    }
+    return others;
+  };
+  for (int round = 0; round < 2; ++round) {
+    for (std::size_t i = 0; i < group.size(); ++i) {
+      boxes[i] = group[i]->search(picture, region, beside(i));
+    }
+  }
+  for (std::size_t i = 0; i < group.size(); ++i) {
+    // Of two who cover each other, the older one is the one that shows.
+    others.assign(boxes.begin(), boxes.begin() + i);
+    group[i]->see_among(picture, boxes[i], T(older, 1) ? others : beside(i));
+  }
+}
+
+}  // namespace
+
+std::vector<Region> match_regions(std::vector<Subject>& subjects, const Picture& picture,
+                                  const std::vector<Region>& found, const Box& frame) {
+  std::vector<Box> expected;
+  for (const Subject& subject : subjects) {
+    if (subject.firm() && subject.unseen() <= T(expect, 1)) expected.push_back(subject.box());
+  }
+  const std::vector<Region> regions = bodies(picture, found, expected);
+
+  Matching matching(subjects, picture, regions);
+  const auto any = [](const auto&) { return true; };
+  const auto in_view = [&](const Subject& subject) { return subject.in_view(); };
+  matching.match(kGate, [&](const Subject& s) { return s.firm() && in_view(s); }, any);
+  matching.match(T(gate2, 14), any, any);
+
+  // Whoever has no region of their own may be inside someone else's.
+  std::vector<std::vector<Subject*>> groups(regions.size());
+  std::vector<int> homes = matching.region_of;
+  for (std::size_t i = 0; i < subjects.size(); ++i) {
+    const Subject& subject = subjects[i];
+    if (homes[i] >= 0 || !subject.firm()) continue;
+    float most = in_view(subject) ? T(home, 0.3) : T(losthome, 0.6);
+    for (int j = 0; j < std::ssize(regions); ++j) {
+      const float inside = share_inside(subject.box(), regions[j].box);
+      if (inside > most) most = inside, homes[i] = j;
+    }
+    if (homes[i] >= 0) matching.taken[matching.region_of[i] = homes[i]] = true;
+  }
+  // A sudden start, or a video that repeats its pictures, leaves a prediction far behind.
+  matching.match(T(gate3, 30), in_view, any);
+  for (std::size_t i = 0; i < subjects.size(); ++i) {
+    if (matching.region_of[i] >= 0) groups[matching.region_of[i]].push_back(&subjects[i]);
+  }
+
+  for (std::size_t j = 0; j < regions.size(); ++j) {
+    std::vector<Subject*>& group = groups[j];
+    std::ranges::stable_partition(group, [](const Subject* subject) { return subject->confirmed; });
+    if (group.size() == 1) group[0]->see(picture, regions[j], false, frame);
+    if (group.size() > 1) part(picture, regions[j].box, group);
+  }
+  std::vector<Region> left;
+  for (std::size_t j = 0; j < regions.size(); ++j) {
+    if (groups[j].empty()) left.push_back(regions[j]);
+  }
+  return left;
+}
+
+std::vector<Detection> match_detections(std::vector<Subject>& subjects, const Picture& picture,
+                                        std::vector<Detection> detections, const Box& frame) {
+  std::ranges::stable_partition(detections, &Detection::strong);
+  if (detections.size() > kMostRegions) detections.resize(kMostRegions);
+  std::vector<Region> regions;
+  for (const Detection& found : detections) regions.push_back({found.box, found.box.area()});
+
+  Matching matching(subjects, picture, regions);
+  const auto is_strong = [&](int j) { return detections[j].strong; };
+  const auto any = [](const auto&) { return true; };
+  matching.match(T(dgate, 16), [](const Subject& subject) { return subject.confirmed; }, is_strong);
+  matching.match(T(dgate, 16), any, is_strong);
+  matching.match(T(dgate2, 8), any, any);
+  for (std::size_t i = 0; i < subjects.size(); ++i) {
+    const int j = matching.region_of[i];
+    if (j >= 0) subjects[i].see(picture, regions[j], true, frame);
+  }
+  std::vector<Detection> left;
+  for (int j = 0; j < std::ssize(regions); ++j) {
+    if (!matching.taken[j] && is_strong(j)) left.push_back(detections[j]);
+  }
+  return left;
+}
+
+}  // namespace kinetrace::track

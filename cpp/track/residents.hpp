@@ -1,0 +1,64 @@
+// What moves in one place without having come from anywhere.
+//
+// Someone who is there from the first frame is part of the background, so only their limbs are
+// foreground, each by itself. They are therefore found by the extent of what changes over a second.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/image.hpp"
+#include "track/trail.hpp"
+
+namespace kinetrace::track {
+
+// What has been seen for this many seconds is judged. It must leave time for a look before a
+// scan's frames are settled.
+constexpr double kTrial = 0.8;
+
+struct Resident {
+  Trail trail;
+  std::deque<Motion> recent;  // Its patches of the last few seconds in which it moved.
+  Box extent;                 // Of those.
+};
+
+class Residents {
+ public:
+  // For a scene that is first seen at `time`.
+  Residents(const Box& frame, double time);
+
+  std::vector<Resident> all;
+
+  // Whether any change is still to be judged.
+  bool busy() const { return !all.empty() || !loose_.empty(); }
+  // The share of a box and its surroundings in which something has lately moved on the spot.
+  float unrest(const Box& box, double time) const;
+
+  // Takes what changed in a look outside the boxes of those who have arrived.
+  void add(std::vector<Motion> patches, std::span<const Box> subjects,
+           std::span<const Region> regions);
+  // Someone has turned out to have arrived, so what changed along their trail was them. Gives the
+  // trail of the resident that they were until now.
+  std::optional<Trail> explain(const Trail& trail);
+  // Makes residents, `most` in all, of the changes from before `until`. False if one was left out.
+  bool judge(double until, std::size_t most);
+
+ private:
+  struct Patch : Motion {
+    bool solid;  // It is in one of the scene's regions.
+  };
+
+  std::vector<Patch> take_cluster(Box& extent);
+  bool could_be_person(std::span<const Patch> cluster, const Box& extent) const;
+  void absorb(Resident& resident, const Motion& patch);
+  void mark(const Motion& patch);
+
+  Box frame_;
+  double began_;
+  std::vector<Patch> loose_;  // Those that belong to nobody yet, oldest first.
+  Image<double> stirred_;     // When something last moved on the spot in each cell.
+};
+
+}  // namespace kinetrace::track

@@ -1,0 +1,72 @@
+// One thing that is followed: where it is expected, what it looks like, and where it has been.
+#pragma once
+
+#include <span>
+
+#include "track/appearance.hpp"
+#include "track/trail.hpp"
+
+namespace kinetrace::track {
+
+// A Kalman filter of position and velocity along one axis, in pixels and seconds.
+struct Axis {
+  float position, velocity = 0;
+  float position_variance, covariance = 0, velocity_variance;
+
+  // The velocity drifts by `drift` in a second.
+  void predict(float seconds, float drift);
+  void correct(float measured, float error);
+};
+
+class Subject {
+ public:
+  Subject(const Picture& picture, const Region& region, double time);
+
+  Trail trail;
+  bool confirmed = false;  // False for a candidate, which may yet be noise or a limb.
+
+  // Where it is thought to be now.
+  Box box() const;
+  double born() const { return born_; }
+  // When it was last seen at all, and when last with a part that no other subject explains.
+  double seen() const { return seen_; }
+  double seen_apart() const { return seen_apart_; }
+  double unseen() const { return time_ - seen_; }
+  // Whether it was seen in the look before this one.
+  bool in_view() const { return seen_ >= before_; }
+  int sightings() const { return sightings_; }
+  // Whether it has been seen often enough for its prediction to be trusted.
+  bool firm() const { return confirmed || sightings_ >= 3; }
+  // The share of its box that it fills.
+  float fill() const { return area_ / width_ / height_; }
+  // Whether it has come from somewhere else. More is asked in a place that makes one `wary`.
+  bool has_travelled(const Box& frame, bool wary) const;
+
+  // Each frame begins with this, and goes on with at most one of the two ways to see the subject.
+  void predict(double time);
+  // How unlikely it is that the subject is in `box`, as twice a negative log likelihood. Above
+  // `gate` it need not be exact.
+  float cost(const Box& box, const Appearance& appearance, float gate) const;
+  // It is alone in this region. `exact` says that the region is neither a part of it nor more.
+  void see(const Picture& picture, const Region& region, bool exact, const Box& frame);
+  // The place near its prediction that best explains what `others` leave of a shared region.
+  Box search(const Picture& picture, const Box& region, std::span<const Box> others) const;
+  void see_among(const Picture& picture, const Box& found, std::span<const Box> others);
+  // A user says that it is here.
+  void place(const Box& box);
+
+ private:
+  // The unit of its distances, in pixels.
+  float size() const;
+  void note(const Box& box);
+
+  Axis x_, y_;
+  float width_, height_, area_;
+  Appearance appearance_;
+  double time_, born_, seen_, seen_apart_, before_;
+  int sightings_ = 1;
+  Box first_;
+  float path_ = 0;  // How far it has gone since, there and back.
+};
+
+}  // namespace kinetrace::track

@@ -1,0 +1,284 @@
+#include "track/tracker.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/error.hpp"
+#include "track/geometry.hpp"
+#include "track/tune.hpp"
+
+namespace kinetrace::track {
+namespace {
+
+using std::uint8_t;
+
+constexpr double kForever = std::numeric_limits<double>::infinity();
+// The least seconds between two looks, and while nothing is there. They suit every common rate.
+constexpr double kLookInterval = 0.082, kIdleInterval = 0.19;
+// In seconds: how long a track lasts unseen, unseen at the picture's edge, and inside another.
+#define kLongestLost T(kLongestLost, 3)
+#define kLongestOut T(kLongestOut, 0.5)
+#define kLongestHidden T(kLongestHidden, 4)
+#define kCandidateLost T(kCandidateLost, 0.3)
+// How long what is upright, and anything else, may be quite still before it becomes background.
+constexpr double kLongestStanding = 600, kLongestLying = 120;
+// A clock that has all but stopped must not fill the memory.
+constexpr std::size_t kMostPending = 2000;
+// Pixels that differ by more grey levels than this have changed, where no scene can tell.
+constexpr int kChange = 15;
+
+// The part of the picture in which a change is the subject's.
+Box reach(const Subject& subject) {
+  const Box box = united(subject.box(), subject.trail.sightings().back().box);
+  return widened(box, T(reach, 0.12) * box.height());
+}
+
+}  // namespace
+
+bool Tracker::wants(double time) const {
+  if (!scene_) return true;
+  const bool busy = !subjects_.empty() || residents_->busy() || time_ - began_ < kTrial;
+  return time_ + (time - given_time_) - looked_ >= (busy ? kLookInterval : kIdleInterval);
+}
+
+std::vector<TrackedFrame> Tracker::push(std::optional<Plane<const uint8_t>> picture, double time,
+                                        Detections detections) {
+  if (!std::isfinite(time)) throw InputError("the time must be finite");
+  const bool due = wants(time), any = detections && !detections->empty();
+  if ((due || any) && !picture) throw InputError("the frame's picture is needed");
+  if (picture && scene_ && (picture->height != frame_.bottom || picture->width != frame_.right)) {
+    throw InputError("the frame size changed");
+  }
+  for (const Detection& detection : detections.value_or(std::span<const Detection>())) {
+    const Box& box = detection.box;
+    if (!std::isnormal(box.area()) || box.width() <= 0 || box.height() <= 0) {
+      throw InputError("a box must have a width and a height");
+    }
+  }
+
+  const double step = scene_ ? std::clamp(time - given_time_, 0.0, kLongestRepeat) : 0;
+  const bool is_new = !scene_ || step > 0;
+  given_time_ = scene_ ? std::max(time, given_time_) : time;
+  time_ += step;
+  if (!scene_) {
+    scene_.emplace(picture->height, picture->width);
+    frame_ = Box(0, 0, picture->width, picture->height);
+    residents_.emplace(frame_, time_);
+    began_ = looked_ = changed_ = taken_ = detected_ = time_;
+  }
+  if (detections && !given_) end_all(looked_), given_ = fixed_ = true;
+  Pending pending{time_, taken_ < looked_ ? taken_ : time_, {}};
+  // A detector may look at only some frames, and then the others say nothing.
+  if (given_ && is_new && (any || time_ - detected_ > kLongestRepeat)) {
+    predict();
+    if (any) follow(*picture, *detections);
+    review();
+  }
+  if (due) look(*picture, pending);
+  pending.frame.fixed = fixed_, pending.frame.crowded = crowded_;
+  pending_.push_back(std::move(pending));
+  return settle(time_ - delay_ + 1e-6);
+}
+
+std::vector<TrackedFrame> Tracker::flush() {
+  if (scene_ && !given_) residents_->judge(kForever, kMostSubjects - count());
+  end_all(time_);
+  std::vector<TrackedFrame> frames = settle(kForever);
+  const std::int64_t last_id = last_id_;
+  *this = Tracker(delay_);
+  last_id_ = last_id;
+  return frames;
+}
+
+void Tracker::predict() {
+  for (Subject& subject : subjects_) subject.predict(time_);
+}
+
+void Tracker::look(Plane<const uint8_t> picture, Pending& pending) {
+  std::vector<Box> held;
+  for (const Subject& subject : subjects_) {
+    if (subject.confirmed && subject.unseen() <= kLongestRepeat) held.push_back(reach(subject));
+  }
+  for (const Resident& resident : residents_->all) held.push_back(resident.extent);
+  const Foreground& foreground = scene_->push(picture, time_, held);
+  const double before = std::exchange(looked_, time_);
+  // What changed across a gap did not move all through it.
+  const double since = time_ - before >= kLongestRepeat ? time_ - kLookInterval : before;
+  pending.taken = taken_ < before ? taken_ : before;
+  const double repeated = std::exchange(pending.taken, time_);
+  taken_ = time_;
+
+  if (given_) {
+    Image<uint8_t> now(picture);
+    const bool plain = !foreground.fixed && !earlier_.values.empty();
+    for (std::size_t i = 0; plain && i < now.values.size(); ++i) {
+      earlier_.values[i] = std::abs(now.values[i] - earlier_.values[i]) > kChange;
+    }
+    Changes changes(plain ? earlier_.read() : foreground.changed.read(),
+                    plain ? 1 : foreground.scale, since, time_);
+    measure(changes, {});
+    earlier_ = std::move(now);
+    return;
+  }
+
+  fixed_ = foreground.fixed, pending.frame.cut = foreground.cut;
+  if (foreground.cut || !foreground.fixed) {
+    end_all(before);
+    began_ = time_, crowded_ = false;
+    return;
+  }
+  Changes changes(foreground.changed.read(), foreground.scale, since, time_);
+  if (!changes.empty()) {
+    slow_ = changed_ < before, changed_ = time_;
+  } else if (slow_ && time_ - changed_ < kLongestRepeat - kLookInterval) {
+    // A repeated picture does not say that everyone has stopped.
+    pending.taken = taken_ = repeated;
+    crowded_ |= !residents_->judge(time_ - kLongestRepeat, kMostSubjects - count());
+    return;
+  }
+  predict();
+  const Picture seen{foreground.picture.read(), foreground.mask.read(), foreground.scale};
+  for (const Region& region : match_regions(subjects_, seen, foreground.regions, frame_)) {
+    if (subjects_.size() < 2 * kMostSubjects) subjects_.emplace_back(seen, region, time_).trail.start = since;
+  }
+  measure(changes, foreground.regions);
+  review();
+}
+
+void Tracker::follow(Plane<const uint8_t> grey, std::span<const Detection> detections) {
+  const Picture picture{grey, {}, 1};
+  detected_ = time_;
+  const auto has_id = [](const Detection& detection) { return detection.id != kNoId; };
+  if (!identified_ && std::ranges::any_of(detections, has_id)) end_all(time_ - 1e-6), identified_ = true;
+  if (identified_) return follow_identities(picture, detections);
+  for (const Detection& found : match_detections(subjects_, picture, {detections.begin(), detections.end()}, frame_)) {
+    if (subjects_.size() < 2 * kMostSubjects) {
+      subjects_.emplace_back(picture, Region{found.box, found.box.area()}, time_);
+    }
+  }
+}
+
+void Tracker::follow_identities(const Picture& picture, std::span<const Detection> detections) {
+  const auto id_of = [](const Subject& subject) { return subject.trail.id; };
+  for (const Detection& found : detections) {
+    if (found.id == kNoId) continue;
+    if (const auto known = std::ranges::find(subjects_, found.id, id_of); known != subjects_.end()) {
+      known->place(found.box);
+    } else {
+      Subject& subject = subjects_.emplace_back(picture, Region{found.box, found.box.area()}, time_);
+      subject.trail.id = found.id, subject.trail.exact = true;
+      last_id_ = std::max(last_id_, found.id);
+      if (subjects_.size() > 2 * kMostSubjects) subjects_.pop_back();
+    }
+  }
+}
+
+// Gives each change to the subject that it is in, and the others to the residents.
+void Tracker::measure(Changes& changes, std::span<const Region> regions) {
+  std::vector<Box> arrived;
+  for (Subject& subject : subjects_) {
+    if (subject.seen() < (given_ ? detected_ - kLongestOut : time_)) continue;
+    const Box box = reach(subject);
+    if (const auto motion = changes.within(box)) subject.trail.add(*motion);
+    if (subject.confirmed) changes.claim(box), arrived.push_back(subject.box());
+  }
+  if (!given_) residents_->add(changes.rest(), arrived, regions);
+}
+
+bool Tracker::has_arrived(const Subject& subject) const {
+  if (given_) return subject.trail.exact || subject.sightings() >= T(hits, 3) || (subject.sightings() == 2 && subject.seen() - subject.born() >= 0.4);
+  if (subject.seen() < time_) return false;
+  const Box box = subject.box();
+  const auto host = std::ranges::find_if(residents_->all, [&](const Resident& resident) {
+    return share_inside(box, resident.extent) > 0.5f;
+  });
+  if (host != residents_->all.end()) {
+    // A limb travels too, but is only a part of what moves there.
+    if (box.height() < T(bulk, 0.6) * host->extent.height()) return subject.has_travelled(frame_, true);
+    // All of a body shows, so it is not in the background, and came in where it is.
+    if (host->trail.arrived && subject.fill() >= T(fill, 0.45) && subject.seen() - subject.born() >= kTrial) return true;
+  }
+  return subject.has_travelled(frame_, residents_->unrest(box, time_) > T(wary, 0.4));
+}
+
+std::size_t Tracker::count() const {
+  return std::ranges::count(subjects_, true, &Subject::confirmed);
+}
+
+// Ends the tracks that are gone, and confirms the candidates that have earned it.
+void Tracker::review() {
+  std::erase_if(subjects_, [&](Subject& subject) {
+    const double apart = time_ - subject.seen_apart();
+    if (!subject.confirmed) return apart > kCandidateLost;
+    const Box box = subject.box();
+    const auto& motions = subject.trail.motions();
+    const double still = time_ - (motions.empty() ? subject.born() : motions.back().time);
+    const bool out = !subject.trail.exact && share_inside(box, frame_) < T(out, 0.6);
+    if (subject.unseen() <= (out ? kLongestOut : kLongestLost) && apart <= kLongestHidden &&
+        (given_ || still <= (box.height() > box.width() ? kLongestStanding : kLongestLying))) {
+      return false;
+    }
+    subject.trail.retract(subject.seen_apart());
+    ended_.push_back({std::move(subject.trail), subject.seen_apart()});
+    return true;
+  });
+  std::erase_if(residents_->all, [&](Resident& resident) {
+    const double moved = resident.recent.back().time;
+    if (time_ - moved <= kLongestHidden) return false;
+    ended_.push_back({std::move(resident.trail), moved});
+    return true;
+  });
+
+  std::size_t confirmed = count();
+  crowded_ = false;
+  for (Subject& subject : subjects_) {
+    if (subject.confirmed || !has_arrived(subject)) continue;
+    if (confirmed == kMostSubjects) {
+      crowded_ = true;
+      continue;
+    }
+    subject.confirmed = subject.trail.arrived = true, ++confirmed;
+    if (const auto earlier = residents_->explain(subject.trail)) subject.trail.continue_from(*earlier);
+  }
+  // Those who have arrived come before residents.
+  while (confirmed + residents_->all.size() > kMostSubjects) residents_->all.pop_back(), crowded_ = true;
+  crowded_ |= !residents_->judge(time_ - kTrial, kMostSubjects - confirmed);
+}
+
+// Those who were seen in the last look last until this time.
+void Tracker::end_all(double until) {
+  for (Subject& subject : subjects_) {
+    const double end = !given_ && subject.unseen() == 0 ? until : subject.seen();
+    if (subject.confirmed) ended_.push_back({std::move(subject.trail), end});
+  }
+  subjects_.clear();
+  if (!residents_) return;
+  for (Resident& resident : residents_->all) ended_.push_back({std::move(resident.trail), until});
+  residents_.emplace(frame_, time_);
+}
+
+std::vector<TrackedFrame> Tracker::settle(double until) {
+  std::vector<TrackedFrame> frames;
+  while (!pending_.empty() && (pending_.front().time <= until || pending_.size() > kMostPending)) {
+    auto [time, taken, frame] = std::move(pending_.front());
+    pending_.pop_front();
+    const auto show = [&](Trail& trail) {
+      if (time < trail.start) return;
+      if (trail.id == kNoId) trail.id = ++last_id_;
+      frame.sightings.push_back({trail.id, trail.smoothed(taken), trail.motion_at(time), trail.arrived});
+    };
+    std::erase_if(ended_, [&](const Ended& ended) { return ended.end < time; });
+    for (Ended& ended : ended_) show(ended.trail);
+    for (Subject& subject : subjects_) {
+      if (subject.confirmed) show(subject.trail);
+      subject.trail.forget(std::min(taken, time_ - 2 * kTrial));
+    }
+    for (Resident& resident : residents_->all) show(resident.trail), resident.trail.forget(taken);
+    std::ranges::sort(frame.sightings, {}, &Sighting::id);
+    frames.push_back(std::move(frame));
+  }
+  return frames;
+}
+
+}  // namespace kinetrace::track

@@ -1,0 +1,200 @@
+"""Boxes from other people's detectors and trackers: MOTChallenge text, and arrays."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kinetrace.errors import DtypeError, InputError
+from kinetrace.text import printable
+
+Rows: TypeAlias = NDArray[np.float64]
+BoxesLike: TypeAlias = str | os.PathLike[str] | ArrayLike | Iterable[ArrayLike | None]
+
+NO_ID = -1
+# A box with a lower score may continue a track, but starts none.
+_STRONG = 0.25
+# In pixels. Single precision must still tell a box's two sides apart.
+_FARTHEST, _THINNEST = 1e6, 0.5
+_LARGEST_WHOLE = 2**53
+_ROW = "frame, id, x, y, width, height and perhaps a score"
+_SEPARATOR = re.compile(r"\s*[,;]\s*|\s+")
+
+
+class Detections:
+    """Each frame's boxes, as `Tracker.push` takes them.
+
+    Args:
+        boxes: a MOTChallenge text file; one array of such rows, whose frames count from 1; or an
+            array for each frame in turn, as `Tracker.push` takes it.
+    """
+
+    frames: int
+    """How many frames there are up to the last one that has a box."""
+
+    def __init__(self, boxes: BoxesLike) -> None:
+        if isinstance(boxes, str | os.PathLike):
+            rows = _read(Path(boxes))
+        elif _is_table(boxes):
+            rows = _from_table(_numbers(boxes), lambda index: f"row {index} of boxes")
+        elif isinstance(boxes, Iterable) and not isinstance(boxes, bytes | dict):
+            rows = _from_frames(boxes)
+        else:
+            raise DtypeError(f"boxes must be a path or arrays, not {type(boxes).__name__}")
+        rows = rows[np.argsort(rows[:, 0], kind="stable")]
+        if (rows[:, 6] != NO_ID).any():
+            rows = rows[rows[:, 6] != NO_ID]
+        rows[:, 5] = _from_0_to_1(rows[:, 5])
+        self._numbers, self._boxes = rows[:, 0].astype(np.int64), rows[:, 1:]
+        self.frames = int(self._numbers[-1]) + 1 if len(rows) else 0
+
+    def at(self, number: int) -> Rows:
+        """(N, 6): x, y, width, height, score and id, in the frame of this number from 0."""
+        start, stop = np.searchsorted(self._numbers, (number, number + 1))
+        return self._boxes[start:stop]
+
+
+def check_boxes(boxes: ArrayLike, name: str = "boxes") -> Rows:
+    """One frame's boxes as a new (N, 6) array, less those that have no area."""
+    given = _numbers(boxes, name)
+    if given.size == 0:
+        return np.empty((0, 6))
+    if given.ndim != 2 or not 4 <= given.shape[1] <= 6:
+        raise InputError(
+            f"{name} must be rows of x, y, width, height and perhaps a score and an id, "
+            f"not an array of shape {given.shape}"
+        )
+    rows = np.empty((len(given), 6))
+    rows[:, 4:] = 1, NO_ID
+    rows[:, : given.shape[1]] = given
+    return rows[_check(rows, np.zeros(len(rows)), lambda index: f"row {index} of {name}")]
+
+
+def is_strong(scores: Rows) -> NDArray[np.bool_]:
+    # MOTChallenge writes -1 for a value that is not known.
+    strong: NDArray[np.bool_] = (scores >= _STRONG) | (scores == -1)
+    return strong
+
+
+def _numbers(given: object, name: str = "boxes") -> Rows:
+    try:
+        return np.asarray(given, np.float64)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise DtypeError(f"{name} must be an array of numbers: {error}") from None
+
+
+def _is_table(boxes: object) -> bool:
+    if not isinstance(boxes, list | tuple):
+        return getattr(boxes, "ndim", None) == 2
+    first = boxes[0] if boxes else None
+    return isinstance(first, list | tuple | np.ndarray) and len(first) > 0 and np.isscalar(first[0])
+
+
+def _check(boxes: Rows, frames: Rows, where: Callable[[int], str]) -> NDArray[np.bool_]:
+    """Refuses rows of (N, 6) that cannot be right. Tells which of the others have an area."""
+    ids = boxes[:, 5]
+    order = np.lexsort((ids, frames))
+    again = np.zeros(len(boxes), bool)
+    with np.errstate(invalid="ignore"):
+        again[order[1:]] = (np.diff(ids[order]) == 0) & (np.diff(frames[order]) == 0)
+    for wrong, fault in (
+        (~np.isfinite(boxes).all(axis=1), "has a value that is not a finite number"),
+        ((np.abs(boxes[:, :4]) > _FARTHEST).any(axis=1), "is far outside any picture"),
+        ((boxes[:, 2:4] < 0).any(axis=1), "has a negative width or height"),
+        (~_is_whole(ids, NO_ID), "has an id that is neither a whole number from 0 nor -1"),
+        (again & (ids != NO_ID), "repeats an id in its frame; write -1 for boxes without one"),
+    ):
+        if wrong.any():
+            raise InputError(f"{where(int(wrong.argmax()))} {fault}")
+    if len(boxes) and 0 < boxes[:, :4].max() <= 1:
+        raise InputError(f"{where(0)} is in shares of the picture, but boxes must be in pixels")
+    has_area: NDArray[np.bool_] = (boxes[:, 2:4] >= _THINNEST).all(axis=1)
+    return has_area
+
+
+def _is_whole(values: Rows, least: int) -> NDArray[np.bool_]:
+    return (values == np.floor(values)) & (values >= least) & (values <= _LARGEST_WHOLE)
+
+
+def _from_frames(frames: Iterable[object]) -> Rows:
+    """Like `_from_table`, it gives rows of frame from 0, x, y, width, height, score and id."""
+    rows = [np.empty((0, 7))]
+    for number, boxes in enumerate(frames):
+        if boxes is not None:
+            name = f"boxes[{number}]"
+            rows.append(np.insert(check_boxes(_numbers(boxes, name), name), 0, number, axis=1))
+    return np.concatenate(rows)
+
+
+def _from_table(table: Rows, where: Callable[[int], str]) -> Rows:
+    if table.size == 0:
+        return np.empty((0, 7))
+    if table.ndim != 2 or table.shape[1] < 6:
+        raise InputError(
+            f"one array of boxes must have rows of {_ROW}, not the shape {table.shape}; "
+            "or give a list with an array for each frame"
+        )
+    frames, ids = table[:, 0], table[:, 1]
+    if (wrong := ~_is_whole(frames, 0)).any():
+        raise InputError(f"{where(int(wrong.argmax()))} does not begin with a frame's number")
+    scores = table[:, 6] if table.shape[1] > 6 else np.ones(len(table))
+    # Some programs count frames from 0, which shows if the first has a box.
+    rows = np.column_stack([frames - min(frames.min(), 1), table[:, 2:6], scores, ids])
+    kept = _check(rows[:, 1:], frames, where)
+    if scores.any():
+        kept &= (scores != 0) | (ids == NO_ID)  # Ground truth marks with 0 what is not scored.
+    return rows[kept]
+
+
+def _read(path: Path) -> Rows:
+    name = printable(path)
+    try:
+        data = path.read_bytes()
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot read the boxes in {name}: {reason}") from None
+    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # as PowerShell's > writes
+    text = data.decode("utf-16" if wide else "utf-8-sig", "replace")
+    if "\0" in text:
+        raise InputError(f"{name} is not MOTChallenge text")
+    table, lines, headed = [], [], False
+    for number, line in enumerate(text.splitlines(), 1):
+        fields = _fields(line)
+        if not any(fields) or fields[0].startswith("#"):
+            continue
+        try:
+            table.append(_row(fields))
+            lines.append(number)
+        except ValueError:
+            if table or headed or len(fields) < 6 or not fields[0][:1].isalpha():
+                raise InputError(
+                    f"{name}, line {number}: expected {_ROW}, not {line.strip()[:60]!r}"
+                ) from None
+            headed = True
+    return _from_table(np.array(table), lambda index: f"{name}, line {lines[index]}: the box")
+
+
+def _fields(line: str) -> list[str]:
+    if ";" in line:  # Spreadsheets that write a decimal comma separate by semicolons.
+        line = line.replace(",", ".")
+    return _SEPARATOR.split(line.replace('"', "").strip())
+
+
+def _row(fields: list[str]) -> list[float]:
+    frame, identity, x, y, width, height, *rest = fields
+    score = rest[0] if rest and rest[0] else 1
+    return [float(value) for value in (frame, identity or NO_ID, x, y, width, height, score)]
+
+
+def _from_0_to_1(scores: Rows) -> Rows:
+    """Scores on any scale, such as percent or a classifier's margin."""
+    if len(scores) == 0 or scores.min() == scores.max():
+        return np.ones_like(scores)
+    if scores.min() >= 0 and scores.max() <= 1:
+        return scores
+    raised: Rows = scores - min(scores.min(), 0)
+    return np.minimum(raised / (np.percentile(raised, 95) or raised.max()), 1)
