@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     from kinetrace.evaluation import compare, evaluate
     from kinetrace.recognizer import Recognizer
     from kinetrace.scanning import Scanner, scan
+    from kinetrace.tracking import track
 
 # These need scikit-learn or joblib, which are slow to import, so they load on first use.
 _LAZY = {
@@ -56,6 +57,7 @@ _LAZY = {
     "evaluate": "evaluation",
     "load_dataset": "datasets",
     "scan": "scanning",
+    "track": "tracking",
 }
 
 if not TYPE_CHECKING:
@@ -113,4 +115,5 @@ __all__ = [
     "scan",
     "stream_features",
     "stream_motion",
+    "track",
 ]

@@ -209,7 +209,6 @@ class Scene:
     def push(
         self, frame: NDArray[np.uint8], time: float, held: NDArray[np.float32], /
     ) -> tuple[NDArray[np.bool_], int, NDArray[np.float32], NDArray[np.bool_], bool, bool]: ...
-    ) -> tuple[NDArray[np.bool_], int, NDArray[np.float32]]: ...
 
 MOST_SUBJECTS: int
 

@@ -128,6 +128,9 @@ class Track:
     """(N, 4): x, y, width and height, in the source's pixels."""
     frames: NDArray[np.int64]
     """(N,): the frames' numbers, counted from 0."""
+    arrived: bool = True
+    """False for a resident: something that moves in one place, and was not seen to come. It may be
+    someone who was there from the start, or a screen."""
 
 
 @dataclass(frozen=True)

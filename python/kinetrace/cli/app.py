@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from kinetrace._version import __version__
-from kinetrace.cli import demo, evaluate, extract, info, predict, scan, show, train
+from kinetrace.cli import demo, evaluate, extract, info, predict, scan, show, track, train
 from kinetrace.cli.terminal import FAILED, warn, without_passwords
 from kinetrace.errors import KinetraceError
 
@@ -80,6 +80,7 @@ app.command()(demo.demo)
 app.command()(train.train)
 app.command()(predict.predict)
 app.command()(scan.scan)
+app.command()(track.track)
 app.command()(evaluate.evaluate)
 app.command()(extract.extract)
 app.command()(show.show)

@@ -18,8 +18,8 @@ from kinetrace.datasets.dataset import Dataset, Part
 from kinetrace.datasets.folders import is_video_name
 from kinetrace.datasets.groups import Grouping, name_copies
 from kinetrace.datasets.naming import clip_name
-from kinetrace.datasets.table import read_lines
 from kinetrace.errors import DatasetError, input_path
+from kinetrace.files import read_lines
 from kinetrace.text import counted, loose, some
 
 DEFAULT_FOLDS = 5

@@ -17,6 +17,7 @@ from urllib.parse import unquote
 from kinetrace.datasets.columns import Roles, find_roles, key, named, rough_seconds
 from kinetrace.datasets.folders import is_video_name
 from kinetrace.errors import DatasetError, redact
+from kinetrace.files import read_lines
 from kinetrace.text import counted, loose, some, unescape, unguard
 
 _SEARCH_DEPTH = 4  # as in videos/train/CLASS/NAME.mp4
@@ -102,19 +103,6 @@ class Table:
                 message = message.replace(url, redact(url))
             place = f"{self.path}, line {line}" if line else self.path
             raise DatasetError(f"{place}: {message}") from None
-
-
-def read_lines(path: Path) -> list[str]:
-    """The lines of a UTF-8 text file, whichever line ending it has."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise DatasetError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except OSError as error:
-        raise DatasetError(f"{path}: {error.strerror}") from None
-    if "\0" in text:
-        raise DatasetError(f"{path}: not UTF-8 text; save it as UTF-8")
-    return text.split("\n")
 
 
 def read_table(path: Path, chosen: Roles) -> Table:

@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all, and never over someone's work."""
+"""Reading text, and writing a file whole or not at all and never over someone's work."""
 
 from kinetrace.files.atomic import (
     ScratchFolder,
@@ -17,6 +17,7 @@ from kinetrace.files.outputs import (
     checksum,
     write_output,
 )
+from kinetrace.files.reading import read_lines
 
 __all__ = [
     "BOM",
@@ -29,6 +30,7 @@ __all__ = [
     "check_output",
     "check_writable",
     "checksum",
+    "read_lines",
     "remove_leftovers",
     "tidy_once",
     "write_output",

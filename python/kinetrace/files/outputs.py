@@ -34,17 +34,20 @@ class Kind(Enum):
     REPORT = "a report"
     EVENTS = "a scan's events"
     PREDICTIONS = "an evaluation's predictions"
+    TRACKS = "a file of tracks"
     PANELS = "drawn panels"
     VIDEO = "a video"
     BITSTREAM = "a grey HEVC stream"
 
 
+_TRACK_LINE = rb"\d+,\d+,(-?\d+\.\d\d,){4}(1\.000|0\.500),-1,-1,-1\n"
 _BEGINNINGS = {
     Kind.MODEL: rb'PK\x03\x04.{26}header\.json\{\s*"format": "kinetrace-model"',
     Kind.REPORT: rb"<!doctype html>\n.* \xc2\xb7 kinetrace</title>",
     Kind.VIDEO: rb".{4}ftyp",
     # The parameter set of the profile that holds grey. Cameras record in the Main profile.
     Kind.BITSTREAM: rb"\x00\x00\x00\x01\x40\x01\x0c\x01\xff\xff\x04",
+    Kind.TRACKS: _TRACK_LINE,
     Kind.PREDICTIONS: rb"path,start,end,group,fold,label,predicted,",
     Kind.EVENTS: rb'path,start,end,label,score|WEBVTT\n|\{"start": |(Wall clock)? +Start +End ',
 }
@@ -137,6 +140,10 @@ def _loss(file: BinaryIO, kind: Kind) -> str | None:
             line.rstrip(b"\r\n") for line in iter(lambda: file.readline(_GLANCE), b"")
         ):
             return "holds labels or other edits that may be yours"
+    if found is Kind.TRACKS:
+        file.seek(0)
+        if not all(re.fullmatch(_TRACK_LINE, line) for line in file):
+            return "holds edits that may be yours"
     return None
 
 

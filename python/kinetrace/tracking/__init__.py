@@ -1,5 +1,17 @@
 """Following each subject through a video."""
 
+from kinetrace.tracking.detections import BoxesLike, Detections
+from kinetrace.tracking.runner import Tracks, track
 from kinetrace.tracking.tracker import DELAY, MOST_SUBJECTS, Sighting, TrackedFrame, Tracker
 
-__all__ = ["DELAY", "MOST_SUBJECTS", "Sighting", "TrackedFrame", "Tracker"]
+__all__ = [
+    "DELAY",
+    "MOST_SUBJECTS",
+    "BoxesLike",
+    "Detections",
+    "Sighting",
+    "TrackedFrame",
+    "Tracker",
+    "Tracks",
+    "track",
+]

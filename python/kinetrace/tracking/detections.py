@@ -9,8 +9,11 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kinetrace.errors import DtypeError, InputError
+from kinetrace.errors import DtypeError, InputError, input_path
+from kinetrace.files import read_lines
+from kinetrace.results import Box
 from kinetrace.text import printable
+from kinetrace.video.clip import Size
 
 Rows: TypeAlias = NDArray[np.float64]
 BoxesLike: TypeAlias = str | os.PathLike[str] | ArrayLike | Iterable[ArrayLike | None]
@@ -20,9 +23,25 @@ NO_ID = -1
 _STRONG = 0.25
 # In pixels. Single precision must still tell a box's two sides apart.
 _FARTHEST, _THINNEST = 1e6, 0.5
+# How many boxes must look wrong for a note: a number, and a share.
+_ENOUGH, _MOST_OUTSIDE = 20, 0.1
 _LARGEST_WHOLE = 2**53
 _ROW = "frame, id, x, y, width, height and perhaps a score"
-_SEPARATOR = re.compile(r"\s*[,;]\s*|\s+")
+_NUMBER = re.compile(r"[-+]?\d[\d.e+]*")
+# Where each heading belongs. Those of corners and centres belong nowhere.
+_COLUMNS = {
+    name: place
+    for place, names in (
+        (0, "frame frameid framenumber"),
+        (1, "id track trackid trackerid identity"),
+        (2, "x left x1 xmin"),
+        (3, "y top y1 ymin"),
+        (4, "w width"),
+        (5, "h height"),
+        (None, "x2 y2 xmax ymax right bottom cx cy xcenter ycenter score conf confidence"),
+    )
+    for name in names.split()
+}
 
 
 class Detections:
@@ -38,7 +57,7 @@ class Detections:
 
     def __init__(self, boxes: BoxesLike) -> None:
         if isinstance(boxes, str | os.PathLike):
-            rows = _read(Path(boxes))
+            rows = _read(input_path(boxes))
         elif _is_table(boxes):
             rows = _from_table(_numbers(boxes), lambda index: f"row {index} of boxes")
         elif isinstance(boxes, Iterable) and not isinstance(boxes, bytes | dict):
@@ -56,6 +75,27 @@ class Detections:
         """(N, 6): x, y, width, height, score and id, in the frame of this number from 0."""
         start, stop = np.searchsorted(self._numbers, (number, number + 1))
         return self._boxes[start:stop]
+
+    def misfit(self, size: Size) -> str | None:
+        """A note, if the boxes do not look as if they were found in a picture of this size."""
+        corners, sides, picture = self._boxes[:, :2], self._boxes[:, 2:4], size[::-1]
+        if not len(corners):
+            return "no boxes are given, so nobody is followed"
+        if len(corners) >= _ENOUGH and (sides > corners).all():
+            return "the boxes look like pairs of corners; give x, y, width and height"
+        centres = corners + sides / 2
+        if ((centres < 0) | (centres > picture)).any(axis=1).mean() > _MOST_OUTSIDE:
+            return (
+                f"many boxes lie outside the picture of {size[1]}x{size[0]}; "
+                "give x, y, width and height in this video's pixels"
+            )
+        return None
+
+
+def mot_line(number: int, track: int, box: Box, arrived: bool) -> str:
+    """A row of MOTChallenge text for the frame of this number from 0."""
+    place = ",".join(f"{value:.2f}" for value in box)
+    return f"{number + 1},{track},{place},{1 if arrived else 0.5:.3f},-1,-1,-1\n"
 
 
 def check_boxes(boxes: ArrayLike, name: str = "boxes") -> Rows:
@@ -151,37 +191,49 @@ def _from_table(table: Rows, where: Callable[[int], str]) -> Rows:
 
 
 def _read(path: Path) -> Rows:
+    """Comments, empty rows, and a title and a header above the boxes are passed over."""
     name = printable(path)
-    try:
-        data = path.read_bytes()
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"cannot read the boxes in {name}: {reason}") from None
-    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # as PowerShell's > writes
-    text = data.decode("utf-16" if wide else "utf-8-sig", "replace")
-    if "\0" in text:
-        raise InputError(f"{name} is not MOTChallenge text")
-    table, lines, headed = [], [], False
-    for number, line in enumerate(text.splitlines(), 1):
-        fields = _fields(line)
-        if not any(fields) or fields[0].startswith("#"):
-            continue
-        try:
-            table.append(_row(fields))
-            lines.append(number)
-        except ValueError:
-            if table or headed or len(fields) < 6 or not fields[0][:1].isalpha():
-                raise InputError(
-                    f"{name}, line {number}: expected {_ROW}, not {line.strip()[:60]!r}"
-                ) from None
+    table, numbers, headed = [], [], False
+    title = None  # The first line that is none of the other kinds.
+    for number, line in enumerate(read_lines(path, InputError), 1):
+        fields, place = _fields(line), f"{name}, line {number}"
+        if _is_header(fields, place):
             headed = True
-    return _from_table(np.array(table), lambda index: f"{name}, line {lines[index]}: the box")
+        elif any(fields) and not fields[0].startswith("#"):
+            try:
+                table.append(_row(fields))
+                numbers.append(number)
+            except ValueError:
+                error = InputError(f"{place}: expected {_ROW}, not {line.strip()[:60]!r}")
+                if table or _NUMBER.fullmatch(fields[0]):
+                    raise error from None
+                title = title or error
+    if title and not table and not headed:
+        raise title
+    return _from_table(np.array(table), lambda index: f"{name}, line {numbers[index]}: the box")
 
 
 def _fields(line: str) -> list[str]:
-    if ";" in line:  # Spreadsheets that write a decimal comma separate by semicolons.
-        line = line.replace(",", ".")
-    return _SEPARATOR.split(line.replace('"', "").strip())
+    line = line.replace('"', "").rstrip()
+    for separator in ";\t|":
+        if separator in line:  # A comma is then a decimal one.
+            return [field.strip() for field in line.replace(",", ".").split(separator)]
+    return [field.strip() for field in line.split("," if "," in line else None)]
+
+
+def _is_header(fields: list[str], place: str) -> bool:
+    """Refuses one whose columns are not MOTChallenge's, as its numbers would be misread."""
+    if len(fields) < 5 or _NUMBER.fullmatch(fields[0]):
+        return False
+    names = [re.sub(r"[\W_]|bb(ox)?|box|px", "", field.lower()) for field in fields[:6]]
+    places = [(at, _COLUMNS[name]) for at, name in enumerate(names) if name in _COLUMNS]
+    if len(places) < 2:
+        return False
+    if wrong := [at for at, right in places if at != right]:
+        raise InputError(
+            f"{place}: column {wrong[0] + 1} is {fields[wrong[0]]!r}, but they must be {_ROW}"
+        )
+    return True
 
 
 def _row(fields: list[str]) -> list[float]:

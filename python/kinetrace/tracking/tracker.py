@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,9 +21,6 @@ MOST_SUBJECTS: int = _core.MOST_SUBJECTS
 
 # A picture is reduced by a whole factor until it has no more pixels than this.
 _WORKING_PIXELS = 160_000
-
-# A frame's rows, as `_core.Tracker` describes them, and whether it is fixed, cut and crowded.
-Settled: TypeAlias = tuple[NDArray[np.float64], bool, bool, bool]
 
 
 class Sighting(NamedTuple):
@@ -50,6 +47,15 @@ class TrackedFrame(NamedTuple):
     """The scene was replaced just before this frame, so all tracks are new."""
     crowded: bool
     """Someone was left out because of `MOST_SUBJECTS`."""
+
+
+class Settled(NamedTuple):
+    """A `TrackedFrame` without its view."""
+
+    sightings: list[Sighting]
+    fixed: bool
+    cut: bool
+    crowded: bool
 
 
 class CoreTracker:
@@ -84,10 +90,13 @@ class CoreTracker:
         self._working = (max(height // factor, 1), max(width // factor, 1))
         self._scale[1:9] = [width / self._working[1], height / self._working[0]] * 4
 
-    def _in_source(self, frames: list[Settled]) -> list[Settled]:
-        for rows, *_ in frames:
-            rows *= self._scale
-        return frames
+    def _in_source(
+        self, frames: list[tuple[NDArray[np.float64], bool, bool, bool]]
+    ) -> list[Settled]:
+        return [
+            Settled(list(map(_sighting, (rows * self._scale).tolist())), *flags)
+            for rows, *flags in frames
+        ]
 
 
 class Tracker:
@@ -119,10 +128,7 @@ class Tracker:
         return self._frames(self._tracker.flush())
 
     def _frames(self, settled: list[Settled]) -> list[TrackedFrame]:
-        return [
-            TrackedFrame(self._views.popleft(), [_sighting(row) for row in rows.tolist()], *flags)
-            for rows, *flags in settled
-        ]
+        return [TrackedFrame(self._views.popleft(), *frame) for frame in settled]
 
 
 def _sighting(row: list[float]) -> Sighting:

@@ -58,6 +58,7 @@ class Picture(Generic[Content]):
     damage: str | None
     pts: int | None = None
     time: float = 0.0
+    number: int = 0
     wall: float | None = None
     """The Unix time at which a live source's picture was taken."""
 
@@ -286,6 +287,7 @@ class Reader(Generic[Content]):
         self._live_clock, self._wall_clock = LiveClock(), WallClock()
         # The times of the latest picture, and of the latest that was given.
         self._reached = 0.0
+        self._number = -1
         self._given: float | None = None
         self._unbroken = self._damaged = self._after_hole = False
         self._decoded: Iterable[Decoded[Content]] = self._loop.run(gate(source))
@@ -395,6 +397,12 @@ class Reader(Generic[Content]):
             self.lost.add(Fault(Kind.SKIPPED, since, now))
         if self._given is None:
             self._measure()
+        # Pictures that were not decoded, before a seek or in a hole, are counted by their time.
+        if self._number < 0:
+            self._number = round(now * feed.clock.rate)
+        else:
+            self._number += max(round((now - self._reached) * feed.clock.rate), 1) if missed else 1
+        picture.number = self._number
         picture.time = self._reached = now
         self._damaged = self._after_hole = False
         return feed.clock.was_reset

@@ -72,6 +72,8 @@ class Frame:
     """(height, width) as displayed. It is the same for all frames of a source."""
     _picture: Any = field(repr=False)
     _convert: Callable[[Any, Pixels], None] = field(repr=False)
+    number: int = 0
+    """Counted from 0 at the source's first frame, with the frames that were skipped or lost."""
 
     def pixels(self, size: Size | None = None, color: Color = "gray") -> Pixels:
         """A new uint8 array, (H, W) grey or (H, W, 3) RGB."""
@@ -187,7 +189,8 @@ class ArrayFootage(Footage):
         return map(self._frame, range(find(start), find(end)))
 
     def _frame(self, number: int) -> Frame:
-        return Frame(number / self._fps, None, self.size, self._video[number], _convert_array)
+        pixels = self._video[number]
+        return Frame(number / self._fps, None, self.size, pixels, _convert_array, number)
 
 
 def _convert_array(pixels: Pixels, out: Pixels) -> None:
@@ -206,7 +209,7 @@ class ImageFootage(Footage):
         notify: Callable[[str], None] | None = None,
     ) -> None:
         super().__init__(printable(clip), keep, notify)
-        self._strict = on_damage is OnDamage.RAISE
+        self._strict, self._fps = on_damage is OnDamage.RAISE, fps
         every = [(place / fps, path) for place, path in list_frames(clip.path)]
         self._start, self._end = clip.start or 0, clip.end or math.inf
         self._last_time, self.length = every[-1][0], every[-1][0] + 1 / fps
@@ -259,7 +262,8 @@ class ImageFootage(Footage):
                 f"{path}: is {width}x{height} and {self._first.name} is {columns}x{rows}, "
                 "so they are not frames of one video"
             )
-        return Frame(time, None, self.size, pixels, partial(self._convert, path))
+        convert = partial(self._convert, path)
+        return Frame(time, None, self.size, pixels, convert, round(time * self._fps))
 
     def _convert(self, path: Path, pixels: Pixels, out: Pixels) -> None:
         color: Color = "rgb" if out.ndim == 3 else "gray"
@@ -317,7 +321,7 @@ class CodedFootage(Footage, Generic[AnySource]):
     def _frame(self, picture: Picture[av.VideoFrame]) -> Frame:
         wall = datetime.fromtimestamp(picture.wall, UTC).astimezone() if picture.wall else None
         convert = self._converter
-        return Frame(picture.time, wall, convert.size, picture.content, convert)
+        return Frame(picture.time, wall, convert.size, picture.content, convert, picture.number)
 
     @lazy_property
     def _converter(self) -> Converter:

@@ -1,0 +1,100 @@
+"""`kinetrace track`."""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from kinetrace.cli import options
+from kinetrace.cli.arguments import model_before
+from kinetrace.cli.scan import stopped_by_signals
+from kinetrace.cli.terminal import PARTLY_FAILED, say_notes, seconds_bar, warn
+from kinetrace.errors import KinetraceError
+from kinetrace.files import Kind, write_output
+from kinetrace.text import counted, duration
+from kinetrace.video.footage import open_footage
+
+
+def track(
+    source: Annotated[
+        str, Argument(metavar="SOURCE", help="A file, a pipe, - for stdin, or an RTSP or HTTP URL.")
+    ],
+    *,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Write the tracks here. Default: stdout."),
+    ] = None,
+    boxes: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Follow a detector's boxes, given as MOTChallenge text."),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None,
+        Option(
+            metavar="X,Y,WIDTH,HEIGHT",
+            help="A region whose movement does not count, in pixels or with % signs. Repeatable.",
+        ),
+    ] = None,
+    fps: options.Fps = None,
+    timeout: Annotated[
+        float, Option(metavar="SECONDS", help="Reconnect after this much silence.")
+    ] = 10,
+    give_up: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="Fail after this long without video. Default: never."),
+    ] = None,
+    certificate: Annotated[
+        Path | None, Option(metavar="FILE", help="The one certificate to trust for this camera.")
+    ] = None,
+    # Tracking has one thread, no random choices and no cache, but a script may pass these.
+    jobs: Annotated[int, Option("--jobs", "-j", min=1, hidden=True)] = 1,
+    seed: options.UnusedSeed = 0,
+    no_cache: Annotated[bool, Option("--no-cache", hidden=True)] = False,
+) -> None:
+    """Follow each subject, and write the tracks as MOTChallenge text."""
+    from kinetrace.tracking.detections import mot_line
+    from kinetrace.tracking.runner import FollowedFrames, Follower
+
+    model_before(source, [])
+    writing = (
+        write_output(output, Kind.TRACKS, [source, *filter(None, [boxes])])
+        if output not in (None, Path("-"))
+        else nullcontext(sys.stdout.buffer)
+    )
+    ids: set[int] = set()
+    failure = None
+
+    def notify(note: str) -> None:
+        say_notes([note])
+
+    with seconds_bar("Tracking") as advance:
+        follower = Follower(boxes, ignore or (), notify, lambda at: advance(at, footage.duration))
+        footage = open_footage(
+            source,
+            fps=fps,
+            timeout=timeout,
+            give_up=give_up,
+            certificate=certificate,
+            notify=notify,
+        )
+        frames = FollowedFrames(footage, follower)
+        with stopped_by_signals(frames.stop), frames, writing as file:
+            try:
+                for number, _, sightings in frames:
+                    ids.update(each.track for each in sightings)
+                    for each in sightings:
+                        file.write(mot_line(number, each.track, each.box, each.arrived).encode())
+                    file.flush()
+            except KinetraceError as error:
+                if not ids:
+                    raise
+                failure = error  # What was followed until then is kept.
+    warn(f"Followed {counted(len(ids), 'track')} in {duration(follower.seconds)}.")
+    if failure:
+        raise failure
+    if footage.losses:  # each was a note when it happened
+        warn(f"error: {footage.name}: parts could not be read, and may have held subjects")
+        raise typer.Exit(PARTLY_FAILED)

@@ -1,0 +1,175 @@
+"""`track`, which reads a source and gives each subject's track."""
+
+import os
+import warnings
+from array import array
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from kinetrace.results import Track
+from kinetrace.text import clock, counted
+from kinetrace.tracking.detections import BoxesLike, Detections
+from kinetrace.tracking.tracker import MOST_SUBJECTS, CoreTracker, Settled, Sighting
+from kinetrace.video.clip import focus_of
+from kinetrace.video.footage import Footage, FootageLike, Frame, open_footage
+from kinetrace.video.footage.loop import FootageLoop
+from kinetrace.video.regions import RegionLike, as_regions, check_in_picture
+from kinetrace.video.views import View
+
+# No picture is kept, so a frame can wait until whoever was hidden in it has come out again.
+_DELAY = 4.0
+# A note is not repeated within this many seconds.
+_QUIET_SECONDS = 60
+
+
+def track(
+    source: FootageLike,
+    *,
+    boxes: BoxesLike | None = None,
+    fps: float | None = None,
+    ignore: Iterable[RegionLike] = (),
+    timeout: float = 10.0,
+    give_up: float | None = None,
+    certificate: str | os.PathLike[str] | None = None,
+    notify: Callable[[str], None] | None = None,
+    progress: Callable[[float], object] | None = None,
+) -> "Tracks":
+    """The track of each subject before a fixed camera, as it ends.
+
+    Args:
+        source: a file, an array at `fps` frames a second, a pipe, or an RTSP or HTTP address.
+        boxes: a detector's boxes to follow in place of what moves, which a moving camera needs.
+            Give a MOTChallenge text file, one array of such rows, or a list with an array for each
+            frame, whose rows are x, y, width, height and perhaps a score and an id.
+        ignore: regions `(x, y, width, height)`, in pixels or as text such as "0,0,25%,10%".
+        timeout: the seconds of silence after which a stream is opened again.
+        give_up: the seconds without video after which a stream is an error. None waits for ever.
+        certificate: the file of the one certificate that an https or rtsps camera must show.
+        notify: called with a line of text when the camera moves, the scene is too crowded, the
+            boxes do not fit the video, or the source is lost or damaged. Without it, each line is
+            a warning.
+        progress: called with the seconds done, for each frame.
+
+    Example:
+        for subject in track("street.mp4"):
+            print(subject.id, subject.times[0], subject.times[-1], subject.boxes[0])
+    """
+    notify = notify or (lambda note: warnings.warn(note, stacklevel=2))
+    follower = Follower(boxes, [*as_regions(ignore), *focus_of(source).ignore], notify, progress)
+    footage = open_footage(
+        source, fps=fps, timeout=timeout, give_up=give_up, certificate=certificate, notify=notify
+    )
+    return Tracks(footage, follower)
+
+
+class FollowedFrame(NamedTuple):
+    number: int
+    time: float
+    sightings: list[Sighting]
+
+
+class Follower:
+    """A tracker for footage, which says what keeps it from following everyone."""
+
+    seconds = 0.0
+    """How far it has come."""
+
+    def __init__(
+        self,
+        boxes: BoxesLike | None,
+        ignore: Iterable[RegionLike],
+        notify: Callable[[str], None],
+        progress: Callable[[float], object] | None,
+    ) -> None:
+        self._detections = None if boxes is None else Detections(boxes)
+        self._ignored, self._notify, self._progress = as_regions(ignore), notify, progress
+        self._tracker = CoreTracker(_DELAY)
+        self._waiting: deque[tuple[int, float]] = deque()
+        self._noted: dict[str, float] = {}
+        self._frames = 0
+
+    def push(self, frame: Frame) -> list[FollowedFrame]:
+        if not self._frames:
+            check_in_picture(None, self._ignored, frame.size)
+            if self._detections and (misfit := self._detections.misfit(frame.size)):
+                self._notify(misfit)
+        self._frames, self.seconds = frame.number + 1, frame.time
+        boxes = self._detections and self._detections.at(frame.number)
+        settled = self._tracker.push(View(frame, frame.time, self._ignored), boxes)
+        self._waiting.append((frame.number, frame.time))
+        if self._progress:
+            self._progress(frame.time)
+        return list(map(self._followed, settled))
+
+    def flush(self) -> list[FollowedFrame]:
+        return list(map(self._followed, self._tracker.flush()))
+
+    def finish(self) -> None:
+        """The whole source has been read."""
+        if self._detections and self._detections.frames > self._frames:
+            self._notify(
+                f"the boxes go on to frame {self._detections.frames:,}, but the video ends after "
+                f"{counted(self._frames, 'frame')}; check that they are of this video"
+            )
+
+    def _followed(self, settled: Settled) -> FollowedFrame:
+        number, time = self._waiting.popleft()
+        if not settled.fixed:
+            self._note(time, "the camera moves, and nobody can be followed without given boxes")
+        if settled.crowded:
+            self._note(time, f"there are over {MOST_SUBJECTS} subjects, and the rest are left out")
+        return FollowedFrame(number, time, settled.sightings)
+
+    def _note(self, time: float, text: str) -> None:
+        if time - self._noted.get(text, -np.inf) > _QUIET_SECONDS:
+            self._notify(f"at {clock(time)} {text}")
+        self._noted[text] = time
+
+
+class FollowedFrames(FootageLoop[FollowedFrame]):
+    """Who is where in each frame. Unlike whole tracks, this takes no more memory with time."""
+
+    def __init__(self, footage: Footage, follower: Follower) -> None:
+        super().__init__(footage)
+        self._follower = follower
+
+    def _take(self, frame: Frame | None) -> list[FollowedFrame]:
+        return self._follower.push(frame) if frame else self._follower.flush()
+
+    def _finish(self) -> None:
+        self._follower.finish()
+
+
+class Tracks(FootageLoop[Track]):
+    """An iterator of `Track`, and a context manager that closes its source.
+
+    Ctrl-C while it works gives the open tracks first, and raises `KeyboardInterrupt` after them.
+    So does an error in the source.
+    """
+
+    def __init__(self, footage: Footage, follower: Follower) -> None:
+        super().__init__(footage)
+        self._follower = follower
+        # For each open track, its frames as rows of number, time, box and whether it has arrived.
+        self._open: dict[int, array[float]] = defaultdict(lambda: array("d"))
+
+    def _take(self, frame: Frame | None) -> Iterator[Track]:
+        followed = self._follower.push(frame) if frame else self._follower.flush()
+        for number, time, sightings in followed:
+            yield from self._end(self._open.keys() - {each.track for each in sightings})
+            for each in sightings:
+                self._open[each.track].extend((number, time, *each.box, each.arrived))
+        if not frame:
+            yield from self._end(self._open)
+
+    def _finish(self) -> None:
+        self._follower.finish()
+
+    def _end(self, ids: Iterable[int]) -> Iterator[Track]:
+        for each in sorted(ids):
+            rows = np.reshape(self._open.pop(each), (-1, 7))
+            times, boxes = rows[:, 1].copy(), rows[:, 2:6].copy()
+            yield Track(each, times, boxes, rows[:, 0].astype(np.int64), bool(rows[-1, 6]))
