@@ -93,7 +93,8 @@ bool are_abreast(const Box& a, const Box& b) {
     return box.height() >= kShortest * height && box.width() >= kNarrowest * box.height() &&
            box.width() <= kWidest * box.height();
   };
-  return is_upright(a) && is_upright(b) && width >= kNarrowestPair * std::min(a.height(), b.height());
+  return is_upright(a) && is_upright(b) &&
+         width >= kNarrowestPair * std::min(a.height(), b.height());
 }
 
 void split_abreast(const Picture& picture, const Region& region, std::vector<Region>& parts) {

@@ -19,7 +19,10 @@ class Matching {
  public:
   Matching(const std::vector<Subject>& subjects, const Picture& picture,
            const std::vector<Region>& regions)
-      : region_of(subjects.size(), -1), taken(regions.size()), subjects_(subjects), regions_(regions) {
+      : region_of(subjects.size(), -1),
+        taken(regions.size()),
+        subjects_(subjects),
+        regions_(regions) {
     for (const Region& region : regions) appearances_.emplace_back(picture, region.box);
   }
 
@@ -36,7 +39,8 @@ class Matching {
     Image<float> costs(rows.size(), columns.size());
     auto cost = costs.values.begin();
     for (const int i : rows) {
-      for (const int j : columns) *cost++ = subjects_[i].cost(regions_[j].box, appearances_[j], gate) - gate;
+      for (const int j : columns)
+        *cost++ = subjects_[i].cost(regions_[j].box, appearances_[j], gate) - gate;
     }
     const std::vector<int> chosen = assign(costs.read());
     for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -58,8 +62,8 @@ bool are_stacked(const Box& a, const Box& b) {
   const Box both = united(a, b);
   const float shared_width = a.width() + b.width() - both.width();
   const float gap = both.height() - a.height() - b.height();
-  return shared_width > 0.5f * std::min(a.width(), b.width()) && gap < T(gap, 0.15) * both.height() &&
-         both.width() > T(stackw, 0.25) * both.height();
+  return shared_width > 0.5f * std::min(a.width(), b.width()) &&
+         gap < T(gap, 0.15) * both.height() && both.width() > T(stackw, 0.25) * both.height();
 }
 
 // The foreground as one region for each subject, as far as its shape and the predictions tell.

@@ -70,7 +70,8 @@ std::optional<Motion> Changes::within(const Box& box) const {
     int left = all.left, right = all.right;
     while (!counts[left]) ++left;
     while (!counts[right - 1]) --right;
-    found = {std::min(found.left, left), std::min(found.top, y), std::max(found.right, right), y + 1};
+    found = {std::min(found.left, left), std::min(found.top, y), std::max(found.right, right),
+             y + 1};
   }
   const float pixels = float(all.right - all.left) * (all.bottom - all.top) * kCell * kCell;
   if (count < std::max<float>(kLeastPixels, kLeastShare * pixels)) return std::nullopt;

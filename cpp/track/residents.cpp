@@ -29,7 +29,9 @@ bool belongs_to(const Box& patch, const Box& subject) {
 }
 
 void for_cells(const Box& box, auto cells, const auto& visit) {
-  const auto place = [](float at, int size) -> int { return std::clamp<float>(at / kCell, 0, size - 1); };
+  const auto place = [](float at, int size) -> int {
+    return std::clamp<float>(at / kCell, 0, size - 1);
+  };
   for (int y = place(box.top, cells.height); y <= place(box.bottom - 1, cells.height); ++y) {
     for (int x = place(box.left, cells.width); x <= place(box.right - 1, cells.width); ++x) {
       visit(cells.row(y)[x]);
@@ -74,18 +76,23 @@ void Residents::add(std::vector<Motion> patches, std::span<const Box> subjects,
   if (patches.size() > kMostPatches) patches.resize(kMostPatches);
   for (const Motion& patch : patches) {
     const auto share = [&](const Resident& resident) {
-      return share_inside(patch.box, widened(resident.extent, T(home, 0.2) * resident.extent.height()));
+      return share_inside(patch.box,
+                          widened(resident.extent, T(home, 0.2) * resident.extent.height()));
     };
     const auto home = std::ranges::max_element(all, {}, share);
     const bool is_subjects =
         std::ranges::any_of(subjects, [&](const Box& box) { return belongs_to(patch.box, box); });
-    const bool at_home = home != all.end() && (is_subjects ? share_inside(patch.box, home->extent) > 0.9f
-                                                           : share(*home) > 0 && patch.box.height() < 2 * home->extent.height());
+    const bool at_home =
+        home != all.end() &&
+        (is_subjects ? share_inside(patch.box, home->extent) > 0.9f
+                     : share(*home) > 0 && patch.box.height() < 2 * home->extent.height());
     if (at_home) {
       absorb(*home, patch);
       home->trail.add(patch.time, home->extent);
     } else if (!is_subjects) {
-      const auto holds = [&](const Region& region) { return intersection(region.box, patch.box) > 0; };
+      const auto holds = [&](const Region& region) {
+        return intersection(region.box, patch.box) > 0;
+      };
       loose_.push_back({patch, std::ranges::any_of(regions, holds)});
     }
   }
@@ -93,7 +100,8 @@ void Residents::add(std::vector<Motion> patches, std::span<const Box> subjects,
   for (std::size_t i = 0; i < all.size(); ++i) {
     for (std::size_t j = i + 1; j < all.size(); ++j) {
       const Box &older = all[i].extent, &younger = all[j].extent;
-      if (intersection(older, younger) < T(merge, 0.3) * std::min(older.area(), younger.area())) continue;
+      if (intersection(older, younger) < T(merge, 0.3) * std::min(older.area(), younger.area()))
+        continue;
       all[i].recent.back().box = all[i].extent = united(older, younger);
       all.erase(all.begin() + j--);
     }
@@ -109,7 +117,8 @@ std::optional<Trail> Residents::explain(const Trail& trail) {
   const Box& first = trail.sightings().front().box;
   const auto was = std::ranges::find_if(all, [&](const Resident& resident) {
     const Motion& last = resident.recent.back();
-    return intersection(first, resident.extent) > 0.3f * std::min(first.area(), resident.extent.area()) &&
+    return intersection(first, resident.extent) >
+               0.3f * std::min(first.area(), resident.extent.area()) &&
            intersection(last.box, trail.between(last.time)) > 0;
   });
   if (was == all.end()) return std::nullopt;
@@ -144,10 +153,15 @@ bool Residents::could_be_person(std::span<const Patch> cluster, const Box& exten
   }
   const float height = extent.height() / std::min(frame_.height(), frame_.width());
   const float unrest = this->unrest(extent, last);
-  if (T(debug, 0) && looks >= 3 && height > 0.04) printf("t %.1f box %.0f %.0f %.0f %.0f looks %d patches %.1f solid %.2f fill %.2f unrest %.2f\n", cluster[0].time, extent.left, extent.top, extent.width(), extent.height(), looks, cluster.size() / float(looks), solid / amount, amount * frame_.area() / extent.area() / looks, unrest);
-  return looks >= 2 && last - cluster.front().since >= T(rlast, 0.5) && height >= T(rheight, 0.045) &&
-         extent.width() <= T(rwide, 2.5) * extent.height() && solid >= T(rsolid, 0.4) * amount &&
-         unrest <= T(runrest, 0.3);
+  if (T(debug, 0) && looks >= 3 && height > 0.04)
+    printf(
+        "t %.1f box %.0f %.0f %.0f %.0f looks %d patches %.1f solid %.2f fill %.2f unrest %.2f\n",
+        cluster[0].time, extent.left, extent.top, extent.width(), extent.height(), looks,
+        cluster.size() / float(looks), solid / amount,
+        amount * frame_.area() / extent.area() / looks, unrest);
+  return looks >= 2 && last - cluster.front().since >= T(rlast, 0.5) &&
+         height >= T(rheight, 0.045) && extent.width() <= T(rwide, 2.5) * extent.height() &&
+         solid >= T(rsolid, 0.4) * amount && unrest <= T(runrest, 0.3);
 }
 
 bool Residents::judge(double until, std::size_t most) {

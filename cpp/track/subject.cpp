@@ -94,20 +94,27 @@ bool Subject::has_travelled(const Box& frame, bool wary) const {
   // What is fast may cross the whole picture before its trial is over.
   if (straight && sightings_ >= 3 && far >= std::max(2 * size(), frame.width() / 3)) return true;
   if (seen_ - born_ < kTrial - 0.11) return false;
-  const float sizes = wary ? T(farwary, 3) : touches_edge(first_, frame) ? T(faredge, 0.4) : T(far, 1.5);
+  const float sizes = wary                          ? T(farwary, 3)
+                      : touches_edge(first_, frame) ? T(faredge, 0.4)
+                                                    : T(far, 1.5);
   if (straight && far >= std::max((wary ? 3 : 1) * least, sizes * size())) return true;
 
   // A walker is upright and keeps their height, which a limb or a bending back does not.
-  const auto from = std::ranges::lower_bound(seen, seen_ - T(window, 1.3), {}, &Trail::Sighting::time);
+  const auto from =
+      std::ranges::lower_bound(seen, seen_ - T(window, 1.3), {}, &Trail::Sighting::time);
   float path = 0, shortest = last.height(), tallest = shortest;
   for (auto at = from; at + 1 != seen.end(); ++at) {
-    path += std::hypot(centre_x(at[1].box) - centre_x(at->box), centre_y(at[1].box) - centre_y(at->box));
-    shortest = std::min(shortest, at[1].box.height()), tallest = std::max(tallest, at[1].box.height());
+    path += std::hypot(centre_x(at[1].box) - centre_x(at->box),
+                       centre_y(at[1].box) - centre_y(at->box));
+    shortest = std::min(shortest, at[1].box.height()),
+    tallest = std::max(tallest, at[1].box.height());
   }
   const auto [sideways, upwards] = travel(from->box);
   const float walked = std::hypot(sideways, T(upwards, 0.7) * upwards);
   return height_ >= T(upright, 1.1) * width_ && tallest <= T(steady, 1.4) * shortest &&
-         walked >= std::max<float>((wary ? 2 : 1) * least, (wary ? 2 : 1) * T(walked, 0.25) * height_) && walked >= T(wstraight, 0.6) * path;
+         walked >=
+             std::max<float>((wary ? 2 : 1) * least, (wary ? 2 : 1) * T(walked, 0.25) * height_) &&
+         walked >= T(wstraight, 0.6) * path;
 }
 
 void Subject::predict(double time) {
@@ -128,8 +135,7 @@ float Subject::cost(const Box& box, const Appearance& appearance, float gate) co
   const float distance = along(x_, centre_x(box), box.width() - width_) +
                          along(y_, centre_y(box), box.height() - height_);
   if (distance > gate) return distance;
-  return distance +
-         square(std::log(box.height() / height_) / T(hs, 0.25)) +
+  return distance + square(std::log(box.height() / height_) / T(hs, 0.25)) +
          square(std::log(box.width() / width_) / T(ws, 0.5)) +
          appearance_.distance(appearance) / T(look, 8);
 }
@@ -141,10 +147,13 @@ void Subject::see(const Picture& picture, const Region& region, bool exact, cons
   const bool young = time_ - born_ < kYouth || sightings_ < 3;
   // A change of pose keeps the area, and a stride keeps the height. Otherwise a part is hidden,
   // or something else has joined it.
-  const bool whole = exact || at_edge || young || ratio(region.area, area_) < T(area, 1.25) ||
-                     (ratio(found.height(), height_) < T(hr, 1.15) && ratio(found.width(), width_) < T(wr, 1.5));
+  const bool whole =
+      exact || at_edge || young || ratio(region.area, area_) < T(area, 1.25) ||
+      (ratio(found.height(), height_) < T(hr, 1.15) && ratio(found.width(), width_) < T(wr, 1.5));
   const float doubt = region.area > area_ ? T(growdoubt, 1) : kDoubtSeconds;
-  const float pace = !whole ? doubt : (young || at_edge) && !exact ? kSizeSeconds / 4 : kSizeSeconds;
+  const float pace = !whole                         ? doubt
+                     : (young || at_edge) && !exact ? kSizeSeconds / 4
+                                                    : kSizeSeconds;
   const float share = 1 - std::exp(-std::min(seconds, 0.5f) / pace);
   width_ = std::lerp(width_, found.width(), share);
   height_ = std::lerp(height_, found.height(), share);
@@ -155,7 +164,8 @@ void Subject::see(const Picture& picture, const Region& region, bool exact, cons
   if (whole) {
     x_.correct(centre_x(found), kError * size());
     y_.correct(centre_y(found), kError * size());
-    const float novelty = std::max<float>(1.0f / (sightings_ + 1), std::min(seconds, 0.25f) / kAppearanceSeconds);
+    const float novelty =
+        std::max<float>(1.0f / (sightings_ + 1), std::min(seconds, 0.25f) / kAppearanceSeconds);
     appearance_.blend(Appearance(picture, found), novelty);
   } else {
     const float x = aligned(x_.position, width_, found.left, found.right);
@@ -174,7 +184,8 @@ Box Subject::search(const Picture& picture, const Box& region, std::span<const B
   const float variance_x = x_.position_variance + least, variance_y = y_.position_variance + least;
   const auto merit = [&](float x, float y) {
     const float stray = square(x - x_.position) / variance_x + square(y - y_.position) / variance_y;
-    return appearance_.fit(picture, around(x, y, width_, height_), others).score - T(prior, 0.03) * stray;
+    return appearance_.fit(picture, around(x, y, width_, height_), others).score -
+           T(prior, 0.03) * stray;
   };
   float x = aligned(x_.position, width_, region.left, region.right);
   float y = aligned(y_.position, height_, region.top, region.bottom);

@@ -141,7 +141,8 @@ void Tracker::look(Plane<const uint8_t> picture, Pending& pending) {
   predict();
   const Picture seen{foreground.picture.read(), foreground.mask.read(), foreground.scale};
   for (const Region& region : match_regions(subjects_, seen, foreground.regions, frame_)) {
-    if (subjects_.size() < 2 * kMostSubjects) subjects_.emplace_back(seen, region, time_).trail.start = since;
+    if (subjects_.size() < 2 * kMostSubjects)
+      subjects_.emplace_back(seen, region, time_).trail.start = since;
   }
   measure(changes, foreground.regions);
   review();
@@ -151,9 +152,11 @@ void Tracker::follow(Plane<const uint8_t> grey, std::span<const Detection> detec
   const Picture picture{grey, {}, 1};
   detected_ = time_;
   const auto has_id = [](const Detection& detection) { return detection.id != kNoId; };
-  if (!identified_ && std::ranges::any_of(detections, has_id)) end_all(time_ - 1e-6), identified_ = true;
+  if (!identified_ && std::ranges::any_of(detections, has_id))
+    end_all(time_ - 1e-6), identified_ = true;
   if (identified_) return follow_identities(picture, detections);
-  for (const Detection& found : match_detections(subjects_, picture, {detections.begin(), detections.end()}, frame_)) {
+  for (const Detection& found :
+       match_detections(subjects_, picture, {detections.begin(), detections.end()}, frame_)) {
     if (subjects_.size() < 2 * kMostSubjects) {
       subjects_.emplace_back(picture, Region{found.box, found.box.area()}, time_);
     }
@@ -164,10 +167,12 @@ void Tracker::follow_identities(const Picture& picture, std::span<const Detectio
   const auto id_of = [](const Subject& subject) { return subject.trail.id; };
   for (const Detection& found : detections) {
     if (found.id == kNoId) continue;
-    if (const auto known = std::ranges::find(subjects_, found.id, id_of); known != subjects_.end()) {
+    if (const auto known = std::ranges::find(subjects_, found.id, id_of);
+        known != subjects_.end()) {
       known->place(found.box);
     } else {
-      Subject& subject = subjects_.emplace_back(picture, Region{found.box, found.box.area()}, time_);
+      Subject& subject =
+          subjects_.emplace_back(picture, Region{found.box, found.box.area()}, time_);
       subject.trail.id = found.id, subject.trail.exact = true;
       last_id_ = std::max(last_id_, found.id);
       if (subjects_.size() > 2 * kMostSubjects) subjects_.pop_back();
@@ -188,7 +193,9 @@ void Tracker::measure(Changes& changes, std::span<const Region> regions) {
 }
 
 bool Tracker::has_arrived(const Subject& subject) const {
-  if (given_) return subject.trail.exact || subject.sightings() >= T(hits, 3) || (subject.sightings() == 2 && subject.seen() - subject.born() >= 0.4);
+  if (given_)
+    return subject.trail.exact || subject.sightings() >= T(hits, 3) ||
+           (subject.sightings() == 2 && subject.seen() - subject.born() >= 0.4);
   if (subject.seen() < time_) return false;
   const Box box = subject.box();
   const auto host = std::ranges::find_if(residents_->all, [&](const Resident& resident) {
@@ -196,9 +203,12 @@ bool Tracker::has_arrived(const Subject& subject) const {
   });
   if (host != residents_->all.end()) {
     // A limb travels too, but is only a part of what moves there.
-    if (box.height() < T(bulk, 0.6) * host->extent.height()) return subject.has_travelled(frame_, true);
+    if (box.height() < T(bulk, 0.6) * host->extent.height())
+      return subject.has_travelled(frame_, true);
     // All of a body shows, so it is not in the background, and came in where it is.
-    if (host->trail.arrived && subject.fill() >= T(fill, 0.45) && subject.seen() - subject.born() >= kTrial) return true;
+    if (host->trail.arrived && subject.fill() >= T(fill, 0.45) &&
+        subject.seen() - subject.born() >= kTrial)
+      return true;
   }
   return subject.has_travelled(frame_, residents_->unrest(box, time_) > T(wary, 0.4));
 }
@@ -240,10 +250,12 @@ void Tracker::review() {
       continue;
     }
     subject.confirmed = subject.trail.arrived = true, ++confirmed;
-    if (const auto earlier = residents_->explain(subject.trail)) subject.trail.continue_from(*earlier);
+    if (const auto earlier = residents_->explain(subject.trail))
+      subject.trail.continue_from(*earlier);
   }
   // Those who have arrived come before residents.
-  while (confirmed + residents_->all.size() > kMostSubjects) residents_->all.pop_back(), crowded_ = true;
+  while (confirmed + residents_->all.size() > kMostSubjects)
+    residents_->all.pop_back(), crowded_ = true;
   crowded_ |= !residents_->judge(time_ - kTrial, kMostSubjects - confirmed);
 }
 
@@ -267,7 +279,8 @@ std::vector<TrackedFrame> Tracker::settle(double until) {
     const auto show = [&](Trail& trail) {
       if (time < trail.start) return;
       if (trail.id == kNoId) trail.id = ++last_id_;
-      frame.sightings.push_back({trail.id, trail.smoothed(taken), trail.motion_at(time), trail.arrived});
+      frame.sightings.push_back(
+          {trail.id, trail.smoothed(taken), trail.motion_at(time), trail.arrived});
     };
     std::erase_if(ended_, [&](const Ended& ended) { return ended.end < time; });
     for (Ended& ended : ended_) show(ended.trail);
