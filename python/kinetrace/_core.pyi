@@ -162,6 +162,17 @@ class Meter:
 
 def brief_repeats(motion: Sequence[float], /) -> list[bool]: ...
 
+# See cpp/meter/views.hpp. A change is its left, top, right, bottom and area. A picture's areas are
+# rows of those four edges: its place, what is shown, the subject, and then any holes.
+def shrink(picture: NDArray[np.uint8], level: int, /) -> NDArray[np.uint8]: ...
+def locate_change(before: NDArray[np.uint8], after: NDArray[np.uint8], /) -> list[float]: ...
+def compose_view(
+    pictures: Sequence[NDArray[np.uint8]],
+    areas: Sequence[NDArray[np.float32]],
+    out: NDArray[np.uint8],
+    /,
+) -> None: ...
+
 # See cpp/describe/templates.hpp. Masks are (T, H, W) of 0 and 1.
 TEMPLATE_CELLS: int
 

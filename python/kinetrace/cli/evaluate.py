@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 def evaluate(
     source: options.DatasetPath,
     methods: options.Methods = None,
+    whole: options.Whole = False,
     groups: options.Groups = None,
     columns: options.Columns = None,
     fps: options.Fps = None,
@@ -83,7 +84,9 @@ def evaluate(
         "random_splits": random_splits,
     }
     cluster = options.checked_cluster(cluster)
-    recognizers = [recognizer.set_params(cluster=cluster) for recognizer in recognizers]
+    recognizers = [
+        recognizer.set_params(whole=whole, cluster=cluster) for recognizer in recognizers
+    ]
     result: evaluation.Evaluation | evaluation.Comparison
     with progress_bars() as progress:
         if len(recognizers) > 1:

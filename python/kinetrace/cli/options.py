@@ -103,6 +103,9 @@ Boxes = Annotated[
     Path | None,
     Option("--boxes", metavar="FILE", help="Follow a detector's boxes, as MOTChallenge text."),
 ]
+Whole = Annotated[
+    bool, Option("--whole", help="Judge the whole picture, and do not follow each subject.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", min=1, metavar="N", help="Cores to use. Default: all.")

@@ -24,6 +24,7 @@ def predict(
     nearest: Annotated[
         bool, Option("--nearest", help="Always name the most probable class, never unknown.")
     ] = False,
+    whole: options.Whole = False,
     fps: options.Fps = None,
     as_json: options.Json = False,
     encoder: options.Encoder = None,
@@ -41,7 +42,7 @@ def predict(
 
     model = options.load_recognizer(model_file, jobs, not no_cache, device, encoder)
     paths = [video.path for video in list_videos(sources)]
-    model.set_params(cluster=options.checked_cluster(cluster))
+    model.set_params(whole=whole, cluster=options.checked_cluster(cluster))
     failed = 0
     with progress_bars() as progress:
         clips = [Clip(Path(path), fps=fps) for path in paths]

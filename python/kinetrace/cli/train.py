@@ -18,6 +18,7 @@ def train(
         Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")
     ],
     method: options.Method = None,
+    whole: options.Whole = False,
     groups: options.Groups = None,
     columns: options.Columns = None,
     fps: options.Fps = None,
@@ -40,7 +41,7 @@ def train(
     recognizer = options.new_recognizer(method, jobs, seed, not no_cache, settings, device)
     dataset = options.open_dataset(source, columns, fps)
     check_output(output, Kind.MODEL, [source, *(clip.path for clip in dataset.clips)])
-    recognizer.set_params(cluster=options.checked_cluster(cluster))
+    recognizer.set_params(whole=whole, cluster=options.checked_cluster(cluster))
     with progress_bars() as progress:
         training = evaluation.train(dataset, recognizer, groups=groups, progress=progress)
     training.model.save(output)

@@ -12,7 +12,7 @@ from kinetrace.storage.cache import Hold, ScratchCache, hold
 from kinetrace.video import VideoLike
 from kinetrace.video.clip import refusal
 
-SUMMARIES = ("moves", "times")
+SUMMARIES = ("moves", "times", "fixed", "found")
 """Small arrays that every record keeps in memory, where its extractors give them."""
 
 
@@ -37,7 +37,7 @@ class Record:
     def check(self, extractor: Extractor, names: Iterable[str]) -> None:
         """Raise `InputError` unless `load` can give these arrays of this extractor."""
         whole = self.entries or set(names) <= {*self.arrays, *SUMMARIES}
-        if not whole or extractor not in self.extractors:
+        if not whole or not any(own.covers(extractor) for own in self.extractors):
             raise InputError("a record was extracted for another method or with other settings")
 
     def load(self, *names: str) -> Arrays:

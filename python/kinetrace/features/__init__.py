@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.extraction import CacheSetting, ClusterSetting, Record
-from kinetrace.features import coding, growth, motion, pretrained, sequences, stream
+from kinetrace.features import coding, following, growth, motion, pretrained, sequences, stream
 from kinetrace.features.base import Export, Features, RowFeatures, Videos
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ else:
 
 FEATURES: list[type[Features]] = [
     motion.Motion,
+    following.SubjectMotion,
     growth.Growth,
     coding.Hevc,
     coding.Phases,
@@ -54,8 +55,8 @@ in their classifiers. Training takes the latest version."""
 
 
 def row_features() -> dict[str, type[RowFeatures]]:
-    """The latest version of each kind that gives a row, by name."""
-    kinds = [kind for kind in FEATURES if issubclass(kind, RowFeatures)]
+    """The latest version of each kind that gives a row for the whole picture, by name."""
+    kinds = [kind for kind in FEATURES if issubclass(kind, RowFeatures) and not kind.follows]
     return {kind.name: kind for kind in sorted(kinds, key=lambda kind: kind.version)}
 
 

@@ -60,6 +60,8 @@ class Features(ABC):
     """The classifiers that suit these features. The first is the default."""
     learns: ClassVar[bool] = False
     """Whether `learn` must come before `inputs`."""
+    follows: ClassVar[bool] = False
+    """Whether they describe one subject, and not the whole picture."""
     reads_from_disk: ClassVar[bool] = False
     """Whether even a small batch's records leave their arrays on disk."""
     rate_allowance: ClassVar[float] = 0.0
@@ -84,6 +86,10 @@ class Features(ABC):
     def parts(self) -> list[Part]:
         """The names of a row's values, in order. Empty where the input is no row."""
         return []
+
+    def whole(self) -> "Features":
+        """The features of the whole picture with the same parameters, before they learn."""
+        return self
 
     def learn(self, records: Sequence[Record], jobs: int = 1) -> Self:
         """These features with what they learn from one training clip or more."""

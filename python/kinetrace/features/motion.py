@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kinetrace import _core
 from kinetrace._core import Source
@@ -13,7 +12,7 @@ from kinetrace.checks import check_integer
 from kinetrace.errors import InputError
 from kinetrace.extraction import Needs, Record
 from kinetrace.features.base import Part, Row, RowFeatures, Table, map_in_parallel
-from kinetrace.features.fisher import HALF_SHAPE, Vocabulary
+from kinetrace.features.fisher import HALF_SHAPE, Floats, Vocabulary
 from kinetrace.features.tubes import Layout, describe_tubes
 from kinetrace.measures.base import DEFAULT_RATE
 from kinetrace.measures.growth import TEMPLATE_NAMES, mirror_templates
@@ -28,7 +27,6 @@ _LAYOUTS = {
     "trajectories": Layout(Source.VECTORS, side=3, parts=5),
     "edges": Layout(Source.EDGES, side=2, parts=3),
 }
-_TUBES_PER_CLIP = 600
 _VOCABULARY_TUBES = 30_000
 _VOCABULARY_CLIPS = 1000
 _FISHER_NAMES = [
@@ -42,6 +40,10 @@ class PooledTubes(RowFeatures):
     """What `motion` and `stream` share: tubes pooled under vocabularies that `learn` finds."""
 
     CHANNELS: ClassVar[tuple[str, ...]]
+    VIEWS: ClassVar[tuple[str, ...]] = ("",)
+    """What each view's arrays and channels have before their names. The first has the templates."""
+    TUBES: ClassVar[int] = 600
+    """In each view of a clip."""
     classifiers = ("linear",)
     learns = True
     rate_allowance = 1.1
@@ -77,24 +79,34 @@ class PooledTubes(RowFeatures):
         return replace(self, vocabularies_=vocabularies)
 
     def _layouts(self) -> dict[str, Layout]:
-        return {name: layout for name, layout in _LAYOUTS.items() if name in self.channels}
+        """By view and channel."""
+        chosen = [name for name in _LAYOUTS if name in self.channels]
+        return {view + name: _LAYOUTS[name] for view in self.VIEWS for name in chosen}
+
+    def _tubes(self, arrays: Arrays, count: int) -> list[tuple[Floats, Floats]]:
+        """The descriptors and places for each of `_layouts`."""
+        layouts = [layout for name, layout in _LAYOUTS.items() if name in self.channels]
+        views = (
+            {name.removeprefix(v): a for name, a in arrays.items() if name.startswith(v)}
+            for v in self.VIEWS
+        )
+        described = (describe_tubes(view, layouts, count) for view in views)
+        return [(values, tubes.places) for tubes in described for values in tubes.descriptors]
 
     def learn(self, records: Sequence[Record], jobs: int = 1) -> Self:
         rng, layouts = np.random.default_rng(self.seed), list(self._layouts().values())
         chosen = [records[i] for i in rng.permutation(len(records))[:_VOCABULARY_CLIPS]]
-        count = min(_TUBES_PER_CLIP, _VOCABULARY_TUBES // len(chosen))
-        sample = map_in_parallel(
-            lambda r: describe_tubes(self.load(r), layouts, count), chosen, jobs
-        )
+        count = min(self.TUBES, _VOCABULARY_TUBES // len(chosen))
+        sample = map_in_parallel(lambda r: self._tubes(self.load(r), count), chosen, jobs)
 
-        def stacked(arrays: list[NDArray[np.float32]]) -> NDArray[np.float32]:
+        def stacked(arrays: Sequence[Floats]) -> Floats:
             # One blank tube, so that there is something to learn even if nothing ever moves.
             return np.concatenate([np.zeros((1, arrays[0].shape[1]), np.float32), *arrays])
 
-        places, rngs = stacked([tubes.places for tubes in sample]), rng.spawn(len(layouts))
+        rngs = rng.spawn(len(layouts))
 
         def learn(k: int) -> Vocabulary:
-            descriptors = stacked([tubes.descriptors[k] for tubes in sample])
+            descriptors, places = map(stacked, zip(*(tubes[k] for tubes in sample), strict=True))
             return Vocabulary.learn(layouts[k], descriptors, places, len(chosen), rngs[k])
 
         learned = map_in_parallel(learn, range(len(layouts)), jobs)
@@ -102,18 +114,19 @@ class PooledTubes(RowFeatures):
 
     def row(self, arrays: Arrays) -> Row:
         halves: list[Row] = []
-        tubes = describe_tubes(arrays, list(self._layouts().values()), _TUBES_PER_CLIP)
-        for vocabulary, values in zip(self.vocabularies_.values(), tubes.descriptors, strict=True):
-            halves += vocabulary.encode(values, tubes.places)
+        tubes = self._tubes(arrays, self.TUBES)
+        for vocabulary, described in zip(self.vocabularies_.values(), tubes, strict=True):
+            halves += vocabulary.encode(*described)
         if "growth" in self.channels:
-            templates, mirrored = arrays["templates"], mirror_templates(arrays["templates"])
+            templates = arrays[f"{self.VIEWS[0]}templates"]
+            mirrored = mirror_templates(templates)
             halves += [(templates + mirrored) / 2, (templates - mirrored) / 2]
         return np.concatenate(halves)
 
     def parts(self) -> list[Part]:
         names = dict.fromkeys(self._layouts(), _FISHER_NAMES)
         if "growth" in self.channels:
-            names["growth"] = TEMPLATE_NAMES
+            names[f"{self.VIEWS[0]}growth"] = TEMPLATE_NAMES
         return [Part(name, names[name], half) for name in names for half in ("even", "odd")]
 
     def table(self, arrays: Arrays) -> Table:
@@ -133,8 +146,11 @@ class Motion(PooledTubes):
     threshold: float = DEFAULT_THRESHOLD
     alpha: float = DEFAULT_ALPHA
 
+    def meter(self) -> MotionMeter:
+        return MotionMeter(**self.plain("size", "fps", "threshold", "alpha"))
+
     def needs(self) -> Needs:
-        return {MotionMeter(**self.plain("size", "fps", "threshold", "alpha")): MotionMeter.outputs}
+        return {self.meter(): MotionMeter.outputs}
 
     def exported(self, arrays: Arrays) -> Arrays:
         blocks = (*arrays["vectors"].shape[:2], -1)

@@ -3,9 +3,9 @@
 import math
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from kinetrace.video import VideoLike
 from kinetrace.video.clip import Color, Pixels, Size, TimedFrame, refusal
 from kinetrace.video.frames import DEFAULT_SIZE, least_gap, working_frames, working_shape
 from kinetrace.video.length import within_limit
+from kinetrace.video.views import View, iter_views
+
+Item = TypeVar("Item")
 
 DEFAULT_RATE = 25.0
 MAX_WORKING_BYTES = 1 << 30
@@ -38,6 +41,10 @@ class Extractor(ABC):
 
     def prepare(self) -> None:  # noqa: B027
         """Called before a batch that has work to do. Raises what would fail every clip."""
+
+    def covers(self, other: "Extractor") -> bool:
+        """Whether its arrays include those of the other."""
+        return self == other
 
     @abstractmethod
     def __call__(self, video: VideoLike) -> Arrays: ...
@@ -94,11 +101,24 @@ class Meter(Extractor):
     def frames(self, video: VideoLike) -> Iterator[TimedFrame]:
         """A clip's frames as `push` takes them: at least two, and no more than can be held."""
         timed = working_frames(video, shape=self.shape, rate=self.rate, color=self.color)
+        return self._checked(video, timed, self._bytes)
+
+    def views(self, video: VideoLike) -> Iterator[View]:
+        """The same frames as a scan has them, before they are converted."""
+
+        def size(view: View) -> int:
+            return self.held_bytes(view.pixels(self.shape(view.size), self.color))
+
+        return self._checked(video, iter_views(video, rate=self.rate), size)
+
+    def _checked(
+        self, video: VideoLike, items: Iterable[Item], bytes_of: Callable[[Item], int]
+    ) -> Iterator[Item]:
         count = 0
         for item in within_limit(
             video,
-            timed,
-            self._bytes,
+            items,
+            bytes_of,
             _ADVICE,
             most_bytes=MAX_WORKING_BYTES,
             gap=least_gap(self.rate),

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from kinetrace.checks import check_device
-from kinetrace.classifiers.base import Progress, Setup, TrainingSet
+from kinetrace.classifiers.base import Classifier, Progress, Setup, TrainingSet
 from kinetrace.errors import DatasetError, KinetraceError
 from kinetrace.extraction import (
     CacheSetting,
@@ -25,6 +25,7 @@ from kinetrace.extraction import (
 from kinetrace.extraction.batch import open_cache
 from kinetrace.features import Features, Videos
 from kinetrace.features.transformers import ExtractingEstimator, VideoTransformer, transformer_for
+from kinetrace.recognizer.following import can_follow, probe
 from kinetrace.recognizer.model import (
     DEFAULT_METHOD,
     Method,
@@ -50,6 +51,8 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
     Args:
         method: `FEATURES[:CLASSIFIER]`, such as "hevc" or "growth:forest".
         settings: parameters for the features or the network, such as `{"qp": 27}`.
+        whole: judge the whole picture, even where the camera is fixed. Otherwise `motion` follows
+            subjects if it can in most of the training clips. It may be set on a trained model too.
         jobs: how many cores to use. None is all of them.
         seed: for the random choices in training.
         cache: True for the user's feature cache, False for none, or a folder.
@@ -72,6 +75,7 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
         method: str = DEFAULT_METHOD,
         *,
         settings: Mapping[str, Any] | None = None,
+        whole: bool = False,
         jobs: int | None = None,
         seed: int = 0,
         cache: CacheSetting = True,
@@ -80,6 +84,7 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
     ) -> None:
         self.method = method
         self.settings = settings
+        self.whole = whole
         self.jobs = jobs
         self.seed = seed
         self.cache = cache
@@ -111,9 +116,12 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
 
         `fit` and `predict` take records in place of videos. `progress` is called once a video.
         """
-        features = self.model_.features if hasattr(self, "features_") else self._untrained()[1]
-        results = []
-        for result in features.extract(as_batch(videos, fps), **self._resources()):
+        batch, results = as_batch(videos, fps), []
+        if hasattr(self, "features_"):
+            features = self.model_.features
+        else:
+            features, batch = probe(self._untrained()[1], batch, **self._resources())
+        for result in features.extract(batch, **self._resources()):
             results.append(result)
             if progress:
                 progress()
@@ -143,21 +151,24 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
         _, group_numbers = encode(
             "groups", range(len(videos)) if groups is None else groups, len(videos)
         )
+        features, videos = probe(features, videos, **self._resources())
         records = features.records(videos, **self._resources())
         jobs, cache = job_count(self.jobs), open_cache(self.cache)
-        with threadpool_limits(jobs):
-            features = features.learn(records, jobs)
-            inputs, channels = features.inputs(records, jobs), features.column_channels()
-            setup = replace(setup, shape=features.shape(), classes=len(classes))
-            classifier = method.classifier.train(
-                TrainingSet(inputs, numbers, group_numbers, channels),
-                replace(setup, jobs=jobs, cache=cache, progress=progress),
-            )
+        setup = replace(setup, classes=len(classes), jobs=jobs, cache=cache, progress=progress)
+
+        def train(features: Features) -> tuple[Features, Classifier[Any]]:
+            with threadpool_limits(jobs):
+                features = features.learn(records, jobs)
+                inputs, channels = features.inputs(records, jobs), features.column_channels()
+                data = TrainingSet(inputs, numbers, group_numbers, channels)
+                return features, method.classifier.train(
+                    data, replace(setup, shape=features.shape())
+                )
+
         timed = _spread(records, range(len(records)), _TIMED_CLIPS)
         model = Model(
             method,
-            features,
-            classifier,
+            *train(features.whole()),
             classes=tuple(classes.tolist()),
             clip_counts=tuple(np.bincount(numbers).tolist()),
             still_classes=tuple(classes[self._mostly_still(records, numbers)].tolist()),
@@ -165,6 +176,9 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
             clip_fps=_rate_range(timed),
             seed=setup.seed,
         )
+        if features.follows and can_follow(records):
+            features, classifier = train(features)
+            model = replace(model, features=features, classifier=classifier, fallback=model)
         self._adopt(model, classes)
         return self
 
@@ -227,6 +241,7 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
         check_device(self.device)
         features, given = method.features(), {"seed": seed, "device": self.device, **settings}
         features = features.with_parameters(_among(given, features.parameters()))
+        features = features.whole() if self.whole else features
         own = _among(settings, method.classifier.setting_names)
         setup = Setup(str(method), features.shape(), settings=own, seed=seed, device=self.device)
         method.classifier.check(setup)
@@ -248,7 +263,8 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
     def _present(self) -> Model:
         """As `model_`, for uses that need no device."""
         check_is_fitted(self)
-        return replace(self._model, features=self.features_.features())
+        model = self._model.with_parameters(self.features_.features().parameters())
+        return model.whole if self.whole else model
 
     def _batches(
         self, videos: Videos, fps: float | None

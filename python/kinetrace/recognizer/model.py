@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,9 @@ from kinetrace.classifiers.base import Scores, Setup
 from kinetrace.errors import DatasetError, InputError, ModelError, is_misplaced_url, redact
 from kinetrace.extraction import Record
 from kinetrace.features import FEATURES, Features
+from kinetrace.features.following import SubjectMotion
 from kinetrace.measures.base import Meter
+from kinetrace.measures.subject import SubjectMeter
 from kinetrace.results import UNKNOWN, Prediction
 from kinetrace.storage import Arrays, nested, read_model, within, write_model
 
@@ -106,10 +109,34 @@ class Model:
     """The lowest and highest usual frame rates of the training clips, as the model saw them."""
     seed: int
     jobs: int | None = None
+    fallback: "Model | None" = None
+    """What a model that follows subjects judges the whole picture with."""
+
+    @property
+    def follows(self) -> bool:
+        """Whether it judges each subject by itself, wherever the camera is fixed."""
+        return self.features.follows
+
+    @property
+    def whole(self) -> "Model":
+        """The same model, for the whole picture only."""
+        return self.fallback or self
+
+    def subject_meter(self) -> SubjectMeter:
+        """A new meter for one subject. Raises `InputError` unless the model `follows`."""
+        if not isinstance(self.features, SubjectMotion):
+            raise InputError(
+                "the model judges the whole picture; to follow subjects, train one with the "
+                "method motion on clips from a fixed camera"
+            )
+        return self.features.subject_meter()
 
     def meters(self) -> list[Meter]:
-        """New meters, ready to be pushed frames. Raises `InputError` if the model cannot scan."""
-        extractors = self.features.needs()
+        """New meters for the whole picture, ready to be pushed frames.
+
+        Raises `InputError` if the model cannot scan.
+        """
+        extractors = self.whole.features.needs()
         meters = [each.fresh(self.jobs) for each in extractors if isinstance(each, Meter)]
         if len(meters) < len(extractors):
             raise InputError(
@@ -121,12 +148,18 @@ class Model:
         return meters
 
     def judge(self, arrays: Arrays) -> Prediction:
-        """What the model makes of one window, from the joined arrays of all its meters."""
+        """What the model makes of one window: a subject's, or those of all `meters` joined."""
         return self.recognize([Record(frozenset(self.features.needs()), arrays)])[0]
 
     def score(self, records: Sequence[Record], jobs: int = 1) -> Scores:
         """The classifier's own scores, with no regard to stillness or the frame rate."""
-        return self.classifier.score(self.features.inputs(records, jobs))
+        scores = Scores(np.empty((len(records), len(self.classes))), np.empty(len(records)))
+        fixed = np.array([self.follows and r.arrays.get("fixed", False) for r in records], np.bool_)
+        for model, chosen in ((self, fixed), (self.whole, ~fixed)):
+            if some := list(compress(records, chosen)):
+                found = model.classifier.score(model.features.inputs(some, jobs))
+                scores.probabilities[chosen], scores.familiarity[chosen] = found
+        return scores
 
     def recognize(self, records: Sequence[Record], jobs: int = 1) -> list[Prediction]:
         """What the model makes of each clip. One without the array `moves` counts as moving."""
@@ -159,16 +192,22 @@ class Model:
         shares that number, so for many threads call `torch.set_num_threads` once instead.
         """
         check_device(device)
-        features = self.features
-        if "device" in features.parameters():
-            features = features.with_parameters({"device": device})
-        classifier = self.classifier.on(device, jobs)
-        return replace(self, features=features, classifier=classifier, jobs=jobs)
+        model = self
+        if "device" in self.features.parameters():
+            model = self.with_parameters({"device": device})
+        return replace(model, classifier=self.classifier.on(device, jobs), jobs=jobs)
+
+    def with_parameters(self, parameters: Mapping[str, Any]) -> Self:
+        """The same model with other parameters for its features."""
+        features = self.features.with_parameters(parameters)
+        fallback = self.fallback and self.fallback.with_parameters(parameters)
+        return replace(self, features=features, fallback=fallback)
 
     def describe(self) -> dict[str, Any]:
         """What the model holds, as plain values."""
         return {
             "method": str(self.method),
+            "follows": self.follows,
             "classes": list(self.classes),
             "clips_per_class": list(self.clip_counts),
             "still_classes": list(self.still_classes),
@@ -183,8 +222,11 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one file. An existing file is replaced only by a whole new one."""
+        write_model(path, self.describe(), self._arrays())
+
+    def _arrays(self) -> Arrays:
         parts = {"features": self.features.to_arrays(), "classifier": self.classifier.to_arrays()}
-        write_model(path, self.describe(), nested(parts))
+        return nested(parts | ({"whole": self.fallback._arrays()} if self.fallback else {}))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -234,9 +276,13 @@ class Model:
         setup = Setup(str(method), features.shape(), count)
         classifier = method.classifier.restore(within(arrays, "classifier"), header, setup)
         labels, taught = tuple(classes.tolist()), tuple(counts.tolist())
-        return cls(
+        model = cls(
             method, features, classifier, labels, taught, tuple(still), seconds, clip_fps, seed
         )
+        if not features.follows:
+            return model
+        whole = {**header, "feature_version": features.whole().version}
+        return replace(model, fallback=cls._restore(whole, within(arrays, "whole")))
 
 
 def check_seed(seed: object) -> int:

@@ -2,6 +2,7 @@
 
 from kinetrace.tracking.detections import BoxesLike, Detections
 from kinetrace.tracking.runner import Tracks, track
+from kinetrace.tracking.subjects import Subject, SubjectFinder
 from kinetrace.tracking.tracker import DELAY, MOST_SUBJECTS, Sighting, TrackedFrame, Tracker
 
 __all__ = [
@@ -10,6 +11,8 @@ __all__ = [
     "BoxesLike",
     "Detections",
     "Sighting",
+    "Subject",
+    "SubjectFinder",
     "TrackedFrame",
     "Tracker",
     "Tracks",

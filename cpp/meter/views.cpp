@@ -1,0 +1,230 @@
+#include "meter/views.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "core/error.hpp"
+
+namespace kinetrace::meter {
+namespace {
+
+using std::uint16_t;
+using std::uint8_t;
+using Picture = Plane<const uint8_t>;
+
+// A pixel has changed if it differs by this many grey levels, and by this share of the greatest
+// change. The share makes a figure's extent the same at any contrast.
+constexpr int kLeastChange = 10;
+constexpr float kShareOfPeak = 0.2f;
+constexpr int kWeightBits = 8;
+
+Image<uint8_t> halved(Picture from) {
+  Image<uint8_t> half(from.height / 2, from.width / 2);
+  const int width = half.width;
+  for (int y = 0; y < half.height; ++y) {
+    const uint8_t* __restrict upper = from.row(2 * y), * __restrict lower = from.row(2 * y + 1);
+    uint8_t* __restrict to = half.write().row(y);
+    for (int x = 0; x < width; ++x) {
+      to[x] = uint16_t(upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1] + 2) >> 2;
+    }
+  }
+  return half;
+}
+
+// The median difference of a sample of the pixels.
+int brightening(Picture before, Picture after) {
+  std::vector<int> differences;
+  const int stride = std::max(1, std::min(before.height, before.width) / 12);
+  for (int y = 0; y < before.height; y += stride) {
+    for (int x = 0; x < before.width; x += stride) {
+      differences.push_back(after.row(y)[x] - before.row(y)[x]);
+    }
+  }
+  const auto middle = differences.begin() + differences.size() / 2;
+  std::ranges::nth_element(differences, middle);
+  return *middle;
+}
+
+// The whole pixels of a view whose centres lie in an area.
+struct Rectangle {
+  int left, top, right, bottom;
+
+  Rectangle(const Area& area, int height, int width)
+      : left(edge(area.left, width)),
+        top(edge(area.top, height)),
+        right(edge(area.right, width)),
+        bottom(edge(area.bottom, height)) {}
+
+  Rectangle within(const Rectangle& other) const {
+    Rectangle both = *this;
+    both.left = std::max(left, other.left), both.right = std::min(right, other.right);
+    both.top = std::max(top, other.top), both.bottom = std::min(bottom, other.bottom);
+    return both;
+  }
+  bool empty() const { return left >= right || top >= bottom; }
+
+  void fill(Plane<uint8_t> plane, uint8_t value) const {
+    for (int y = top; y < bottom && !empty(); ++y)
+      std::fill_n(plane.row(y) + left, right - left, value);
+  }
+
+ private:
+  static int edge(float position, int size) {
+    return position > 0 ? static_cast<int>(std::min<float>(position + 0.5f, size)) : 0;
+  }
+};
+
+// A triangle filter along one axis, which is linear interpolation when it enlarges.
+struct Filter {
+  int taps;
+  std::vector<int> firsts;
+  std::vector<uint16_t> weights;  // `taps` for each pixel, which sum to 2^kWeightBits.
+
+  // For the view's pixels `begin` to `end`, from `size` pixels that lie between `from` and `to`.
+  Filter(int begin, int end, int size, float from, float to) {
+    const float step = size / (to - from), reach = std::clamp(step, 1.0f, 32.0f);
+    taps = std::min(size, static_cast<int>(std::ceil(2 * reach)));
+    std::vector<float> sums(taps);
+    for (int i = begin; i < end; ++i) {
+      const float centre = std::clamp((i + 0.5f - from) * step - 0.5f, 0.0f, size - 1.0f);
+      const int first = std::clamp(static_cast<int>(centre - reach + 1), 0, size - taps);
+      float total = 0;
+      for (int k = 0; k < taps; ++k)
+        sums[k] = total += std::max(reach - std::abs(first + k - centre), 0.0f);
+      int given = 0;
+      for (const float sum : sums) {
+        const int due = static_cast<int>(sum / total * (1 << kWeightBits) + 0.5f);
+        weights.push_back(due - given);
+        given = due;
+      }
+      firsts.push_back(first);
+    }
+  }
+};
+
+// Rows are filtered whole, which vectorises. So the picture is filtered, turned, and filtered
+// again.
+void filter_rows(Picture from, const Filter& filter, Image<uint8_t>& turned) {
+  const int count = std::ssize(filter.firsts), width = from.width;
+  Image<uint8_t> rows(count, width);
+  std::vector<uint16_t> room(width);
+  uint16_t* __restrict sums = room.data();
+  for (int i = 0; i < count; ++i) {
+    std::fill_n(sums, width, 1 << (kWeightBits - 1));
+    for (int k = 0; k < filter.taps; ++k) {
+      const uint8_t* __restrict row = from.row(filter.firsts[i] + k);
+      const uint16_t weight = filter.weights[i * filter.taps + k];
+      for (int x = 0; x < width && weight; ++x) sums[x] += weight * row[x];
+    }
+    uint8_t* __restrict to = rows.write().row(i);
+    for (int x = 0; x < width; ++x) to[x] = sums[x] >> kWeightBits;
+  }
+  turned = {width, count};
+  const uint8_t* __restrict in = rows.values.data();
+  uint8_t* __restrict out = turned.values.data();
+  for (int x = 0; x < width; ++x) {
+    for (int i = 0; i < count; ++i) out[x * count + i] = in[i * width + x];
+  }
+}
+
+void draw(const Cutout& cutout, const Rectangle& where, Plane<uint8_t> out) {
+  const auto& [pixels, place, shown, holes, subject] = cutout;
+  const Filter down(where.top, where.bottom, pixels.height, place.top, place.bottom);
+  Filter across(where.left, where.right, pixels.width, place.left, place.right);
+  const int first = across.firsts.front(), columns = across.firsts.back() + across.taps - first;
+  for (int& column : across.firsts) column -= first;
+  Image<uint8_t> turned, drawn;
+  filter_rows({pixels.data + first, pixels.height, columns, pixels.stride}, down, turned);
+  filter_rows(turned.read(), across, drawn);
+  for (int y = 0; y < drawn.height; ++y) {
+    std::copy_n(drawn.read().row(y), drawn.width, out.row(where.top + y) + where.left);
+  }
+}
+
+// Where the mask is 255.
+void copy_where(Picture mask, Picture from, Plane<uint8_t> to) {
+  const int width = mask.width;
+  for (int y = 0; y < mask.height; ++y) {
+    const uint8_t* __restrict chosen = mask.row(y), * __restrict source = from.row(y);
+    uint8_t* __restrict row = to.row(y);
+    for (int x = 0; x < width; ++x) row[x] = (source[x] & chosen[x]) | (row[x] & ~chosen[x]);
+  }
+}
+
+}  // namespace
+
+Image<uint8_t> shrink(Picture picture, int level) {
+  if (level < 0 || level > 30) throw InputError("expected a level from 0 to 30");
+  Image<uint8_t> small = level ? halved(picture) : Image<uint8_t>(picture);
+  while (--level > 0) small = halved(small.read());
+  return small;
+}
+
+describe::Figure locate_change(Picture before, Picture after) {
+  const int height = before.height, width = before.width;
+  if (after.height != height || after.width != width) {
+    throw InputError("expected two pictures of one size");
+  }
+  if (height < 1 || width < 1) return {};
+  const std::int16_t offset = brightening(before, after);
+  Image<uint8_t> changes(height, width);
+  uint8_t peak = 0;
+  for (int y = 0; y < height; ++y) {
+    const uint8_t* __restrict from = before.row(y), * __restrict to = after.row(y);
+    uint8_t* __restrict row = changes.write().row(y);
+    for (int x = 0; x < width; ++x) {
+      const std::int16_t change = to[x] - from[x] - offset;
+      row[x] = std::min<std::int16_t>(std::max<std::int16_t>(change, -change), 255);
+      peak = std::max(peak, row[x]);
+    }
+  }
+  const uint8_t least = std::max<int>(kLeastChange, kShareOfPeak * peak);
+  for (uint8_t& change : changes.values) change = change >= least;
+  describe::Masks mask(1, height, width);
+  mask.set(0, changes.read());
+  return describe::locate_figure(mask[0]);
+}
+
+void compose(const Run& run, std::span<const Cutout> cutouts, Video<uint8_t> out) {
+  const int height = out.height, width = out.width;
+  if (out.frames != std::ssize(cutouts)) throw InputError("expected a frame for each cut-out");
+  const auto rectangle = [&](const Area& area) { return Rectangle(area, height, width); };
+  const auto drawn = [&](const Cutout& cutout) {
+    return rectangle(cutout.shown).within(rectangle(cutout.place));
+  };
+  const auto frame = [&](std::ptrdiff_t t) {
+    return Picture{out.frame(t).data, height, width, out.row_stride};
+  };
+  std::vector<Image<uint8_t>> masks(out.frames, {height, width});
+  Image<uint8_t> picture(height, width), seen(height, width);
+  for (std::ptrdiff_t t = out.frames - 1; t >= 0; --t) {
+    const Cutout& cutout = cutouts[t];
+    const Area& place = cutout.place;
+    if (!std::isfinite((place.right - place.left) * (place.bottom - place.top))) {
+      throw InputError("a cut-out's place must be finite");
+    }
+    const Rectangle where = drawn(cutout);
+    if (where.empty() || cutout.pixels.height < 1 || cutout.pixels.width < 1) continue;
+    draw(cutout, where, out.frame(t));
+    where.fill(masks[t].write(), 255);
+    for (const Area& hole : cutout.holes) rectangle(hole).fill(masks[t].write(), 0);
+    rectangle(cutout.subject).within(where).fill(masks[t].write(), 255);
+    copy_where(masks[t].read(), frame(t), picture.write());
+    copy_where(masks[t].read(), masks[t].read(), seen.write());
+    run.poll();
+  }
+
+  std::int64_t sum = 0, count = 0;
+  for (const uint8_t value : picture.values) sum += value;
+  for (const uint8_t value : seen.values) count += value & 1;
+  const uint8_t mean = sum / std::max<std::int64_t>(count, 1);
+  for (std::size_t i = 0; i < seen.values.size(); ++i) picture.values[i] |= mean & ~seen.values[i];
+
+  for (std::ptrdiff_t t = 0; t < out.frames; ++t) {
+    copy_where(masks[t].read(), frame(t), picture.write());
+    for (int y = 0; y < height; ++y) std::copy_n(picture.read().row(y), width, out.frame(t).row(y));
+  }
+}
+
+}  // namespace kinetrace::meter

@@ -1,0 +1,133 @@
+"""A clip's arrays for a model that follows subjects: the whole picture's, and its subject's."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinetrace.measures.base import Extractor
+from kinetrace.measures.motion import MotionMeter
+from kinetrace.measures.subject import LENSES, VIEW_ARRAYS, SubjectMeter
+from kinetrace.results import Box
+from kinetrace.storage import Arrays
+from kinetrace.tracking import TrackedFrame, Tracker
+from kinetrace.tracking.subjects import Subject, SubjectFinder
+from kinetrace.video import VideoLike
+from kinetrace.video.clip import Focus
+from kinetrace.video.subject_note import subject_of
+from kinetrace.video.views import View
+
+SUBJECT_ARRAYS = tuple(f"{view}/{name}" for view in LENSES for name in VIEW_ARRAYS)
+
+# Which subject a clip is about is known only at its end. A clip of more pixels is read again then.
+_MOST_HELD_PIXELS = 40_000_000
+# The camera counts as fixed if it is so in this share of a clip's frames.
+_FIXED_SHARE = 0.75
+# A subject is the one in a box if they have this share of their joint area in common.
+_LEAST_OVERLAP = 0.1
+
+
+@dataclass(frozen=True)
+class FollowingExtractor(Extractor):
+    """`fixed` says whether the camera is, and `found` whether a subject was found before it.
+    Without one, the views are those of all that moves in the picture."""
+
+    name = "motion-following"
+    version = 1
+    outputs = (*MotionMeter.outputs, *SUBJECT_ARRAYS, "fixed", "found")
+
+    whole: MotionMeter
+
+    def covers(self, other: Extractor) -> bool:
+        return other in (self, self.whole)
+
+    def __call__(self, video: VideoLike) -> Arrays:
+        whole, finder = self.whole.fresh(), SubjectFinder()
+        held: list[View] = []
+        times, subjects, fixed = [], [], []
+        for frame in _tracked(self.whole.views(video)):
+            view = frame.view
+            whole.push(view.pixels(whole.shape(view.size), whole.color), view.time)
+            times.append(view.time)
+            subjects.append(finder.push(frame))
+            fixed.append(frame.fixed)
+            if len(times) * math.prod(view.size) <= _MOST_HELD_PIXELS:
+                held.append(view)
+            else:
+                held.clear()
+        arrays = whole.window()
+        del whole
+        steady = np.mean(fixed) >= _FIXED_SHARE
+        course = _course(times, subjects, subject_of(video)) if steady else []
+        everything = _standing(Box(0, 0, *view.size[::-1]))
+        meter = SubjectMeter(self.whole)
+        for index, view in enumerate(held or self.whole.views(video)):
+            meter.look(view, *((course[index], subjects[index]) if course else (everything, ())))
+        own = meter.window()
+        moves = arrays["moves"] | (bool(course) and own["moves"])
+        return {
+            **own,
+            **arrays,
+            "moves": np.array(moves),
+            "fixed": np.array(steady),
+            "found": np.array(bool(course)),
+        }
+
+
+def _tracked(views: Iterable[View]) -> Iterator[TrackedFrame]:
+    tracker = Tracker()
+    for view in views:
+        yield from tracker.push(view)
+    yield from tracker.flush()
+
+
+def _course(
+    times: Sequence[float], subjects: Sequence[Sequence[Subject]], focus: Focus
+) -> list[Subject]:
+    """The clip's subject in each of its frames, or nothing if it has none."""
+    track = _chosen_track(times, subjects, focus)
+    if track is None:
+        return [_standing(focus.box)] * len(times) if focus.box else []
+    found = [next((s for s in frame if track in s.members), None) for frame in subjects]
+    course = {index: subject for index, subject in enumerate(found) if subject}
+    # Before and after its track, it is whoever takes its place, or else it stays where it was.
+    for index in range(min(course) - 1, -1, -1):
+        course[index] = _successor(course[index + 1], subjects[index])
+    for index in range(len(times)):
+        course[index] = course.get(index) or _successor(course[index - 1], subjects[index])
+    return [course[index] for index in range(len(times))]
+
+
+def _chosen_track(
+    times: Sequence[float], subjects: Sequence[Sequence[Subject]], focus: Focus
+) -> int | None:
+    """That of the subject in the clip's box, or without one of the subject that moves the most."""
+    if focus.box_time is not None:
+        subjects = [subjects[int(np.abs(np.subtract(times, focus.box_time)).argmin())]]
+    totals: dict[int, float] = {}
+    for frame in subjects:
+        for subject in frame:
+            if focus.box is None:
+                merit = subject.amount
+            elif (merit := _overlap(subject.box, focus.box)) < _LEAST_OVERLAP:
+                continue
+            totals[subject.track] = totals.get(subject.track, 0) + merit
+    return max(totals, key=totals.__getitem__, default=None)
+
+
+def _successor(subject: Subject, candidates: Sequence[Subject]) -> Subject:
+    best = max(candidates, key=lambda other: _overlap(subject.box, other.box), default=subject)
+    return best if _overlap(subject.box, best.box) >= 3 * _LEAST_OVERLAP else subject
+
+
+def _standing(box: Box) -> Subject:
+    """A subject that no track stands for."""
+    return Subject(0, box, None, 0.0, False, ())
+
+
+def _overlap(one: Box, other: Box) -> float:
+    width = min(one.x + one.width, other.x + other.width) - max(one.x, other.x)
+    height = min(one.y + one.height, other.y + other.height) - max(one.y, other.y)
+    shared = max(width, 0) * max(height, 0)
+    return shared / (one.width * one.height + other.width * other.height - shared or 1)

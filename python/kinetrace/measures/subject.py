@@ -1,0 +1,116 @@
+"""The meter of one subject, which measures motion in a tight and a wide view of it."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kinetrace.errors import InputError
+from kinetrace.measures.framing import Cutout, Lens, Stage, Surroundings, locate_change
+from kinetrace.measures.motion import MotionMeter
+from kinetrace.storage import Arrays, nested
+from kinetrace.tracking.subjects import Subject, in_contact
+from kinetrace.video.clip import TimedFrame
+from kinetrace.video.frames import DEFAULT_SIZE
+from kinetrace.video.views import View
+
+# At the default working size.
+LENSES = {"tight": Lens(stature=80, margin=0.2), "wide": Lens(stature=40, margin=1.0)}
+VIEW_ARRAYS = ("elapsed", "frame_size", "vectors", "camera", "edges", "templates")
+"""What a window has of each view, under the name `VIEW/ARRAY`."""
+
+# The least seconds between two frames that are compared to find where the subject moves.
+_LAG = 0.07
+
+
+class _Look(NamedTuple):
+    time: float
+    cutouts: list[Cutout]
+    """One for each lens."""
+    around: Surroundings
+    since: float
+    change: tuple[float, ...] | None
+    """What `locate_change` found since that time."""
+
+
+class SubjectMeter:
+    """Is shown one subject in each frame, and gives the arrays of any run of those frames.
+
+    As with a `Meter`, a window depends on no frame outside it. Its views are placed for that window
+    alone, so windows share only the cutting out.
+    """
+
+    seen: list[TimedFrame]
+    """The tight view of the last window."""
+
+    def __init__(self, motion: MotionMeter) -> None:
+        """`motion` has the settings that the views are measured with."""
+        self._motion, self.seen = motion, []
+        zoom = (motion.size or DEFAULT_SIZE) / DEFAULT_SIZE
+        self._lenses = [Lens(zoom * lens.stature, lens.margin) for lens in LENSES.values()]
+        self._looks: deque[_Look] = deque()
+        self.held_bytes = 0
+
+    def look(self, view: View, subject: Subject, others: Sequence[Subject]) -> None:
+        """Takes the next frame. `others` may include the subject itself."""
+        box, frame = subject.box, view.full_grey
+        strangers = [o.box for o in others if o is not subject and not in_contact(box, o.box)]
+        around = Surroundings(box, strangers)
+        cutouts = [Cutout.of(frame, box, lens) for lens in self._lenses]
+        since, change = -math.inf, None
+        for earlier in reversed(self._looks):
+            if view.time - earlier.time >= _LAG:
+                since, change = earlier.time, locate_change(earlier.cutouts[0], cutouts[0], around)
+                break
+        self._looks.append(_Look(view.time, cutouts, around, since, change))
+        self.held_bytes += _bytes(self._looks[-1])
+
+    def forget(self, before: float) -> None:
+        """Frees the frames before this time."""
+        while self._looks and self._looks[0].time < before:
+            self.held_bytes -= _bytes(self._looks.popleft())
+
+    def window(self, start: float = -math.inf, end: float = math.inf) -> Arrays:
+        """The arrays of the frames with `start <= time < end`, of which there are at least two."""
+        looks = [look for look in self._looks if start <= look.time < end]
+        if len(looks) < 2:
+            raise InputError("a window needs at least two frames")
+        times, surroundings = [look.time for look in looks], [look.around for look in looks]
+        changed = [look for look in looks if look.change and look.since >= times[0]]
+        stage = Stage.of(
+            [c.time for c in changed],
+            [c.change for c in changed],
+            [around.box for around in surroundings],
+        )
+        films = [
+            list(
+                zip(
+                    times,
+                    stage.film(lens, [look.cutouts[k] for look in looks], surroundings),
+                    strict=True,
+                )
+            )
+            for k, lens in enumerate(self._lenses)
+        ]
+        self.seen = films[0]
+        views = dict(zip(LENSES, map(self._measure, films), strict=True))
+        wanted = {view: {name: views[view][name] for name in VIEW_ARRAYS} for view in views}
+        tight = views["tight"]
+        return {
+            **nested(wanted),
+            "times": tight["times"],
+            "moves": tight["moves"],
+            "fixed": np.array(True),
+        }
+
+    def _measure(self, film: Sequence[TimedFrame]) -> Arrays:
+        meter = self._motion.fresh()
+        for time, frame in film:
+            meter.push(frame, time)
+        return meter.window()
+
+
+def _bytes(look: _Look) -> int:
+    return sum(cutout.pixels.nbytes for cutout in look.cutouts)
