@@ -2,7 +2,7 @@ add_library(kinetrace_track STATIC
   components.cpp filters.cpp light.cpp scene.cpp steadiness.cpp sway.cpp
 
   # Identities
-  appearance.cpp assignment.cpp association.cpp changes.cpp residents.cpp subject.cpp tracker.cpp
-  trail.cpp
+  appearance.cpp assignment.cpp association.cpp changes.cpp clutter.cpp figure.cpp residents.cpp
+  subject.cpp tracker.cpp trail.cpp
 )
 target_link_libraries(kinetrace_track PUBLIC kinetrace_describe kinetrace_motion)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "track/geometry.hpp"
 #include "track/tune.hpp"
 
 namespace kinetrace::track {
@@ -84,6 +85,14 @@ Appearance::Fit Appearance::fit(const Picture& picture, const Box& box,
     own += taken ? 0 : cover, shown += cover;
   });
   return {score / whole, own / whole, shown / whole};
+}
+
+bool are_stacked(const Box& a, const Box& b) {
+  const Box both = united(a, b);
+  const float shared_width = a.width() + b.width() - both.width();
+  const float gap = both.height() - a.height() - b.height();
+  return shared_width > 0.5f * std::min(a.width(), b.width()) &&
+         gap < T(gap, 0.15) * both.height() && both.width() > T(stackw, 0.25) * both.height();
 }
 
 bool are_abreast(const Box& a, const Box& b) {

@@ -44,6 +44,9 @@ class Appearance {
   static void sample(const Picture& picture, const Box& box, const auto& visit);
 };
 
+// Whether one lies just over the other, as the parts of a body do that a belt or a rail divides.
+bool are_stacked(const Box& a, const Box& b);
+
 // Whether two boxes are like two people who stand side by side, and unlike two parts of one thing.
 bool are_abreast(const Box& a, const Box& b);
 

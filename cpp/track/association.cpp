@@ -57,15 +57,6 @@ class Matching {
   std::vector<Appearance> appearances_;
 };
 
-// Whether one lies just over the other, as the parts of a body do that a belt or a rail divides.
-bool are_stacked(const Box& a, const Box& b) {
-  const Box both = united(a, b);
-  const float shared_width = a.width() + b.width() - both.width();
-  const float gap = both.height() - a.height() - b.height();
-  return shared_width > 0.5f * std::min(a.width(), b.width()) &&
-         gap < T(gap, 0.15) * both.height() && both.width() > T(stackw, 0.25) * both.height();
-}
-
 // The foreground as one region for each subject, as far as its shape and the predictions tell.
 std::vector<Region> bodies(const Picture& picture, std::vector<Region> regions,
                            const std::vector<Box>& expected) {

@@ -24,6 +24,14 @@ inline Box widened(const Box& box, float margin) {
   return {box.left - margin, box.top - margin, box.right + margin, box.bottom + margin};
 }
 
+inline Box shifted(const Box& box, float x, float y) {
+  return {box.left + x, box.top + y, box.right + x, box.bottom + y};
+}
+
+inline Box scaled(const Box& box, float factor) {
+  return {box.left * factor, box.top * factor, box.right * factor, box.bottom * factor};
+}
+
 // The box that is this share of the way from `a` to `b`.
 inline Box mix(const Box& a, const Box& b, float share) {
   return {std::lerp(a.left, b.left, share), std::lerp(a.top, b.top, share),

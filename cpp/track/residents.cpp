@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <limits>
 
+#include "track/figure.hpp"
 #include "track/geometry.hpp"
 #include "track/tune.hpp"
 
@@ -16,6 +17,8 @@ constexpr std::size_t kMostPatches = 256;
 // In seconds: how long a resident's extent remembers, how long a place stays restless, and for how
 // long a scene must have been seen before any of it counts as calm.
 constexpr double kExtentSeconds = 3, kRestlessSeconds = 30, kCalmSeconds = 1.5;
+// A new resident's figure is looked for in every look for this long, and then once in this long.
+constexpr double kNewSeconds = 1.5, kSeekSeconds = 0.5;
 // How far apart the changes in one body may be, as a share of the height of them all.
 #define kReach T(kReach, 0.35)
 
@@ -26,6 +29,21 @@ bool is_near(const Box& a, const Box& b) {
 // Whether a patch may be the shadow or a limb of someone in this box.
 bool belongs_to(const Box& patch, const Box& subject) {
   return share_inside(patch, widened(subject, T(belong, 0.35) * subject.height())) > 0.5f;
+}
+
+// Whether they are like the two hands of someone whose body is still and cannot be made out.
+bool are_a_pair(const Box& a, const Box& b) {
+  const Box both = united(a, b);
+  const float lower = std::min(a.height(), b.height());
+  return lower >= 0.6f * both.height() && a.height() < 1.4f * a.width() &&
+         b.height() < 1.4f * b.width() && both.width() - a.width() - b.width() < T(pair, 1.3) * lower;
+}
+
+// Whether a figure has gone sideways as a whole, which no flag, fountain or screen does.
+bool has_shifted(const Box& from, const Box& to) {
+  const float shift = std::abs(centre_x(to) - centre_x(from));
+  return shift >= from.width() / 3 && std::abs(to.width() - from.width()) < shift / 3 &&
+         std::abs(to.height() - from.height()) < 0.1f * from.height();
 }
 
 void for_cells(const Box& box, auto cells, const auto& visit) {
@@ -39,7 +57,35 @@ void for_cells(const Box& box, auto cells, const auto& visit) {
   }
 }
 
+void absorb(Resident& resident, const Motion& patch) {
+  std::deque<Motion>& recent = resident.recent;
+  if (recent.empty() || recent.back().time < patch.time) {
+    recent.push_back(patch);
+  } else {
+    recent.back().box = united(recent.back().box, patch.box);
+  }
+  while (recent.front().time < patch.time - kExtentSeconds) recent.pop_front();
+  resident.extent = resident.figure.value_or(patch.box);
+  for (const Motion& motion : recent) resident.extent = united(resident.extent, motion.box);
+  resident.seen = std::max(resident.seen, patch.time);
+  resident.trail.add(patch);
+}
+
+void extend(Resident& resident, const Box& box) {
+  resident.recent.back().box = united(resident.recent.back().box, box);
+  resident.extent = united(resident.extent, box);
+}
+
 }  // namespace
+
+// Patches that are linked to each other, oldest first.
+struct Residents::Cluster {
+  std::vector<Patch> patches;
+  Box extent;
+
+  double since() const { return patches.front().since; }
+  double time() const { return patches.back().time; }
+};
 
 Residents::Residents(const Box& frame, double time)
     : frame_(frame), began_(time), stirred_(frame.height() / kCell + 1, frame.width() / kCell + 1) {
@@ -57,19 +103,6 @@ void Residents::mark(const Motion& patch) {
   for_cells(patch.box, stirred_.write(), [&](double& stirred) { stirred = patch.time; });
 }
 
-void Residents::absorb(Resident& resident, const Motion& patch) {
-  std::deque<Motion>& recent = resident.recent;
-  if (recent.empty() || recent.back().time < patch.time) {
-    recent.push_back(patch);
-  } else {
-    recent.back().box = united(recent.back().box, patch.box);
-  }
-  while (recent.front().time < patch.time - kExtentSeconds) recent.pop_front();
-  resident.extent = patch.box;
-  for (const Motion& motion : recent) resident.extent = united(resident.extent, motion.box);
-  resident.trail.add(patch);
-}
-
 void Residents::add(std::vector<Motion> patches, std::span<const Box> subjects,
                     std::span<const Region> regions) {
   std::ranges::stable_sort(patches, std::greater(), &Motion::amount);
@@ -77,7 +110,7 @@ void Residents::add(std::vector<Motion> patches, std::span<const Box> subjects,
   for (const Motion& patch : patches) {
     const auto share = [&](const Resident& resident) {
       return share_inside(patch.box,
-                          widened(resident.extent, T(home, 0.2) * resident.extent.height()));
+                          widened(resident.extent, T(rhome, 0.2) * resident.extent.height()));
     };
     const auto home = std::ranges::max_element(all, {}, share);
     const bool is_subjects =
@@ -96,15 +129,38 @@ void Residents::add(std::vector<Motion> patches, std::span<const Box> subjects,
       loose_.push_back({patch, std::ranges::any_of(regions, holds)});
     }
   }
-  // Two that have grown into each other were the limbs of one.
+  merge();
+}
+
+// Two that have grown into each other were the limbs of one.
+void Residents::merge() {
   for (std::size_t i = 0; i < all.size(); ++i) {
     for (std::size_t j = i + 1; j < all.size(); ++j) {
       const Box &older = all[i].extent, &younger = all[j].extent;
-      if (intersection(older, younger) < T(merge, 0.3) * std::min(older.area(), younger.area()))
-        continue;
-      all[i].recent.back().box = all[i].extent = united(older, younger);
+      const float least = T(merge, 0.5) * std::min(older.area(), younger.area());
+      if (intersection(older, younger) < least && !are_a_pair(older, younger)) continue;
+      extend(all[i], younger);
+      Trail& trail = all[i].trail;
+      trail.add(trail.sightings().back().time, all[i].extent);
       all.erase(all.begin() + j--);
     }
+  }
+}
+
+void Residents::watch(const Picture& picture, double time, std::span<const Box> subjects) {
+  for (Resident& resident : all) {
+    const bool is_new = time - resident.found < kNewSeconds;
+    if (!resident.first_figure || (!is_new && time - resident.sought < kSeekSeconds)) continue;
+    const auto is_in_the_way = [&](const Box& box) {
+      return intersection(box, resident.extent) > 0;
+    };
+    if (std::ranges::any_of(subjects, is_in_the_way)) continue;
+    resident.sought = time;
+    const auto figure = find_figure(picture, resident.extent);
+    // It must not grow into the furniture.
+    if (!figure || share_inside(*figure, resident.extent) < 0.7f) continue;
+    resident.figure = figure, resident.seen = time;
+    resident.trail.arrived |= is_new && has_shifted(*resident.first_figure, *figure);
   }
 }
 
@@ -128,70 +184,101 @@ std::optional<Trail> Residents::explain(const Trail& trail) {
 }
 
 // Takes the oldest loose patch, and all that are linked to it.
-std::vector<Residents::Patch> Residents::take_cluster(Box& extent) {
-  std::vector<Patch> cluster;
-  extent = loose_.front().box;
+Residents::Cluster Residents::take_cluster() {
+  Cluster cluster{{}, loose_.front().box};
   for (bool grew = true; grew;) {
     grew = std::erase_if(loose_, [&](const Patch& patch) {
-      if (!is_near(extent, patch.box)) return false;
-      extent = united(extent, patch.box);
-      cluster.push_back(patch);
+      if (!is_near(cluster.extent, patch.box)) return false;
+      cluster.extent = united(cluster.extent, patch.box);
+      cluster.patches.push_back(patch);
       return true;
     });
   }
-  std::ranges::stable_sort(cluster, {}, &Patch::time);
+  std::ranges::stable_sort(cluster.patches, {}, &Patch::time);
   return cluster;
 }
 
-bool Residents::could_be_person(std::span<const Patch> cluster, const Box& extent) const {
-  float amount = 0, solid = 0;
-  int looks = 0;
-  double last = -1;
-  for (const Patch& patch : cluster) {
-    amount += patch.amount, solid += patch.solid * patch.amount;
-    looks += patch.time != last, last = patch.time;
+bool Residents::could_be_person(const Picture& picture, const Cluster& cluster,
+                                std::optional<Box>& figure) const {
+  const Box& extent = cluster.extent;
+  // `pieces` is the number of equal patches in a look that would be as scattered as these are.
+  float amount = 0, pieces = 0, solid = 0;
+  std::vector<float> xs, ys;
+  for (auto patch = cluster.patches.begin(); patch != cluster.patches.end();) {
+    float sum = 0, squares = 0, x = 0, y = 0;
+    for (const double time = patch->time; patch != cluster.patches.end() && patch->time == time; ++patch) {
+      sum += patch->amount, squares += patch->amount * patch->amount;
+      x += patch->amount * centre_x(patch->box), y += patch->amount * centre_y(patch->box);
+      solid += patch->solid * patch->amount;
+    }
+    amount += sum, pieces += sum * sum * sum / squares;
+    xs.push_back(x / sum), ys.push_back(y / sum);
   }
-  const float height = extent.height() / std::min(frame_.height(), frame_.width());
-  const float unrest = this->unrest(extent, last);
-  if (T(debug, 0) && looks >= 3 && height > 0.04)
-    printf(
-        "t %.1f box %.0f %.0f %.0f %.0f looks %d patches %.1f solid %.2f fill %.2f unrest %.2f\n",
-        cluster[0].time, extent.left, extent.top, extent.width(), extent.height(), looks,
-        cluster.size() / float(looks), solid / amount,
-        amount * frame_.area() / extent.area() / looks, unrest);
-  return looks >= 2 && last - cluster.front().since >= T(rlast, 0.5) &&
-         height >= T(rheight, 0.045) && extent.width() <= T(rwide, 2.5) * extent.height() &&
-         solid >= T(rsolid, 0.4) * amount && unrest <= T(runrest, 0.3);
+  const int looks = xs.size();
+  const auto spread = [&](std::vector<float>& values) {
+    std::ranges::sort(values);
+    return values[looks - 1 - looks / 5] - values[looks / 5];
+  };
+  const float side = std::min(frame_.height(), frame_.width());
+  const float sweep = std::hypot(spread(xs), spread(ys)) / side;
+  const float unrest = this->unrest(extent, cluster.time());
+  const float fill = amount * frame_.area() / extent.area() / looks;
+  if (looks < 2 || cluster.time() - cluster.since() < T(rlast, 0.5)) return false;
+  const bool plausible = pieces / amount <= T(rpieces, 10) && unrest <= T(runrest, 0.3) && extent.width() <= T(rwide, 3.5) * extent.height() && fill >= T(rfill, 0.03);
+  if (plausible) figure = find_figure(picture, extent);
+  if (T(debug, 0)) printf("t %.1f box %.0f %.0f %.0f %.0f looks %d pieces %.1f solid %.2f fill %.2f unrest %.2f sweep %.3f figure %.0fx%.0f\n", cluster.time(), extent.left, extent.top, extent.width(), extent.height(), looks, pieces / amount, solid / amount, fill, unrest, sweep, figure ? figure->width() : 0, figure ? figure->height() : 0);
+  if (!plausible) return false;
+  if (figure && figure->height() >= T(rfigure, 0.1) * side && figure->height() > 1.3f * figure->width() && looks >= 3) return true;
+  return extent.height() >= T(rbig, 0.12) * side || (extent.height() >= T(rheight, 0.04) * side && sweep >= T(rsweep, 0.01) && looks >= 4);
 }
 
-bool Residents::judge(double until, std::size_t most) {
+void Residents::admit(const Cluster& cluster, const std::optional<Box>& figure) {
+  const Box& extent = cluster.extent;
+  Resident& resident = all.emplace_back();
+  resident.first_figure = resident.figure = figure;
+  resident.found = resident.sought = cluster.time();
+  float amount = 0, solid = 0, most = 0;
+  for (const Patch& patch : cluster.patches) {
+    absorb(resident, patch);
+    amount += patch.amount, solid += patch.solid * patch.amount;
+    most = std::max(most, patch.amount);
+  }
+  resident.trail.add(cluster.time(), resident.extent);
+  // Whoever moves this early was there from the first frame.
+  const bool early = cluster.since() - began_ < kCalmSeconds;
+  resident.trail.start = early ? began_ : cluster.since();
+  // Something has begun in a calm place. A screen or a lamp does so in all of its box at once.
+  resident.trail.arrived = !early && unrest(extent, cluster.since()) <= T(calm, 0.05) &&
+                           extent.height() >= T(calmheight, 0.1) * frame_.height() &&
+                           solid >= T(calmsolid, 0.0) * amount &&
+                           most * frame_.area() < T(screen, 0.75) * extent.area();
+}
+
+bool Residents::judge(const Picture& picture, double until, std::size_t most) {
   bool room = true;
   std::vector<Patch> later;
   std::vector<Motion> restless;
   while (!loose_.empty() && loose_.front().time <= until) {
-    Box extent;
-    const std::vector<Patch> cluster = take_cluster(extent);
-    const Patch& first = cluster.front();
-    const auto host = std::ranges::find_if(
-        all, [&](const Resident& resident) { return is_near(resident.extent, extent); });
-    const bool is_person = could_be_person(cluster, extent);
-    if (is_person && host != all.end() && extent.height() < 2 * host->extent.height()) {
-      host->recent.back().box = host->extent = united(host->extent, extent);
+    const Cluster cluster = take_cluster();
+    std::optional<Box> figure;
+    const bool is_person = could_be_person(picture, cluster, figure);
+    const auto host = std::ranges::find_if(all, [&](const Resident& resident) {
+      return is_near(resident.extent, cluster.extent) && !are_abreast(resident.extent, figure.value_or(cluster.extent)) &&
+             cluster.extent.height() < 2 * resident.extent.height();
+    });
+    if (is_person && host != all.end()) {
+      extend(*host, cluster.extent);
+      host->trail.add(host->trail.sightings().back().time, host->extent);
     } else if (is_person && all.size() < most) {
-      Resident& resident = all.emplace_back();
-      for (const Patch& patch : cluster) absorb(resident, patch);
-      resident.trail.start = first.since;
-      resident.trail.add(cluster.back().time, extent);
-      resident.trail.arrived = first.since - began_ >= kCalmSeconds &&
-                               unrest(extent, first.time) <= T(calm, 0.05) &&
-                               extent.height() >= T(calmheight, 0.1) * frame_.height();
+      admit(cluster, figure);
     } else {
       room &= !is_person;
-      for (const Patch& patch : cluster) {
+      for (const Patch& patch : cluster.patches) {
         patch.time <= until ? restless.push_back(patch) : later.push_back(patch);
       }
     }
   }
+  merge();
   for (const Motion& patch : restless) mark(patch);
   loose_.insert(loose_.end(), later.begin(), later.end());
   std::ranges::stable_sort(loose_, {}, &Patch::time);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/image.hpp"
+#include "track/appearance.hpp"
 #include "track/trail.hpp"
 
 namespace kinetrace::track {
@@ -21,7 +22,11 @@ constexpr double kTrial = 0.8;
 struct Resident {
   Trail trail;
   std::deque<Motion> recent;  // Its patches of the last few seconds in which it moved.
-  Box extent;                 // Of those.
+  Box extent;                 // Of those, and of its figure.
+  double seen = 0;            // When it last moved, or its figure was last found in place.
+  double sought = 0;          // When its figure was last looked for.
+  std::optional<Box> first_figure, figure;
+  double found = 0;  // When it became a resident.
 };
 
 class Residents {
@@ -39,20 +44,26 @@ class Residents {
   // Takes what changed in a look outside the boxes of those who have arrived.
   void add(std::vector<Motion> patches, std::span<const Box> subjects,
            std::span<const Region> regions);
+  // Looks for each one's figure again, unless one of the `subjects` is in the way.
+  void watch(const Picture& picture, double time, std::span<const Box> subjects);
   // Someone has turned out to have arrived, so what changed along their trail was them. Gives the
   // trail of the resident that they were until now.
   std::optional<Trail> explain(const Trail& trail);
   // Makes residents, `most` in all, of the changes from before `until`. False if one was left out.
-  bool judge(double until, std::size_t most);
+  bool judge(const Picture& picture, double until, std::size_t most);
 
  private:
   struct Patch : Motion {
     bool solid;  // It is in one of the scene's regions.
   };
+  struct Cluster;
 
-  std::vector<Patch> take_cluster(Box& extent);
-  bool could_be_person(std::span<const Patch> cluster, const Box& extent) const;
-  void absorb(Resident& resident, const Motion& patch);
+  Cluster take_cluster();
+  // `figure` is set if one is found.
+  bool could_be_person(const Picture& picture, const Cluster& cluster,
+                       std::optional<Box>& figure) const;
+  void admit(const Cluster& cluster, const std::optional<Box>& figure);
+  void merge();
   void mark(const Motion& patch);
 
   Box frame_;

@@ -80,7 +80,10 @@ Box Subject::box() const { return around(x_.position, y_.position, width_, heigh
 
 float Subject::size() const { return std::max(height_, width_); }
 
-bool Subject::has_travelled(const Box& frame, bool wary) const {
+bool Subject::has_travelled(const Box& frame, Caution caution) const {
+  const bool wary = caution != Caution::none;
+  // Among drops, flakes and waves only a walker counts, or something large.
+  const bool may_be_anything = caution != Caution::much || area_ >= T(large, 0.01) * frame.area();
   const auto& seen = trail.sightings();
   const Box& last = seen.back().box;
   const auto travel = [&](const Box& from) {
@@ -90,7 +93,7 @@ bool Subject::has_travelled(const Box& frame, bool wary) const {
   const float least = T(leasttravel, 0.02) * std::hypot(frame.width(), frame.height());
   const auto [across, down] = travel(first_);
   const float far = std::hypot(across, down);
-  const bool straight = far >= T(straight, 0.7) * path_;
+  const bool straight = may_be_anything && far >= T(straight, 0.7) * path_;
   // What is fast may cross the whole picture before its trial is over.
   if (straight && sightings_ >= 3 && far >= std::max(2 * size(), frame.width() / 3)) return true;
   if (seen_ - born_ < kTrial - 0.11) return false;
@@ -111,6 +114,7 @@ bool Subject::has_travelled(const Box& frame, bool wary) const {
   }
   const auto [sideways, upwards] = travel(from->box);
   const float walked = std::hypot(sideways, T(upwards, 0.7) * upwards);
+  if (!may_be_anything && std::abs(sideways) < T(muchwalk, 0.6) * height_) return false;
   return height_ >= T(upright, 1.1) * width_ && tallest <= T(steady, 1.4) * shortest &&
          walked >=
              std::max<float>((wary ? 2 : 1) * least, (wary ? 2 : 1) * T(walked, 0.25) * height_) &&

@@ -18,6 +18,9 @@ struct Axis {
   void correct(float measured, float error);
 };
 
+// How much that is no subject moves about in a place.
+enum class Caution { none, some, much };
+
 class Subject {
  public:
   Subject(const Picture& picture, const Region& region, double time);
@@ -39,8 +42,8 @@ class Subject {
   bool firm() const { return confirmed || sightings_ >= 3; }
   // The share of its box that it fills.
   float fill() const { return area_ / width_ / height_; }
-  // Whether it has come from somewhere else. More is asked in a place that makes one `wary`.
-  bool has_travelled(const Box& frame, bool wary) const;
+  // Whether it has come from somewhere else.
+  bool has_travelled(const Box& frame, Caution caution) const;
 
   // Each frame begins with this, and goes on with at most one of the two ways to see the subject.
   void predict(double time);

@@ -83,7 +83,7 @@ std::vector<TrackedFrame> Tracker::push(std::optional<Plane<const uint8_t>> pict
 }
 
 std::vector<TrackedFrame> Tracker::flush() {
-  if (scene_ && !given_) residents_->judge(kForever, kMostSubjects - count());
+  if (scene_ && !given_) residents_->judge(picture_, kForever, kMostSubjects - count());
   end_all(time_);
   std::vector<TrackedFrame> frames = settle(kForever);
   const std::int64_t last_id = last_id_;
@@ -103,6 +103,7 @@ void Tracker::look(Plane<const uint8_t> picture, Pending& pending) {
   }
   for (const Resident& resident : residents_->all) held.push_back(resident.extent);
   const Foreground& foreground = scene_->push(picture, time_, held);
+  picture_ = {foreground.picture.read(), foreground.mask.read(), foreground.scale};
   const double before = std::exchange(looked_, time_);
   // What changed across a gap did not move all through it.
   const double since = time_ - before >= kLongestRepeat ? time_ - kLookInterval : before;
@@ -135,14 +136,13 @@ void Tracker::look(Plane<const uint8_t> picture, Pending& pending) {
   } else if (slow_ && time_ - changed_ < kLongestRepeat - kLookInterval) {
     // A repeated picture does not say that everyone has stopped.
     pending.taken = taken_ = repeated;
-    crowded_ |= !residents_->judge(time_ - kLongestRepeat, kMostSubjects - count());
+    crowded_ |= !residents_->judge(picture_, time_ - kLongestRepeat, kMostSubjects - count());
     return;
   }
   predict();
-  const Picture seen{foreground.picture.read(), foreground.mask.read(), foreground.scale};
-  for (const Region& region : match_regions(subjects_, seen, foreground.regions, frame_)) {
+  for (const Region& region : match_regions(subjects_, picture_, foreground.regions, frame_)) {
     if (subjects_.size() < 2 * kMostSubjects)
-      subjects_.emplace_back(seen, region, time_).trail.start = since;
+      subjects_.emplace_back(picture_, region, time_).trail.start = since;
   }
   measure(changes, foreground.regions);
   review();
@@ -189,7 +189,9 @@ void Tracker::measure(Changes& changes, std::span<const Region> regions) {
     if (const auto motion = changes.within(box)) subject.trail.add(*motion);
     if (subject.confirmed) changes.claim(box), arrived.push_back(subject.box());
   }
-  if (!given_) residents_->add(changes.rest(), arrived, regions);
+  if (given_) return;
+  residents_->add(changes.rest(), arrived, regions);
+  residents_->watch(picture_, time_, arrived);
 }
 
 bool Tracker::has_arrived(const Subject& subject) const {
@@ -198,19 +200,22 @@ bool Tracker::has_arrived(const Subject& subject) const {
            (subject.sightings() == 2 && subject.seen() - subject.born() >= 0.4);
   if (subject.seen() < time_) return false;
   const Box box = subject.box();
+  const int rivals = clutter_.rivals(box, time_, frame_);
+  const Caution caution = rivals >= T(rivals2, 8) ? Caution::much
+                          : rivals >= T(rivals1, 4) || residents_->unrest(box, time_) > T(wary, 0.4) ? Caution::some : Caution::none;
   const auto host = std::ranges::find_if(residents_->all, [&](const Resident& resident) {
     return share_inside(box, resident.extent) > 0.5f;
   });
   if (host != residents_->all.end()) {
     // A limb travels too, but is only a part of what moves there.
     if (box.height() < T(bulk, 0.6) * host->extent.height())
-      return subject.has_travelled(frame_, true);
+      return subject.has_travelled(frame_, std::max(caution, Caution::some));
     // All of a body shows, so it is not in the background, and came in where it is.
-    if (host->trail.arrived && subject.fill() >= T(fill, 0.45) &&
+    if (host->trail.arrived && caution == Caution::none && subject.fill() >= T(fill, 0.45) &&
         subject.seen() - subject.born() >= kTrial)
       return true;
   }
-  return subject.has_travelled(frame_, residents_->unrest(box, time_) > T(wary, 0.4));
+  return subject.has_travelled(frame_, caution);
 }
 
 std::size_t Tracker::count() const {
@@ -219,10 +224,20 @@ std::size_t Tracker::count() const {
 
 // Ends the tracks that are gone, and confirms the candidates that have earned it.
 void Tracker::review() {
+  // The pieces that break off someone are no clutter.
+  std::vector<Box> taken;
+  for (const Subject& subject : subjects_) {
+    if (subject.confirmed) taken.push_back(widened(subject.box(), subject.box().height() / 2));
+  }
   std::erase_if(subjects_, [&](Subject& subject) {
     const double apart = time_ - subject.seen_apart();
-    if (!subject.confirmed) return apart > kCandidateLost;
     const Box box = subject.box();
+    if (!subject.confirmed) {
+      if (apart <= kCandidateLost) return false;
+      const auto holds = [&](const Box& other) { return intersection(box, other) > 0; };
+      if (std::ranges::none_of(taken, holds)) clutter_.add(box, time_);
+      return true;
+    }
     const auto& motions = subject.trail.motions();
     const double still = time_ - (motions.empty() ? subject.born() : motions.back().time);
     const bool out = !subject.trail.exact && share_inside(box, frame_) < T(out, 0.6);
@@ -235,9 +250,9 @@ void Tracker::review() {
     return true;
   });
   std::erase_if(residents_->all, [&](Resident& resident) {
-    const double moved = resident.recent.back().time;
-    if (time_ - moved <= kLongestHidden) return false;
-    ended_.push_back({std::move(resident.trail), moved});
+    const double still = time_ - resident.recent.back().time;
+    if (time_ - resident.seen <= kLongestHidden && still <= kLongestLying) return false;
+    ended_.push_back({std::move(resident.trail), resident.seen});
     return true;
   });
 
@@ -256,7 +271,7 @@ void Tracker::review() {
   // Those who have arrived come before residents.
   while (confirmed + residents_->all.size() > kMostSubjects)
     residents_->all.pop_back(), crowded_ = true;
-  crowded_ |= !residents_->judge(time_ - kTrial, kMostSubjects - confirmed);
+  crowded_ |= !residents_->judge(picture_, time_ - kTrial, kMostSubjects - confirmed);
 }
 
 // Those who were seen in the last look last until this time.
@@ -269,6 +284,7 @@ void Tracker::end_all(double until) {
   if (!residents_) return;
   for (Resident& resident : residents_->all) ended_.push_back({std::move(resident.trail), until});
   residents_.emplace(frame_, time_);
+  clutter_ = {};
 }
 
 std::vector<TrackedFrame> Tracker::settle(double until) {

@@ -9,6 +9,7 @@
 
 #include "track/association.hpp"
 #include "track/changes.hpp"
+#include "track/clutter.hpp"
 #include "track/residents.hpp"
 #include "track/scene.hpp"
 
@@ -78,6 +79,8 @@ class Tracker {
 
   Box frame_;
   std::optional<Scene> scene_;
+  Picture picture_{};            // The scene's last one.
+  Clutter clutter_;
   Image<std::uint8_t> earlier_;  // The last look, kept only while boxes are given.
   std::optional<Residents> residents_;
   std::vector<Subject> subjects_;

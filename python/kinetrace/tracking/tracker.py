@@ -19,8 +19,9 @@ DELAY = 1.0
 MOST_SUBJECTS: int = _core.MOST_SUBJECTS
 """The most tracks at one time."""
 
-# A picture is reduced by a whole factor until it has no more pixels than this.
-_WORKING_PIXELS = 160_000
+# A larger picture is reduced to about this many pixels: by a whole factor, which is quicker, if that
+# comes within this share of them.
+_WORKING_PIXELS, _NEAR_ENOUGH = 130_000, 0.22
 
 
 class Sighting(NamedTuple):
@@ -86,8 +87,10 @@ class CoreTracker:
 
     def _begin(self, size: Size) -> None:
         height, width = self._size = size
-        factor = math.ceil(math.sqrt(height * width / _WORKING_PIXELS))
-        self._working = (max(height // factor, 1), max(width // factor, 1))
+        factor = max(math.sqrt(height * width / _WORKING_PIXELS), 1)
+        if abs((factor / round(factor)) ** 2 - 1) <= _NEAR_ENOUGH:
+            factor = round(factor)
+        self._working = (max(int(height / factor), 1), max(int(width / factor), 1))
         self._scale[1:9] = [width / self._working[1], height / self._working[0]] * 4
 
     def _in_source(
