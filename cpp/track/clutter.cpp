@@ -24,7 +24,8 @@ void Clutter::add(const Box& box, double time) {
 int Clutter::rivals(const Box& box, double time, const Box& frame) const {
   const float reach = T(creach, 0.25) * std::hypot(frame.width(), frame.height());
   return std::ranges::count_if(failures_, [&](const Failure& failure) {
-    const float x = centre_x(failure.box) - centre_x(box), y = centre_y(failure.box) - centre_y(box);
+    const float x = centre_x(failure.box) - centre_x(box),
+                y = centre_y(failure.box) - centre_y(box);
     return failure.time >= time - kSeconds && T(carea, 3) * failure.box.area() >= box.area() &&
            x * x + y * y <= reach * reach;
   });

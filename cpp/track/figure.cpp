@@ -20,8 +20,15 @@ using std::uint8_t;
 #define kWidest T(kFWidest, 1.3)
 #define kLeastFill T(kLeastFill, 0.2)
 
-int area_(const Component& c){int n=0;for(auto&s:c)n+=s.right-s.left;return n;}
-Box bounds_(const Component& c){return Box(std::ranges::min(c,{},&Stretch::left).left,c.front().y,std::ranges::max(c,{},&Stretch::right).right,c.back().y+1);}
+int area_(const Component& c) {
+  int n = 0;
+  for (auto& s : c) n += s.right - s.left;
+  return n;
+}
+Box bounds_(const Component& c) {
+  return Box(std::ranges::min(c, {}, &Stretch::left).left, c.front().y,
+             std::ranges::max(c, {}, &Stretch::right).right, c.back().y + 1);
+}
 uint8_t median(std::span<const uint8_t> values) {
   std::array<int, 256> counts{};
   for (const uint8_t value : values) ++counts[value];
@@ -69,8 +76,9 @@ std::optional<Box> find_in(Plane<const uint8_t> grey, const Box& around, const B
   // A shirt or a belt may be like the background.
   Region figure = *first;
   for (auto part = parts.begin(); part != parts.end(); ++part) {
-    if (part != first && part->area > T(fpart, 0.15) * first->area && part->area < 4 * first->area &&
-        part->box.width() < 2 * figure.box.width() && are_stacked(part->box, figure.box)) {
+    if (part != first && part->area > T(fpart, 0.15) * first->area &&
+        part->area < 4 * first->area && part->box.width() < 2 * figure.box.width() &&
+        are_stacked(part->box, figure.box)) {
       figure = {united(figure.box, part->box), figure.area + part->area};
     }
   }
@@ -80,7 +88,10 @@ std::optional<Box> find_in(Plane<const uint8_t> grey, const Box& around, const B
   const bool is_figure = box.width() <= kWidest * box.height() &&
                          figure.area >= kLeastFill * box.area() &&
                          box.height() >= T(fleast, 0.5) * moving.height();
-  return is_whole && is_figure ? std::optional(box) : std::nullopt;
+  // Around a small movement, a full or a wide box is a door, a window or a picture.
+  const bool is_body = box.height() < 1.5f * moving.height() ||
+                       (figure.area <= T(fmost, 0.8) * box.area() && box.width() < box.height());
+  return is_whole && is_figure && is_body ? std::optional(box) : std::nullopt;
 }
 
 }  // namespace
@@ -92,12 +103,14 @@ std::optional<Box> find_figure(const Picture& picture, const Box& moving) {
   std::optional<Box> found;
   for (const float sizes : {1.5f, 3.f, 6.f, 12.f}) {
     const float height = sizes * size;
-    const Box around{seed.left - T(fside, 0.45) * height, std::min(seed.top - size / 3, seed.bottom - 0.4f * height) - T(fup,0) * height,
-                     seed.right + T(fside, 0.45) * height, seed.top + 1.1f * height};
+    const Box around{
+        seed.left - T(fside, 0.45) * height,
+        std::min(seed.top - size / 3, seed.bottom - 0.4f * height) - T(fup, 0) * height,
+        seed.right + T(fside, 0.45) * height, seed.top + 1.1f * height};
     const auto figure = find_in(picture.grey, around, seed);
     // An arm may stand out where the body does only in a wider view.
     if (figure && (!found || figure->height() > 1.5f * found->height())) found = figure;
-    if ((found && found->height() > size) || height > picture.grey.height) break;
+    if ((found && found->height() > 1.5f * size) || height > picture.grey.height) break;
   }
   return found ? std::optional(scaled(*found, picture.scale)) : std::nullopt;
 }

@@ -36,7 +36,8 @@ bool are_a_pair(const Box& a, const Box& b) {
   const Box both = united(a, b);
   const float lower = std::min(a.height(), b.height());
   return lower >= 0.6f * both.height() && a.height() < 1.4f * a.width() &&
-         b.height() < 1.4f * b.width() && both.width() - a.width() - b.width() < T(pair, 1.3) * lower;
+         b.height() < 1.4f * b.width() &&
+         both.width() - a.width() - b.width() < T(pair, 1.3) * lower;
 }
 
 // Whether a figure has gone sideways as a whole, which no flag, fountain or screen does.
@@ -44,6 +45,11 @@ bool has_shifted(const Box& from, const Box& to) {
   const float shift = std::abs(centre_x(to) - centre_x(from));
   return shift >= from.width() / 3 && std::abs(to.width() - from.width()) < shift / 3 &&
          std::abs(to.height() - from.height()) < 0.1f * from.height();
+}
+
+bool is_upright(const std::optional<Box>& figure, const Box& frame) {
+  return figure && figure->height() > 1.3f * figure->width() &&
+         figure->height() >= T(rfigure, 0.1) * std::min(frame.height(), frame.width());
 }
 
 void for_cells(const Box& box, auto cells, const auto& visit) {
@@ -206,7 +212,8 @@ bool Residents::could_be_person(const Picture& picture, const Cluster& cluster,
   std::vector<float> xs, ys;
   for (auto patch = cluster.patches.begin(); patch != cluster.patches.end();) {
     float sum = 0, squares = 0, x = 0, y = 0;
-    for (const double time = patch->time; patch != cluster.patches.end() && patch->time == time; ++patch) {
+    for (const double time = patch->time; patch != cluster.patches.end() && patch->time == time;
+         ++patch) {
       sum += patch->amount, squares += patch->amount * patch->amount;
       x += patch->amount * centre_x(patch->box), y += patch->amount * centre_y(patch->box);
       solid += patch->solid * patch->amount;
@@ -224,12 +231,26 @@ bool Residents::could_be_person(const Picture& picture, const Cluster& cluster,
   const float unrest = this->unrest(extent, cluster.time());
   const float fill = amount * frame_.area() / extent.area() / looks;
   if (looks < 2 || cluster.time() - cluster.since() < T(rlast, 0.5)) return false;
-  const bool plausible = pieces / amount <= T(rpieces, 10) && unrest <= T(runrest, 0.3) && extent.width() <= T(rwide, 3.5) * extent.height() && fill >= T(rfill, 0.03);
+  const bool plausible = pieces / amount <= T(rpieces, 10) && unrest <= T(runrest, 0.3) &&
+                         extent.width() <= T(rwide, 3.5) * extent.height() &&
+                         fill >= T(rfill, 0.03);
   if (plausible) figure = find_figure(picture, extent);
-  if (T(debug, 0)) printf("t %.1f box %.0f %.0f %.0f %.0f looks %d pieces %.1f solid %.2f fill %.2f unrest %.2f sweep %.3f figure %.0fx%.0f\n", cluster.time(), extent.left, extent.top, extent.width(), extent.height(), looks, pieces / amount, solid / amount, fill, unrest, sweep, figure ? figure->width() : 0, figure ? figure->height() : 0);
+  if (T(debug, 0))
+    printf(
+        "t %.1f box %.0f %.0f %.0f %.0f looks %d pieces %.1f solid %.2f fill %.2f unrest %.2f "
+        "sweep %.3f figure %.0fx%.0f\n",
+        cluster.time(), extent.left, extent.top, extent.width(), extent.height(), looks,
+        pieces / amount, solid / amount, fill, unrest, sweep, figure ? figure->width() : 0,
+        figure ? figure->height() : 0);
   if (!plausible) return false;
-  if (figure && figure->height() >= T(rfigure, 0.1) * side && figure->height() > 1.3f * figure->width() && looks >= 3) return true;
-  return extent.height() >= T(rbig, 0.12) * side || (extent.height() >= T(rheight, 0.04) * side && sweep >= T(rsweep, 0.01) && looks >= 4);
+  if (is_upright(figure, frame_) && looks >= 3) return true;
+  // A shadow or a reflection is faint and brief, and a clock's figures stay where they are.
+  const bool is_marked =
+      solid >= T(rsolid, 0.4) * amount || (looks >= T(rlooks, 6) && fill >= T(rfill2, 0.08));
+  return is_marked && extent.width() >= T(rthin, 0.15) * extent.height() &&
+         (extent.height() >= T(rbig, 0.12) * side ||
+          (extent.height() >= T(rheight, 0.04) * side && extent.width() <= 2.5f * extent.height() &&
+           sweep >= T(rsweep, 0.01)));
 }
 
 void Residents::admit(const Cluster& cluster, const std::optional<Box>& figure) {
@@ -250,7 +271,7 @@ void Residents::admit(const Cluster& cluster, const std::optional<Box>& figure) 
   // Something has begun in a calm place. A screen or a lamp does so in all of its box at once.
   resident.trail.arrived = !early && unrest(extent, cluster.since()) <= T(calm, 0.05) &&
                            extent.height() >= T(calmheight, 0.1) * frame_.height() &&
-                           solid >= T(calmsolid, 0.0) * amount &&
+                           (solid >= T(rsolid, 0.4) * amount || is_upright(figure, frame_)) &&
                            most * frame_.area() < T(screen, 0.75) * extent.area();
 }
 
@@ -263,7 +284,8 @@ bool Residents::judge(const Picture& picture, double until, std::size_t most) {
     std::optional<Box> figure;
     const bool is_person = could_be_person(picture, cluster, figure);
     const auto host = std::ranges::find_if(all, [&](const Resident& resident) {
-      return is_near(resident.extent, cluster.extent) && !are_abreast(resident.extent, figure.value_or(cluster.extent)) &&
+      return is_near(resident.extent, cluster.extent) &&
+             !are_abreast(resident.extent, figure.value_or(cluster.extent)) &&
              cluster.extent.height() < 2 * resident.extent.height();
     });
     if (is_person && host != all.end()) {

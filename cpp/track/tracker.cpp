@@ -202,7 +202,9 @@ bool Tracker::has_arrived(const Subject& subject) const {
   const Box box = subject.box();
   const int rivals = clutter_.rivals(box, time_, frame_);
   const Caution caution = rivals >= T(rivals2, 8) ? Caution::much
-                          : rivals >= T(rivals1, 4) || residents_->unrest(box, time_) > T(wary, 0.4) ? Caution::some : Caution::none;
+                          : rivals >= T(rivals1, 4) || residents_->unrest(box, time_) > T(wary, 0.4)
+                              ? Caution::some
+                              : Caution::none;
   const auto host = std::ranges::find_if(residents_->all, [&](const Resident& resident) {
     return share_inside(box, resident.extent) > 0.5f;
   });

@@ -79,7 +79,7 @@ class Tracker {
 
   Box frame_;
   std::optional<Scene> scene_;
-  Picture picture_{};            // The scene's last one.
+  Picture picture_{};  // The scene's last one.
   Clutter clutter_;
   Image<std::uint8_t> earlier_;  // The last look, kept only while boxes are given.
   std::optional<Residents> residents_;

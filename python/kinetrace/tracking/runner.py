@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from kinetrace.results import Track
-from kinetrace.text import clock, counted
-from kinetrace.tracking.detections import BoxesLike, Detections
-from kinetrace.tracking.tracker import MOST_SUBJECTS, CoreTracker, Settled, Sighting
+from kinetrace.tracking.detections import BoxesLike
+from kinetrace.tracking.notes import Notes
+from kinetrace.tracking.tracker import CoreTracker, Settled, Sighting
 from kinetrace.video.clip import focus_of
 from kinetrace.video.footage import Footage, FootageLike, Frame, open_footage
 from kinetrace.video.footage.loop import FootageLoop
@@ -21,8 +21,6 @@ from kinetrace.video.views import View
 
 # No picture is kept, so a frame can wait until whoever was hidden in it has come out again.
 _DELAY = 4.0
-# A note is not repeated within this many seconds.
-_QUIET_SECONDS = 60
 
 
 def track(
@@ -72,7 +70,7 @@ class FollowedFrame(NamedTuple):
 
 
 class Follower:
-    """A tracker for footage, which says what keeps it from following everyone."""
+    """A tracker for footage, with its given boxes and its notes."""
 
     seconds = 0.0
     """How far it has come."""
@@ -84,22 +82,18 @@ class Follower:
         notify: Callable[[str], None],
         progress: Callable[[float], object] | None,
     ) -> None:
-        self._detections = None if boxes is None else Detections(boxes)
-        self._ignored, self._notify, self._progress = as_regions(ignore), notify, progress
+        self.notes = Notes(boxes, notify)
+        self._ignored, self._progress = as_regions(ignore), progress
         self._tracker = CoreTracker(_DELAY)
         self._waiting: deque[tuple[int, float]] = deque()
-        self._noted: dict[str, float] = {}
-        self._frames = 0
 
     def push(self, frame: Frame) -> list[FollowedFrame]:
-        if not self._frames:
+        if not self._waiting:
             check_in_picture(None, self._ignored, frame.size)
-            if self._detections and (misfit := self._detections.misfit(frame.size)):
-                self._notify(misfit)
-        self._frames, self.seconds = frame.number + 1, frame.time
-        boxes = self._detections and self._detections.at(frame.number)
-        settled = self._tracker.push(View(frame, frame.time, self._ignored), boxes)
+        view = View(frame, frame.time, self._ignored)
+        settled = self._tracker.push(view, self.notes.boxes(frame))
         self._waiting.append((frame.number, frame.time))
+        self.seconds = frame.time
         if self._progress:
             self._progress(frame.time)
         return list(map(self._followed, settled))
@@ -107,26 +101,13 @@ class Follower:
     def flush(self) -> list[FollowedFrame]:
         return list(map(self._followed, self._tracker.flush()))
 
-    def finish(self) -> None:
-        """The whole source has been read."""
-        if self._detections and self._detections.frames > self._frames:
-            self._notify(
-                f"the boxes go on to frame {self._detections.frames:,}, but the video ends after "
-                f"{counted(self._frames, 'frame')}; check that they are of this video"
-            )
-
     def _followed(self, settled: Settled) -> FollowedFrame:
         number, time = self._waiting.popleft()
         if not settled.fixed:
-            self._note(time, "the camera moves, and nobody can be followed without given boxes")
+            self.notes.say(time, "the camera moves, and nobody can be followed without given boxes")
         if settled.crowded:
-            self._note(time, f"there are over {MOST_SUBJECTS} subjects, and the rest are left out")
+            self.notes.crowded(time)
         return FollowedFrame(number, time, settled.sightings)
-
-    def _note(self, time: float, text: str) -> None:
-        if time - self._noted.get(text, -np.inf) > _QUIET_SECONDS:
-            self._notify(f"at {clock(time)} {text}")
-        self._noted[text] = time
 
 
 class FollowedFrames(FootageLoop[FollowedFrame]):
@@ -140,7 +121,7 @@ class FollowedFrames(FootageLoop[FollowedFrame]):
         return self._follower.push(frame) if frame else self._follower.flush()
 
     def _finish(self) -> None:
-        self._follower.finish()
+        self._follower.notes.finish()
 
 
 class Tracks(FootageLoop[Track]):
@@ -166,7 +147,7 @@ class Tracks(FootageLoop[Track]):
             yield from self._end(self._open)
 
     def _finish(self) -> None:
-        self._follower.finish()
+        self._follower.notes.finish()
 
     def _end(self, ids: Iterable[int]) -> Iterator[Track]:
         for each in sorted(ids):
