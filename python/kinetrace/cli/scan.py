@@ -148,7 +148,7 @@ def scan(
 @contextmanager
 def stopped_by_signals(stop: Callable[[], object]) -> Iterator[None]:
     """Ctrl-C or SIGTERM calls `stop` and sets the exit status. Ctrl-C after it exits at once."""
-    from kinetrace.scanning.runner import StopSignals
+    from kinetrace.video.footage.loop import StopSignals
 
     signals = StopSignals(stop, lambda: os._exit(_SIGNALLED + signal.SIGINT))
     with signals.catching(signal.SIGINT, signal.SIGTERM):

@@ -1,7 +1,7 @@
 """Events in long and live video. docs/cameras.md describes the stages.
 
-runner (a source, signals) > scanner (checks, thinning) > activity (does anything move?)
-> labeller (one subject's shots, windows, actions and events)
+runner (a source) > scanner (checks, thinning) > following (who moves: each subject, or with
+activity the whole picture) > labeller (one subject's windows, actions and events)
 
 A stage has `push`, which gives what the new item has settled, and `flush`, which gives the rest.
 """

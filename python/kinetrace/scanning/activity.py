@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kinetrace.motion.movement import (
@@ -11,10 +12,12 @@ from kinetrace.motion.movement import (
     Watcher,
     changed_share,
 )
+from kinetrace.tracking import Subject
 from kinetrace.video.views import View
 
-# Seconds of stillness that are part of an action, as at the bottom of a bend.
-_LONGEST_REST = 0.45
+LONGEST_REST = 0.45
+"""Seconds of stillness that are part of an action, as at the bottom of a bend."""
+
 # No frame for this many seconds, and this many times the interval before, is a gap.
 _GAP, _GAP_FACTOR = 0.75, 3
 # A cut changes this many times as many pixels as any picture within reach of it, and then some.
@@ -34,10 +37,18 @@ class MarkedFrame:
     """The share of the picture that moves."""
     active: bool = False
     """Whether it is in a stretch of movement, of which short rests are part."""
+    subject: Subject | None = None
+    """Whose movement it is. None stands for the whole picture."""
+    others: Sequence[Subject] = ()
 
     @property
     def start(self) -> float:
         return self.view.time
+
+
+def is_gap(interval: float, usual: float) -> bool:
+    """Many recorders store no frames while nothing happens."""
+    return interval > max(_GAP, _GAP_FACTOR * usual)
 
 
 class ActivityDetector:
@@ -58,8 +69,7 @@ class ActivityDetector:
             return []
         last = self._waiting[-1]
         usual, self._interval = self._interval, view.time - last.start
-        if self._interval > max(_GAP, _GAP_FACTOR * usual):
-            # Many recorders store no frames while nothing happens.
+        if is_gap(self._interval, usual):
             marked = [*self.flush(), MarkedFrame(last.view, view.time)]
             self._begin(view)
             return marked
@@ -98,7 +108,7 @@ class ActivityDetector:
         return min(undecided, self._slow.settled(view.time))
 
     def _is_resting(self, time: float) -> bool:
-        return time - self._moved_until <= _LONGEST_REST
+        return time - self._moved_until <= LONGEST_REST
 
     def _mark(self, start: float, end: float, amount: float) -> None:
         joined = self._is_resting(start)

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Self
@@ -11,10 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace.errors import InputError
-from kinetrace.measures.base import MAX_WORKING_BYTES
+from kinetrace.measures.base import MAX_WORKING_BYTES, Meter
+from kinetrace.measures.subject import SubjectMeter
 from kinetrace.recognizer import Model
-from kinetrace.results import MOVEMENT, UNKNOWN, Event, Prediction, WindowScores
+from kinetrace.results import MOVEMENT, UNKNOWN, Box, Event, Prediction, WindowScores
 from kinetrace.scanning.activity import CutDetector, MarkedFrame
+from kinetrace.tracking import Subject
+from kinetrace.video.clip import Pixels
+from kinetrace.video.views import View
 
 # A window is this many steps long, and moves on one step at a time.
 _STEPS = 5
@@ -25,11 +29,14 @@ _MOST_FAMILIARITY = 3.0
 _CHANGE_COST = 0.4
 # A part of a shot must be this unlike the classes to be set apart as unknown.
 _EVEN_ODDS = 0.2
+# In windows: how long a resident may move like no class before that stretch is let go. A tree
+# moves for ever, and its frames would be kept for an event that never comes.
+_PATIENCE = 5
 _INSTANT = 1e-6
 
 
 @dataclass(frozen=True)
-class LabelSettings:
+class ScanSettings:
     """Checked arguments of `Scanner`, which all subjects share."""
 
     model: Model | None
@@ -37,8 +44,11 @@ class LabelSettings:
     """Infinite without a model."""
     min_duration: float
     pause: float
+    min_area: float | None
     nearest: bool
     on_window: Callable[[WindowScores], object] | None
+    on_frame: Callable[[View, list[Subject]], object] | None
+    on_look: Callable[[int | None, float, Pixels], object] | None
 
 
 @dataclass(slots=True, eq=False)
@@ -51,8 +61,10 @@ class Span:
     frames: int
     moving: float
     """The seconds in which something moved."""
-    peak: tuple[float, float]
-    """The greatest share of the picture that moved, and when."""
+    peak: tuple[float, float, Box | None]
+    """The greatest share of the picture that moved, when, and where the subject then was."""
+    arrived: bool
+    """False for a resident, which may be a tree or a screen."""
     judged: float = 0.0
     """The seconds that the model has judged. The next two are sums over those."""
     probabilities: NDArray[np.float64] | float = 0.0
@@ -63,11 +75,18 @@ class Span:
     @classmethod
     def of(cls, frame: MarkedFrame) -> Self:
         moving = frame.end - frame.start if frame.amount else 0.0
-        return cls(frame.start, frame.end, frame.view.wall, 1, moving, (frame.amount, frame.start))
+        box, arrived = (frame.subject.box, frame.subject.arrived) if frame.subject else (None, True)
+        peak = frame.amount, frame.start, box
+        return cls(frame.start, frame.end, frame.view.wall, 1, moving, peak, arrived)
 
     @property
     def seconds(self) -> float:
         return self.end - self.start
+
+    @property
+    def counts(self) -> bool:
+        """A resident's movement is an event only if a model recognises it."""
+        return self.arrived or self.odds >= self.judged > 0
 
     def scored(self, prediction: Prediction) -> Self:
         return replace(
@@ -84,7 +103,8 @@ class Span:
             self.wall_start,
             self.frames + later.frames,
             self.moving + later.moving,
-            max(self.peak, later.peak),
+            self.peak if self.peak[0] > later.peak[0] else later.peak,
+            self.arrived or later.arrived,
             self.judged + later.judged,
             self.probabilities + later.probabilities,
             self.odds + later.odds,
@@ -98,9 +118,10 @@ class Labeller:
     been still for `pause`, or about two and a half windows after another action begins.
     """
 
-    def __init__(self, settings: LabelSettings) -> None:
-        self._settings = settings
-        self._cuts, self._joiner = CutDetector(), _EventJoiner(settings)
+    def __init__(self, settings: ScanSettings, start: float, track: int | None = None) -> None:
+        """Without a track, the subject is the whole picture."""
+        self._settings, self._track = settings, track
+        self._cuts, self._joiner = CutDetector(), _EventJoiner(settings, start, track)
         self._shot: tuple[_SlidingWindow, _Viterbi] | None = None
 
     @property
@@ -113,17 +134,19 @@ class Labeller:
             return self.flush(still_until=frame.end)
         if self._settings.model is None:
             return self._joiner.push(0, Span.of(frame))
-        return self._label(self._cuts.push(frame))
+        # A cut ends every track, so only the whole picture needs to look for one.
+        return self._label([frame] if frame.subject else self._cuts.push(frame))
 
     def flush(self, still_until: float = math.inf) -> list[Event]:
         """Ends the movement. An event that movement after `still_until` could join stays open."""
-        return self._label(self._cuts.flush()) + self._joiner.flush(still_until)
+        rest = self._cuts.flush() or [None] * bool(self._shot)
+        return self._label(rest) + self._joiner.flush(still_until)
 
     def _label(self, frames: list[MarkedFrame | None]) -> list[Event]:
         events = []
         for frame in frames:
             window, viterbi = self._shot = self._shot or (
-                _SlidingWindow(self._settings),
+                _SlidingWindow(self._settings, self._track),
                 _Viterbi(_CHANGE_COST * self._settings.window),
             )
             steps = window.push(frame) if frame else window.flush()
@@ -143,10 +166,12 @@ class _SlidingWindow:
     Delay: half a window, and a whole one at first.
     """
 
-    def __init__(self, settings: LabelSettings) -> None:
+    def __init__(self, settings: ScanSettings, track: int | None) -> None:
         assert settings.model
-        self._settings, self._model = settings, settings.model
-        self._meters = self._model.meters()
+        self._settings, self._model, self._track = settings, settings.model, track
+        self._meters: Sequence[Meter | SubjectMeter] = (
+            self._model.meters() if track is None else [self._model.subject_meter()]
+        )
         self._steps: deque[Span] = deque(maxlen=_STEPS)  # the last is still being filled
         self._waiting = 0  # how many of those have not been given
         self._start, self._step_number = math.inf, -1.0
@@ -175,6 +200,10 @@ class _SlidingWindow:
 
     def _measure(self, frame: MarkedFrame) -> None:
         for meter in self._meters:
+            if isinstance(meter, SubjectMeter):
+                assert frame.subject
+                meter.look(frame.view, frame.subject, frame.others)
+                continue
             pixels = frame.view.pixels(meter.shape(frame.view.size), meter.color)
             if self._frame_count() * meter.held_bytes(pixels) > MAX_WORKING_BYTES:
                 raise InputError(
@@ -182,12 +211,17 @@ class _SlidingWindow:
                     "give a shorter window, or train with a smaller size or fps"
                 )
             meter.push(pixels, frame.start)
+            if self._settings.on_look and meter is self._meters[0]:
+                self._settings.on_look(None, frame.start, pixels)
 
     def _score(self, hold: int) -> list[Span]:
         """Judges the window, and gives the waiting steps but for the last `hold`."""
         steps = list(self._steps)
         arrays = {name: array for meter in self._meters for name, array in meter.window().items()}
         prediction = self._model.judge(arrays)
+        if (on_look := self._settings.on_look) and isinstance(self._meters[0], SubjectMeter):
+            for time, pixels in self._meters[0].seen:
+                on_look(self._track, time, pixels)
         if self._settings.on_window:
             self._settings.on_window(self._describe(prediction))
         due, self._waiting = steps[len(steps) - self._waiting : len(steps) - hold], hold
@@ -198,7 +232,7 @@ class _SlidingWindow:
         nearest, classes = str(prediction.nearest), map(str, self._model.classes)
         label = nearest if self._settings.nearest else str(prediction.label)
         scores = dict(zip(classes, prediction.probabilities.tolist(), strict=True))
-        return WindowScores(start, end, label, nearest, scores, prediction.familiarity)
+        return WindowScores(start, end, label, nearest, scores, prediction.familiarity, self._track)
 
 
 class _Viterbi:
@@ -239,11 +273,12 @@ class _EventJoiner:
     next action has ended or lasted a window.
     """
 
-    def __init__(self, settings: LabelSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: ScanSettings, start: float, track: int | None) -> None:
+        self._settings, self._track = settings, track
         self._event: Span | None = None  # finished actions that the next may join
         self._action: Span | None = None
-        self._state, self._still_until = 0, -math.inf
+        self._state, self._still_until = 0, start
+        self._patience = _PATIENCE * (settings.window if settings.model else 1.0)
 
     @property
     def pending_since(self) -> float:
@@ -256,6 +291,9 @@ class _EventJoiner:
         self._action, self._state = action, state
         if action.seconds >= self._settings.window and not self._joins(action):
             events += self._end_event()
+        if not action.counts and action.seconds >= self._patience:
+            events += self._end_event()
+            self._action, self._still_until = None, action.end
         return events
 
     def end_action(self) -> list[Event]:
@@ -275,7 +313,7 @@ class _EventJoiner:
     def _end_event(self) -> list[Event]:
         span, self._event = self._event, None
         long_enough = span and span.seconds > self._settings.min_duration - _INSTANT
-        return [self._name(span)] if span and long_enough else []
+        return [self._name(span)] if span and long_enough and span.counts else []
 
     def _joins(self, action: Span) -> bool:
         event, settings = self._event, self._settings
@@ -301,4 +339,6 @@ class _EventJoiner:
             if self._settings.nearest or span.odds >= span.judged:
                 label = nearest
         start, end, peak = (round(time, 6) for time in (span.start, span.end, span.peak[1]))
-        return Event(start, end, label, min(score, 1.0), peak, span.wall_start, nearest)
+        box = span.peak[2] and Box(*(round(value, 1) for value in span.peak[2]))
+        score = min(score, 1.0)
+        return Event(start, end, label, score, peak, span.wall_start, nearest, self._track, box)

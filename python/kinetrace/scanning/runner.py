@@ -1,23 +1,16 @@
-"""`scan`, the loop that reads a source and pushes it to a `Scanner`, and Ctrl-C during that."""
+"""`scan`, which reads a source and pushes it to a `Scanner`."""
 
 import os
-import signal
-import threading
-import time
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
-from typing import Self
+from collections.abc import Callable, Iterable, Iterator
 
-from kinetrace.errors import KinetraceError
 from kinetrace.results import Event, WindowScores
 from kinetrace.scanning.scanner import ModelLike, Scanner
-from kinetrace.video.clip import rate_of
+from kinetrace.tracking import BoxesLike, Notes, Subject
+from kinetrace.video.clip import Pixels, focus_of, rate_of
 from kinetrace.video.footage import Footage, FootageLike, Frame, open_footage
-from kinetrace.video.regions import RegionLike
+from kinetrace.video.footage.loop import FootageLoop
+from kinetrace.video.regions import RegionLike, as_regions
 from kinetrace.video.views import View
-
-# `timeout` and other wrappers pass one signal on twice.
-_ECHO_SECONDS = 0.05
 
 
 def scan(
@@ -25,13 +18,17 @@ def scan(
     source: FootageLike,
     *,
     fps: float | None = None,
+    boxes: BoxesLike | None = None,
     ignore: Iterable[RegionLike] = (),
+    whole: bool = False,
     min_duration: float = 0.5,
     pause: float = 0.5,
-    min_area: float = 0.002,
+    min_area: float | None = None,
     window: float | None = None,
     nearest: bool = False,
     on_window: Callable[[WindowScores], object] | None = None,
+    on_frame: Callable[[View, list[Subject]], object] | None = None,
+    on_look: Callable[[int | None, float, Pixels], object] | None = None,
     timeout: float = 10.0,
     give_up: float | None = None,
     certificate: str | os.PathLike[str] | None = None,
@@ -41,15 +38,17 @@ def scan(
 ) -> "Scan":
     """The events in long or live video, as they finish.
 
-    `model`, and the arguments from `ignore` to `on_window`, are those of `Scanner`.
+    `model`, and the arguments from `ignore` to `on_look`, are those of `Scanner`.
 
     Args:
         source: a file, an array at `fps` frames a second, a pipe, or an RTSP or HTTP address.
+        boxes: a detector's boxes to follow in place of what moves, as `track` takes them.
         timeout: the seconds of silence after which a stream is opened again.
         give_up: the seconds without video after which a stream is an error. None waits for ever.
         certificate: the file of the one certificate that an https or rtsps camera must show.
         keep: let `Scan.excerpt` give the frames of the latest event.
-        notify: called with a line of text when the source is lost, back or damaged.
+        notify: called with a line of text when the source is lost, back or damaged, the scene is
+            too crowded, or the boxes do not fit the video.
         progress: called with the seconds scanned, for each frame.
 
     Example:
@@ -58,14 +57,20 @@ def scan(
     """
     scanner = Scanner(
         model,
-        ignore=ignore,
+        ignore=[*as_regions(ignore), *focus_of(source).ignore],
+        whole=whole,
         min_duration=min_duration,
         pause=pause,
         min_area=min_area,
         window=window,
         nearest=nearest,
         on_window=on_window,
+        on_frame=on_frame,
+        on_look=on_look,
     )
+    if boxes is not None:
+        scanner.check_follows()
+    notes = Notes(boxes, notify)
     footage = open_footage(
         source,
         fps=fps,
@@ -75,18 +80,16 @@ def scan(
         keep=keep,
         notify=notify,
     )
-    return Scan(footage, scanner, progress, rate_of(source, fps))
+    return Scan(footage, scanner, notes, progress, rate_of(source, fps))
 
 
-class Scan:
+class Scan(FootageLoop[Event]):
     """An iterator of `Event`, and a context manager that closes its source.
 
-    Ctrl-C while it works gives the open event first, and raises `KeyboardInterrupt` after it. So
-    does an error in the source.
+    Ctrl-C while it works gives the open events first, and raises `KeyboardInterrupt` after them.
+    So does an error in the source.
     """
 
-    footage: Footage
-    """The source, with its counts of what was dropped or lost."""
     fps: float
     """The rate at which the source is read, if it is an array or a folder of images."""
 
@@ -94,95 +97,34 @@ class Scan:
         self,
         footage: Footage,
         scanner: Scanner,
+        notes: Notes,
         progress: Callable[[float], object] | None,
         fps: float,
     ) -> None:
-        self.footage, self.ignored, self.fps = footage, scanner.ignored, fps
-        self._scanner, self._progress = scanner, progress
-        self._failure: KinetraceError | None = None
-        self._ctrl_c = StopSignals(footage.stop, _raise_interrupt)
-        self._events = self._run()
+        super().__init__(footage)
+        self.ignored, self.fps = scanner.ignored, fps
+        self._scanner, self._notes, self._progress = scanner, notes, progress
 
     @property
     def seconds(self) -> float:
         """How far the scan has come."""
         return max(self._scanner.time, 0.0)
 
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> Event:
-        # Only the main thread can answer signals, and a program may have an answer of its own.
-        in_main = threading.current_thread() is threading.main_thread()
-        unanswered = in_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        with self._ctrl_c.catching(*[signal.SIGINT] * unanswered):
-            return next(self._events)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def excerpt(self, start: float, end: float) -> Iterator[View]:
         """Frames of the latest event again, with the ignored regions painted over."""
         return (View(frame, frame.time, self.ignored) for frame in self.footage.excerpt(start, end))
 
-    def stop(self) -> None:
-        """End the scan after its open event. Safe from another thread or a signal handler."""
-        self.footage.stop()
+    def _take(self, frame: Frame | None) -> Iterator[Event]:
+        if frame:
+            events = self._scanner.push(frame, frame.time, self._notes.boxes(frame))
+        else:
+            events = self._scanner.flush()
+        if self._scanner.crowded:
+            self._notes.crowded(self.seconds)
+        if self._progress and (frame or self.seconds):
+            self._progress(self.seconds)
+        yield from events
+        self.footage.forget(self._scanner.pending_since)
 
-    def close(self) -> None:
-        self._events.close()
-        self.footage.close()
-
-    def _run(self) -> Generator[Event]:
-        for frame in self._frames():
-            events = self._scanner.push(frame, frame.time) if frame else self._scanner.flush()
-            if self._progress and (frame or self.seconds):
-                self._progress(self.seconds)
-            yield from events
-            self.footage.forget(self._scanner.pending_since)
-        if self._ctrl_c.received:
-            raise KeyboardInterrupt
-        if self._failure:
-            raise self._failure
-
-    def _frames(self) -> Iterator[Frame | None]:
-        """None is a break. The last item is one, however the source ends."""
-        try:
-            yield from self.footage
-        except KinetraceError as error:
-            self._failure = error
-        yield None
-
-
-class StopSignals:
-    """The first signal calls `stop`, so that open events are finished. Ctrl-C after it calls
-    `abort`."""
-
-    received: int | None = None
-    """The first signal's number."""
-
-    def __init__(self, stop: Callable[[], object], abort: Callable[[], object]) -> None:
-        self._stop, self._abort, self._received_at = stop, abort, 0.0
-
-    @contextmanager
-    def catching(self, *numbers: int) -> Iterator[None]:
-        before = {number: signal.signal(number, self._answer) for number in numbers}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
-
-    def _answer(self, number: int, _: object) -> None:
-        if self.received is None:
-            self.received, self._received_at = number, time.monotonic()
-            self._stop()
-        elif number == signal.SIGINT and time.monotonic() - self._received_at > _ECHO_SECONDS:
-            self._abort()
-
-
-def _raise_interrupt() -> None:
-    raise KeyboardInterrupt
+    def _finish(self) -> None:
+        self._notes.finish()

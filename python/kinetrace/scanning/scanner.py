@@ -4,22 +4,26 @@ import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kinetrace.checks import check_number
 from kinetrace.errors import DtypeError, InputError
 from kinetrace.measures.base import DEFAULT_RATE
 from kinetrace.recognizer import Model
 from kinetrace.results import Event, WindowScores
-from kinetrace.scanning.activity import ActivityDetector, MarkedFrame
-from kinetrace.scanning.labeller import Labeller, LabelSettings
+from kinetrace.scanning.following import EachSubject, WholePicture
+from kinetrace.scanning.labeller import ScanSettings
+from kinetrace.tracking import Subject, Tracker
+from kinetrace.tracking.detections import check_boxes
 from kinetrace.video.arrays import check_frame, in_color
 from kinetrace.video.clip import Color, Pixels, Size, Tensor, as_array
 from kinetrace.video.footage import Frame
 from kinetrace.video.frames import least_gap
-from kinetrace.video.regions import Region, RegionLike
+from kinetrace.video.regions import Region, RegionLike, as_regions
 from kinetrace.video.views import View, size_of
 
 if TYPE_CHECKING:
@@ -41,17 +45,24 @@ class Scanner:
     """Finds events in the frames that your own loop pushes to it.
 
     A scanner follows one camera, from one thread at a time. Many scanners may share a model.
+    Each subject has events of its own, so events may overlap. They come as they finish.
 
     Args:
         model: a `Recognizer` or its file, or None to find movement without naming it.
         ignore: regions `(x, y, width, height)`, in pixels or as text such as "0,0,25%,10%".
+        whole: judge the picture as a whole and follow nobody. That also happens while the camera
+            moves, and with a model that does not follow subjects.
         min_duration: the seconds that an event must last.
         pause: the seconds of stillness that end an event.
-        min_area: the share of the picture that must move.
+        min_area: the share of the picture that must move. By default any subject counts, and 0.002
+            of a picture that is judged as a whole.
         window: the seconds that the model sees at once. By default, as long as its training clips.
         nearest: name the nearest class even for movement unlike any.
         on_window: called from `push` and `flush` with the `WindowScores` of each window that the
             model judges. If it raises, the next call gives the events that were due.
+        on_frame: called likewise with each frame's `View` and its subjects, for drawing them.
+        on_look: called likewise with a track, a time and the pixels that the model saw of that
+            subject then. The track is None for the whole picture.
 
     Example:
         scanner = Scanner("model.ktm")
@@ -70,19 +81,20 @@ class Scanner:
         model: ModelLike = None,
         *,
         ignore: Iterable[RegionLike] = (),
+        whole: bool = False,
         min_duration: float = 0.5,
         pause: float = 0.5,
-        min_area: float = 0.002,
+        min_area: float | None = None,
         window: float | None = None,
         nearest: bool = False,
         on_window: Callable[[WindowScores], object] | None = None,
+        on_frame: Callable[[View, list[Subject]], object] | None = None,
+        on_look: Callable[[int | None, float, Pixels], object] | None = None,
     ) -> None:
-        self.ignored = [Region(each) for each in ([ignore] if isinstance(ignore, str) else ignore)]
+        self.ignored = list(as_regions(ignore))
         min_duration = check_number("min_duration", min_duration, 0, math.inf)
         pause = check_number("pause", pause, 0, _LONGEST_PAUSE)
-        self._min_area = check_number("min_area", min_area, 0, 1)
-        if on_window is not None and not callable(on_window):
-            raise DtypeError(f"on_window must be a function, not {type(on_window).__name__}")
+        min_area = None if min_area is None else check_number("min_area", min_area, 0, 1)
         if on_window is not None and model is None:
             raise InputError("on_window needs a model, as without one nothing is scored")
         trained = None if model is None else _trained(model)
@@ -91,28 +103,44 @@ class Scanner:
         self._color: Color = "rgb" if any(meter.color == "rgb" for meter in meters) else "gray"
         # Results wait here until the stages are at rest, so an error in a callback loses nothing.
         self._events: list[Event] = []
-        self._windows: deque[WindowScores] = deque()
-        self._on_window = on_window
-        note = None if on_window is None else self._windows.append
-        seconds = _window_seconds(trained, window) if trained else math.inf
-        self._settings = LabelSettings(trained, seconds, min_duration, pause, nearest, note)
+        self._calls: deque[Callable[[], object]] = deque()
+        self._settings = ScanSettings(
+            trained,
+            _window_seconds(trained, window) if trained else math.inf,
+            min_duration,
+            pause,
+            min_area,
+            nearest,
+            _deferred("on_window", on_window, self._calls),
+            _deferred("on_frame", on_frame, self._calls),
+            _deferred("on_look", on_look, self._calls),
+        )
+        self._whole = bool(whole)
+        self._tracker = None if whole or (trained and not trained.follows) else Tracker()
         self._restart()
 
     def _restart(self) -> None:
-        self._activity, self._labeller = ActivityDetector(self._min_area), Labeller(self._settings)
+        self._stage: WholePicture | EachSubject | None = None
         self._size: Size | None = None
-        self._began = self._kept = -math.inf  # the times of the first frame and the last kept one
+        self._kept = -math.inf  # the time of the last frame that was not thinned out
+        self._boxes: ArrayLike | None = None  # given since then
         self._at_this_time = 0
+
+    @property
+    def crowded(self) -> bool:
+        """Whether someone is not being followed, because `tracking.MOST_SUBJECTS` others are."""
+        return isinstance(self._stage, EachSubject) and self._stage.crowded
 
     @property
     def pending_since(self) -> float:
         """No event that is still to come starts before this time. If you keep frames to save
         events as clips, you may drop the earlier ones."""
-        if self._events:
-            return self._events[0].start
-        return max(self._began, self._labeller.pending_since)
+        open_since = self._stage.pending_since if self._stage else -math.inf
+        return min([open_since, *(event.start for event in self._events)])
 
-    def push(self, frame: Pixels | Tensor | Frame, time: float) -> list[Event]:
+    def push(
+        self, frame: Pixels | Tensor | Frame, time: float, boxes: ArrayLike | None = None
+    ) -> list[Event]:
         """Takes the next frame, and gives the events that have finished, which is usually none.
 
         Args:
@@ -120,6 +148,10 @@ class Scanner:
                 reuse at once; or a frame of `open_footage`.
             time: when it was taken, in seconds on any clock. Events have times on the same clock.
                 A frame that has the time of the one before it is left out.
+            boxes: your detector's boxes in this frame, in its pixels: (N, 4) of x, y, width and
+                height, (N, 5) with a score from 0 to 1, or (N, 6) with a score and an id. Give
+                None for a frame that the detector skipped, and an empty list if it found nobody.
+                Once boxes are given, nothing else is followed until `flush`.
 
         Until `flush`, the size must stay the same and the time must not go back. A frame that is
         refused leaves the scanner as it was.
@@ -127,28 +159,49 @@ class Scanner:
         frame = frame if isinstance(frame, Frame) else as_array(frame)
         time = check_number("time, in seconds,", time, -_LATEST_TIME, _LATEST_TIME)
         size = self._check(frame, time)
-        if self._size is None:
-            self._size, self._began = size, time
+        if boxes is not None:
+            self.check_follows()
+            self._boxes = check_boxes(boxes)
+        self._size = size
         self._at_this_time = self._at_this_time + 1 if time == self.time else 1
         self.time = time
         if time > self._kept and time - self._kept >= least_gap(self._rate):
             self._kept = time
-            view = View(self._held(frame), time, self.ignored)
-            self._label(self._labeller, self._activity.push(view))
+            self._events += self._take(View(self._held(frame), time, self.ignored))
         return self._deliver()
+
+    def _take(self, view: View) -> list[Event]:
+        if self._tracker and not self._stage:
+            self._stage = EachSubject(self._settings, view.time, self._tracker)
+        self._stage = self._stage or WholePicture(self._settings, view.time)
+        if isinstance(self._stage, EachSubject):
+            boxes, self._boxes = self._boxes, None
+            return self._stage.push(view, boxes)
+        if self._settings.on_frame:
+            self._settings.on_frame(view, [])
+        return self._stage.push(view)
 
     def flush(self) -> list[Event]:
         """Gives the events that are still open. Call it at the end, and at a break in the source.
 
         The scanner is then as new, so the next frame may have any size and time.
         """
-        marked, labeller = self._activity.flush(), self._labeller
+        stage = self._stage
         self._restart()
-        if marked:
-            self.time = max(self.time, marked[-1].end)
-        self._label(labeller, marked)
-        self._events += labeller.flush()
+        if stage:
+            self._events += stage.flush()
+            self.time = max(self.time, stage.end)
         return self._deliver()
+
+    def check_follows(self) -> None:
+        """Raises `InputError` unless it follows subjects, and so can take boxes."""
+        if self._whole:
+            raise InputError("boxes name subjects, so they cannot be given with whole (--whole)")
+        if not self._tracker:
+            raise InputError(
+                "this model judges the whole picture, so it cannot use boxes; train one with the "
+                "method motion, on clips from a fixed camera or with a box in each row"
+            )
 
     def _check(self, frame: Pixels | Frame, time: float) -> Size:
         if not isinstance(frame, Frame):
@@ -182,15 +235,22 @@ class Scanner:
             in_color(frame, "gray") if frame.ndim == 3 and self._color == "gray" else frame.copy()
         )
 
-    def _label(self, labeller: Labeller, marked: list[MarkedFrame]) -> None:
-        for frame in marked:
-            self._events += labeller.push(frame)
-
     def _deliver(self) -> list[Event]:
-        while self._windows and self._on_window is not None:
-            self._on_window(self._windows.popleft())
+        while self._calls:
+            self._calls.popleft()()
         events, self._events = self._events, []
         return events
+
+
+def _deferred(
+    name: str, function: Callable[..., object] | None, calls: deque[Callable[[], object]]
+) -> Callable[..., None] | None:
+    """A stand-in for a user's function, which only adds its call to `calls`."""
+    if function is None:
+        return None
+    if not callable(function):
+        raise DtypeError(f"{name} must be a function, not {type(function).__name__}")
+    return lambda *arguments: calls.append(partial(function, *arguments))
 
 
 def _trained(model: ModelLike) -> Model:

@@ -1,6 +1,7 @@
 """What a user is told when not everyone can be followed."""
 
 import math
+import warnings
 from collections.abc import Callable
 
 from kinetrace.text import clock, counted
@@ -15,9 +16,10 @@ _QUIET_SECONDS = 60
 class Notes:
     """Finds each frame's given boxes, and says when they do not fit or the scene is too crowded."""
 
-    def __init__(self, boxes: BoxesLike | None, notify: Callable[[str], None]) -> None:
+    def __init__(self, boxes: BoxesLike | None, notify: Callable[[str], None] | None) -> None:
+        """Without `notify`, each note is a warning."""
         self._detections = None if boxes is None else Detections(boxes)
-        self._notify = notify
+        self._notify = notify or warnings.warn
         self._last_true: dict[str, float] = {}
         self._frames = 0
 

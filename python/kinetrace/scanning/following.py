@@ -1,0 +1,146 @@
+"""The two ways to turn frames into events: by the whole picture, and subject by subject."""
+
+import math
+from collections import deque
+from collections.abc import Container
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from kinetrace.results import Event
+from kinetrace.scanning.activity import LONGEST_REST, ActivityDetector, MarkedFrame, is_gap
+from kinetrace.scanning.labeller import Labeller, ScanSettings
+from kinetrace.tracking import Subject, SubjectFinder, TrackedFrame, Tracker
+from kinetrace.video.views import View
+
+# The share of the picture that must move, where no tracker has said that someone is there.
+_LEAST_AREA = 0.002
+
+
+class WholePicture:
+    """Takes the picture as one subject. It is used once: from its first frame until `flush`."""
+
+    def __init__(self, settings: ScanSettings, start: float) -> None:
+        area = _LEAST_AREA if settings.min_area is None else settings.min_area
+        self._activity, self._labeller = ActivityDetector(area), Labeller(settings, start)
+        self.end = start
+        """The time until which frames have been labelled."""
+
+    @property
+    def pending_since(self) -> float:
+        return self._labeller.pending_since
+
+    def push(self, view: View) -> list[Event]:
+        return self._label(self._activity.push(view))
+
+    def flush(self) -> list[Event]:
+        return self._label(self._activity.flush()) + self._labeller.flush()
+
+    def _label(self, marked: list[MarkedFrame]) -> list[Event]:
+        self.end = marked[-1].end if marked else self.end
+        return [event for frame in marked for event in self._labeller.push(frame)]
+
+
+@dataclass(eq=False)
+class _Frame:
+    view: View
+    end: float
+    subjects: list[Subject]
+    active: set[int]
+    """The tracks that move in it, or rest briefly between two movements."""
+
+
+class EachSubject:
+    """Tracks the subjects and labels each one apart. While the camera moves, it takes the whole
+    picture instead. It is used once: from its first frame until `flush`.
+
+    Delay: the tracker's, and while a subject rests, until the rest has proved short or long.
+    """
+
+    crowded = False
+    """Whether the tracker had to leave someone out of its latest frame."""
+
+    def __init__(self, settings: ScanSettings, start: float, tracker: Tracker) -> None:
+        self._settings, self._tracker, self._finder = settings, tracker, SubjectFinder()
+        # Subjects take a frame together, so that it is converted once for them all.
+        self._waiting: deque[_Frame] = deque()
+        self._interval = math.inf
+        self._moved: dict[int, float] = {}  # when each track last moved, if that is not long ago
+        self._labellers: dict[int, Labeller] = {}  # of the tracks that have an open event
+        self._whole: WholePicture | None = None
+        self.end = start
+        """The time until which frames have been labelled."""
+
+    @property
+    def pending_since(self) -> float:
+        stages = [*self._labellers.values(), *([self._whole] if self._whole else [])]
+        return min([self.end, *(stage.pending_since for stage in stages)])
+
+    def push(self, view: View, boxes: ArrayLike | None) -> list[Event]:
+        return [event for frame in self._tracker.push(view, boxes) for event in self._take(frame)]
+
+    def flush(self) -> list[Event]:
+        events = [event for frame in self._tracker.flush() for event in self._take(frame)]
+        return events + self._label(math.inf) + self._rest(math.inf) + self._end_whole()
+
+    def _take(self, tracked: TrackedFrame) -> list[Event]:
+        view, time, self.crowded = tracked.view, tracked.view.time, tracked.crowded
+        events, end = [], time
+        if self._waiting:
+            last = self._waiting[-1]
+            usual, self._interval = self._interval, time - last.view.time
+            if is_gap(self._interval, usual):
+                events += self._label(math.inf) + self._rest(time)
+            else:
+                last.end, end = time, time + self._interval
+        self._waiting.append(_Frame(view, end, self._finder.push(tracked), set()))
+        events += self._label(self._mark(self._waiting[-1]))
+        if tracked.fixed:
+            return events + self._end_whole()
+        self._whole = self._whole or WholePicture(self._settings, time)
+        return events + self._whole.push(view)
+
+    def _mark(self, latest: _Frame) -> float:
+        """Marks what moves in the latest frame. Gives the time from which marks may change."""
+        time = latest.view.time
+        self._moved = {t: when for t, when in self._moved.items() if time - when <= LONGEST_REST}
+        for subject in latest.subjects:
+            if self._amount(subject):
+                since = self._moved.get(subject.track, time)
+                for frame in self._waiting:
+                    if frame.view.time >= since:
+                        frame.active.add(subject.track)
+                self._moved[subject.track] = time
+        return min(self._moved.values(), default=time)
+
+    def _amount(self, subject: Subject) -> float:
+        return subject.amount if subject.amount >= (self._settings.min_area or 0) else 0.0
+
+    def _label(self, until: float) -> list[Event]:
+        events = []
+        while self._waiting and self._waiting[0].view.time < until:
+            frame = self._waiting.popleft()
+            active = {each.track: each for each in frame.subjects if each.track in frame.active}
+            events += self._rest(frame.end, but=active)
+            for track, subject in active.items():
+                if track not in self._labellers:
+                    self._labellers[track] = Labeller(self._settings, frame.view.time, track)
+                amount = self._amount(subject)
+                marked = MarkedFrame(frame.view, frame.end, amount, True, subject, frame.subjects)
+                events += self._labellers[track].push(marked)
+            if self._settings.on_frame:
+                self._settings.on_frame(frame.view, frame.subjects)
+        return events
+
+    def _rest(self, until: float, but: Container[int] = ()) -> list[Event]:
+        """A subject that has left, or joined another, is like one that stands still."""
+        events, self.end = [], until if until < math.inf else self.end
+        for track in [track for track in self._labellers if track not in but]:
+            events += self._labellers[track].flush(still_until=until)
+            if self._labellers[track].pending_since >= until:
+                del self._labellers[track]
+        return events
+
+    def _end_whole(self) -> list[Event]:
+        whole, self._whole = self._whole, None
+        return whole.flush() if whole else []
