@@ -1,6 +1,7 @@
-"""What is movement and what is not, with no model."""
+"""What is movement and what is not, with no model, for each subject and in the whole picture."""
 
 import io
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,13 +10,19 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy import ndimage
 
-from kinetrace import InputError, _core, scan
+import kinetrace
+from kinetrace import InputError, _core
 from kinetrace.motion.movement import anything_moves
 from kinetrace.scanning.activity import CutDetector, MarkedFrame
 from kinetrace.video.views import View
 from support.clips import write_clip
 from support.scenes import FPS, SIZE, Scene, texture
 from support.timelines import EMPTY, WALKS, overlap
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["subjects", "whole"])
+def scan(request):
+    return partial(kinetrace.scan, whole=request.param)
 
 
 def assert_times(events, truth, tolerance=0.25):
@@ -53,7 +60,7 @@ def test_block_changes_equal_the_reference_at_any_size(height, width, seed, shif
 
 @settings(max_examples=8)
 @given(st.lists(st.tuples(st.floats(1.2, 2), st.floats(0.8, 2)), min_size=1, max_size=3))
-def test_events_are_the_stretches_of_movement(steps):
+def test_events_are_the_stretches_of_movement(scan, steps):
     scene = Scene()
     for rest, action in steps:
         scene.wait(rest).act("slide", action)
@@ -96,7 +103,7 @@ def grain(frames):
 
 
 @pytest.mark.parametrize("upset", [lamp, dawn, flash, cut, bump, clock, grain])
-def test_an_upset_of_a_still_scene_is_no_event_and_later_movement_is(upset):
+def test_an_upset_of_a_still_scene_is_no_event_and_later_movement_is(scan, upset):
     scene = Scene().wait(3.2).act("rise", 1).wait(0.6)
     frames = scene.frames().astype(np.float32)
     upset(frames)
@@ -114,20 +121,20 @@ def coarse_jpeg(frame):
 
 
 @pytest.mark.parametrize(("noise", "code"), [(6, coarse_jpeg), (22, np.asarray)])
-def test_patchy_or_heavy_noise_is_no_event(noise, code):
+def test_patchy_or_heavy_noise_is_no_event(scan, noise, code):
     scene = Scene(noise=noise)
     scene.room[:, :] = 90 + (scene.room - 90) * np.linspace(0, 1, SIZE[1]) ** 3
     frames = scene.wait(2).act("slide", 1.6).wait(2).frames()
     assert_times(scan(None, np.stack([code(frame) for frame in frames])), scene.truth)
 
 
-def test_a_short_rest_does_not_end_a_stretch_of_movement():
+def test_a_short_rest_does_not_end_a_stretch_of_movement(scan):
     scene = Scene().act("slide", 1).wait(0.6).act("slide", 1)
     assert_times(scan(None, scene.frames(), pause=0), [(0, scene.now)])
 
 
 @pytest.mark.parametrize("count", [2, 5, 30])
-def test_a_plain_square_on_a_plain_ground_moves(count):
+def test_a_plain_square_on_a_plain_ground_moves(scan, count):
     frames = np.full((count, 240, 320), 60, np.uint8)
     for t, frame in enumerate(frames):
         frame[80:112, 8 * t : 8 * t + 32] = 100
@@ -136,7 +143,7 @@ def test_a_plain_square_on_a_plain_ground_moves(count):
     assert len(list(scan(None, frames))) == (count == 30)
 
 
-def test_times_follow_a_variable_frame_rate(tmp_path):
+def test_times_follow_a_variable_frame_rate(scan, tmp_path):
     scene = Scene().wait(1).act("slide", 2.2).wait(4.8).act("rise", 2).wait(1)
     # Half the rate at first, and no frames at all while nothing happens.
     kept = np.r_[0:81:2, 200:275]
@@ -144,7 +151,7 @@ def test_times_follow_a_variable_frame_rate(tmp_path):
     assert_times(scan(None, path), scene.truth)
 
 
-def test_pause_joins_and_min_duration_drops():
+def test_pause_joins_and_min_duration_drops(scan):
     scene = Scene().act("slide", 1).wait(2).act("slide", 2).wait(1)
     assert_times(scan(None, scene.frames(), pause=3), [(0, 5)])
     assert_times(scan(None, scene.frames(), min_duration=1.8), [(3, 5)])
@@ -152,7 +159,7 @@ def test_pause_joins_and_min_duration_drops():
 
 
 @pytest.mark.parametrize("region", ["40,40,70,40", (40, 40, 70, 40), " 25%, 30%, 50%, 40% "])
-def test_an_ignored_region_hides_only_what_is_in_it(region):
+def test_an_ignored_region_hides_only_what_is_in_it(scan, region):
     frames = Scene().act("slide", 1).frames()
     original = frames.copy()
     assert not list(scan(None, frames, ignore=[region]))
@@ -169,12 +176,12 @@ def test_an_ignored_region_hides_only_what_is_in_it(region):
         ("200,0,10,10", "outside the picture of 160x120"),
     ],
 )
-def test_a_bad_region_is_refused(region, cause):
+def test_a_bad_region_is_refused(scan, region, cause):
     with pytest.raises(InputError, match=cause):
         list(scan(None, Scene().wait(0.2).frames(), ignore=[region]))
 
 
-def test_the_long_video_has_its_walks_and_nothing_in_its_empty_stretches(data):
+def test_the_long_video_has_its_walks_and_nothing_in_its_empty_stretches(scan, data):
     events = list(scan(None, next(data.glob("long/*.mp4"))))
     assert not [e for e in events for start, end in EMPTY if start <= e.start and e.end <= end]
     assert sum(any(overlap(event, *walk) for event in events) for walk in WALKS) >= 11
@@ -186,7 +193,7 @@ def repeated(frames, rate):
 
 
 @pytest.mark.parametrize("rate", [1, 1.5, 2, 3, 4])
-def test_a_walk_is_found_where_pictures_are_repeated(rate, tmp_path):
+def test_a_walk_is_found_where_pictures_are_repeated(scan, rate, tmp_path):
     rng = np.random.default_rng(0)
     frames = np.repeat(90 + 18 * texture((1, 120, 320), rng), 10 * FPS, axis=0)
     for t, frame in enumerate(frames):
@@ -199,7 +206,7 @@ def test_a_walk_is_found_where_pictures_are_repeated(rate, tmp_path):
     assert not anything_moves(timed(frames[: 3 * FPS]))
 
 
-def test_a_blinking_lamp_is_no_event():
+def test_a_blinking_lamp_is_no_event(scan):
     frames = Scene().wait(4).frames()
     frames[np.arange(len(frames)) % FPS < FPS // 2, 20:22, 20:22] = 255
     assert not list(scan(None, frames))
