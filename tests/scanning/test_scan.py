@@ -11,6 +11,7 @@ from kinetrace.features.coding import CodingMeter
 from kinetrace.measures.growth import GrowthFramesMeter, GrowthMeter
 from kinetrace.measures.motion import MotionMeter
 from kinetrace.measures.sequences import RgbFramesMeter
+from kinetrace.tracking import DELAY
 from support.scenes import FPS, Scene
 from support.timelines import event_f1
 
@@ -25,7 +26,7 @@ def test_actions_are_found_with_and_without_a_pause_between_them(model, scene):
 
 
 def test_movement_unlike_any_class_is_unknown(model):
-    frames = Scene(9).act("swell", 2.4).frames()
+    frames = Scene(9).wait(1.5).act("swell", 2.4).frames()
     assert [event.label for event in scan(model, frames)] == ["unknown"]
     assert {event.label for event in scan(model, frames, nearest=True)} <= set(model.classes_)
 
@@ -84,14 +85,15 @@ def test_other_methods_scan(examples, method):
 def test_a_frame_is_measured_once_and_only_if_something_moves(model, scene, monkeypatch):
     pushed, real = [], MotionMeter.push
     monkeypatch.setattr(MotionMeter, "push", lambda *given: pushed.append(given[2]) or real(*given))
-    events = list(scan(model, scene.frames()))
+    events = list(scan(model, scene.frames(), whole=True))
     assert len(pushed) == round(FPS * sum(event.end - event.start for event in events))
 
 
-def test_an_event_is_given_soon_after_it_ends(model):
+@pytest.mark.parametrize(("whole", "tracking"), [(True, 0), (False, DELAY)])
+def test_an_event_is_given_soon_after_it_ends(model, whole, tracking):
     scene = Scene(9).act("slide", 2).wait(3).act("slide", 2).act("rise", 8)
-    scanning = scan(model, scene.frames())
-    delays = [scanning.seconds - event.end for event in scanning]
+    scanning = scan(model, scene.frames(), whole=whole)
+    delays = [scanning.seconds - event.end - tracking for event in scanning]
     assert len(delays) == 3
     assert delays[0] < 1
     assert delays[1] < 3.5

@@ -119,10 +119,12 @@ NETWORK = {"side": 32, "epochs": 1}
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_every_window_has_the_scores_of_its_frames_as_a_clip(examples, tmp_path, method, settings):
+def test_a_whole_window_has_the_scores_of_its_frames_as_a_clip(
+    examples, tmp_path, method, settings
+):
     if method in ("pretrained", "fusion"):
         settings = settings | {"encoder": make_tiny_encoder(tmp_path)}
-    model = Recognizer(method, settings=settings, jobs=1, cache=False)
+    model = Recognizer(method, settings=settings, whole=True, jobs=1, cache=False)
     model.fit(*(column[::2] for column in examples))
     grey = Scene(9).wait(0.8).act("slide", 1.2).act("rise", 1).wait(1.2).act("swell", 0.6).frames()
     frames, windows = np.stack([grey, grey, grey // 2], axis=-1), []
@@ -145,7 +147,8 @@ def test_every_window_has_the_scores_of_its_frames_as_a_clip(examples, tmp_path,
     assert again == windows
 
 
-def test_windows_of_thinned_frames_have_the_scores_of_their_clips(model, frames):
+def test_windows_of_thinned_frames_have_the_scores_of_their_clips(examples, frames):
+    model = Recognizer(whole=True, jobs=1, cache=False).fit(*examples)
     fast, windows = frames[np.arange(3 * 60) * FPS // 60], []
     list(scan(model, fast, fps=60, on_window=windows.append))
     assert len(windows) >= 4
@@ -175,7 +178,8 @@ def test_scanners_in_threads_share_a_model(model, frames):
         assert list(pool.map(watch, cameras)) == alone
 
 
-def test_only_frames_that_are_needed_are_converted(model):
+@pytest.mark.parametrize("whole", [False, True])
+def test_only_frames_that_are_needed_are_converted(model, whole):
     frames, converted = Scene().wait(2).act("slide", 2).frames(), []
 
     def convert(number, out):
@@ -185,9 +189,12 @@ def test_only_frames_that_are_needed_are_converted(model):
     def lazy(number):
         return Frame(number / 50, None, frames.shape[1:], number, convert)
 
-    [event] = pushed(Scanner(model), ((number / 50, lazy(number)) for number in range(200)))
-    moving = list(range(round(event.start * 50), 200, 2))
-    assert sorted(converted) == [*range(0, moving[0], 10), *moving]
+    scanner = Scanner(model, whole=whole)
+    [event] = pushed(scanner, ((number / 50, lazy(number)) for number in range(200)))
+    moving = list(range(round(event.start * 50), round(event.end * 50), 2))
+    assert set(moving) <= set(converted) <= set(range(0, 200, 2))
+    assert len(converted) == len(set(converted))
+    assert moving[0] / 10 <= sum(number < moving[0] for number in converted) <= moving[0] / 5
 
 
 def test_a_refused_frame_leaves_the_scanner_as_it_was(model, frames, events):
