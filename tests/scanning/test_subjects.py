@@ -49,7 +49,9 @@ def test_the_whole_picture_has_no_tracks_and_no_overlaps(model, examples, frames
 
 def test_a_moving_camera_is_judged_as_a_whole():
     view = (128 + 30 * texture((120, 480), np.random.default_rng(0), 4)).astype(np.uint8)
-    [event] = scan(None, np.stack([view[:, x : x + 160] for x in range(0, 300, 3)]))
+    frames = np.stack([view[:, x : x + 160] for x in range(0, 200, 2)])
+    frames[:, 45:77, 45:97] = Scene().act("slide", 4).frames()[:, 45:77, 45:97]
+    [event] = scan(None, frames)
     assert (event.track, event.box) == (None, None)
     assert event.end - event.start > 3
 
