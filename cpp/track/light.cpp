@@ -1,16 +1,18 @@
 #include "track/light.hpp"
 
 #include <array>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
+
+#include "core/quantile.hpp"
 
 namespace kinetrace::track {
 namespace {
 
 // The gain is measured in cells of this many pixels a side.
 constexpr int kCell = 8;
-// Added to levels before they are multiplied, so that black has a gain too.
-constexpr float kBlack = 8;
 // A cell that is brighter than this may be clipped, and tells nothing.
 constexpr int kWhite = 245;
 // A cell shows the background if its gain leaves a mean error under these levels, plus this share
@@ -20,6 +22,14 @@ constexpr float kNoise = 2, kUneven = 0.04;
 constexpr float kSteepest = 1.15;
 // Light falls on more than this share of the picture. A smaller patch may be plain clothes.
 constexpr float kLeastPatch = 0.1;
+constexpr float kMostUnfit = 0.8;
+
+// A jump in the gain by this factor dazzles, unless there was one in the last kCalmSeconds: a
+// flashing light must not blind the scene for good.
+constexpr float kJump = 1.5;
+constexpr double kCalmSeconds = 4, kLongestDazzle = 2;
+// The exposure has settled when it has changed by less than kDrift a second for kSettleSeconds.
+constexpr double kDrift = 0.25, kSettleSeconds = 0.35;
 
 // Each cell's gain, or 0 where it is not known.
 using Gains = Image<float>;
@@ -34,6 +44,7 @@ void for_neighbours(const Gains& gains, int cell, const auto& visit) {
 
 Gains measure(const Grey& background, const Grey& picture, const Grey& covered) {
   Gains gains(picture.height / kCell, picture.width / kCell);
+  std::vector<float> unfit;
   for (int row = 0; row < gains.height; ++row) {
     for (int column = 0; column < gains.width; ++column) {
       const auto cell = [&](const Grey& from) {
@@ -54,8 +65,16 @@ Gains measure(const Grey& background, const Grey& picture, const Grey& covered) 
       for (int i = 0; i < kCount; ++i) {
         error += std::abs(static_cast<int>(gain * (was[i] + kBlack) - kBlack + 0.5f) - is[i]);
       }
-      if (error < kNoise * kCount + kUneven * now) gains.write().row(row)[column] = gain;
+      if (error < kNoise * kCount + kUneven * now) {
+        gains.write().row(row)[column] = gain;
+      } else {
+        unfit.push_back(gain);
+      }
     }
+  }
+  // Strong noise leaves no cell that fits, and then all get the same gain.
+  if (unfit.size() > kMostUnfit * gains.values.size()) {
+    std::ranges::fill(gains.values, ranked(std::move(unfit), 0.5));
   }
   return gains;
 }
@@ -120,18 +139,20 @@ struct Between {
   float weight;
 
   Between(int pixel, int cells) {
-    const float place = std::clamp((pixel + 0.5f) / kCell - 0.5f, 0.0f, cells - 1.0f);
-    first = place, second = std::min(first + 1, cells - 1), weight = place - first;
+    // The slope goes on for half a cell beyond the outer centres.
+    const float place = std::min((pixel + 0.5f) / kCell - 0.5f, cells - 0.5f);
+    first = std::max(std::min<int>(place, cells - 2), 0), second = std::min(first + 1, cells - 1);
+    weight = place - first;
   }
 };
 
 }  // namespace
 
-void relight(const Grey& background, const Grey& picture, const Grey& covered, Grey& lit) {
+float relight(const Grey& background, const Grey& picture, const Grey& covered, Grey& lit) {
   Gains gains = measure(background, picture, covered);
   if (gains.values.empty()) {
     lit = background;
-    return;
+    return 1;
   }
   drop_patches(gains);
   interpolate(gains);
@@ -155,6 +176,16 @@ void relight(const Grey& background, const Grey& picture, const Grey& covered, G
       to[x] = std::clamp<std::int16_t>(level, 0, 255);
     }
   }
+  return ranked(std::move(gains.values), 0.5);
+}
+
+bool Dazzle::push(float gain, double seconds) {
+  const float factor = std::max(gain / gain_, gain_ / gain);
+  gain_ = gain, since_jump_ += seconds;
+  settled_ = factor <= 1 + kDrift * seconds ? settled_ + seconds : 0;
+  if (factor > kJump && !dazzled_) dazzled_ = std::exchange(since_jump_, 0) > kCalmSeconds;
+  dazzled_ &= settled_ < kSettleSeconds && since_jump_ < kLongestDazzle;
+  return dazzled_;
 }
 
 }  // namespace kinetrace::track

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/error.hpp"
-#include "track/light.hpp"
+#include "track/regions.hpp"
+#include "track/specks.hpp"
 
 namespace kinetrace::track {
 namespace {
@@ -12,25 +14,44 @@ namespace {
 using std::uint8_t;
 
 constexpr double kWorkingPixels = 160'000;
-constexpr float kFloor = 12, kSpreads = 2, kShade = 0.08, kGlow = 0.03;
-constexpr std::uint8_t kVotes = 13, kNovelLevels = 5, kClose = 3, kStrong = 15;
-constexpr float kNovelShare = 0.15, kGhost = 1.5, kEdge = 8, kStill = 0.2;
-constexpr float kLevelSeconds = 10, kSpreadSeconds = 20, kUp = 8, kFirst = 3;
-constexpr std::uint8_t kPace = 16, kPaceOn = 20, kMargin = 2;
-constexpr float kLeastShare = 0.0003;
-constexpr double kTick = 0.095, kLongestTick = 1, kChangedSeconds = 1;
-constexpr float kSpreadHead = 2, kLevelHead = 1;
+
+// A pixel votes once if it is past its limit, and twice if it is this many levels further.
+constexpr uint8_t kStrong = 15;
+// The votes that make a pixel foreground, of the 50 in its 5 by 5 square and kOwnVotes of its own.
+constexpr uint8_t kVotes = 17, kOwnVotes = 4;
+// Gaps of twice this many pixels are closed. People stand beside each other, so fewer across.
+constexpr int kCloseDown = 3, kCloseAcross = 1;
+
+// The seconds that a pixel's level and its spreads remember. A new scene learns faster, as if it
+// had been seen for only the heads' seconds.
+constexpr double kLevelSeconds = 10, kSpreadSeconds = 20, kLevelHead = 1, kSpreadHead = 2;
+// Spreads begin at kFirstSpread, and rise this much faster than they fall, by up to kMostRise.
+constexpr float kFirstSpread = 3, kRise = 8, kMostRise = 20;
+// Foreground begins this many spreads from the level.
+constexpr float kSpreads = 2;
+// The pace of learning, of 255, in a region that is not held.
+constexpr uint8_t kSlowPace = 16;
+// The least seconds between two frames that are learned, and the most that one counts for.
+constexpr double kTick = 0.095, kLongestTick = 1;
+// Held boxes are widened by this many pixels.
+constexpr int kMargin = 2;
+
+// Ghosts that touch a subject are sought in a scene that is younger than this.
+constexpr double kYoungSeconds = 4;
+// The scene starts again when this share of it has been foreground for this long.
 constexpr float kMostShare = 0.6f;
+constexpr double kChangedSeconds = 1;
+// Specks and sway are allowed for until this long after the last.
+constexpr double kWarySeconds = 3;
 
-void paint(const Component& component, uint8_t value, Grey& mask) {
-  for (const auto [y, left, right] : component)
-    std::fill_n(mask.write().row(y) + left, right - left, value);
-}
-
-int area(const Component& component) {
-  int count = 0;
-  for (const Stretch& stretch : component) count += stretch.right - stretch.left;
-  return count;
+// Calls `visit` with the first index and the width of each row of a box, as far as it is in view.
+void for_rows(const Box& box, const Grey& picture, const auto& visit) {
+  const auto within = [](float at, int size) -> int { return std::fmin(std::fmax(at, 0), size); };
+  const int left = within(box.left, picture.width), right = within(box.right, picture.width);
+  const int bottom = within(box.bottom, picture.height);
+  for (int y = within(box.top, picture.height); y < bottom && left < right; ++y) {
+    visit(y * picture.width + left, right - left);
+  }
 }
 
 }  // namespace
@@ -40,8 +61,8 @@ Scene::Scene(int height, int width) : height_(height), width_(width) {
   const int scale = std::ceil(std::sqrt(double(height) * width / kWorkingPixels));
   foreground_.scale = scale;
   foreground_.picture = reduced({nullptr, height, width, width}, scale);
-  for (Grey* grey : {&foreground_.mask, &foreground_.changed, &above_, &below_, &lightest_,
-                     &darkest_, &novel_, &mask_, &scratch_, &spare_}) {
+  for (Grey* grey : {&foreground_.mask, &foreground_.changed, &rise_limit_, &fall_limit_, &above_,
+                     &below_, &lighter_, &darker_, &mask_, &before_, &scratch_, &spare_}) {
     *grey = foreground_.picture;
   }
 }
@@ -50,200 +71,174 @@ const Foreground& Scene::push(Plane<const uint8_t> frame, double time, std::span
   if (frame.height != height_ || frame.width != width_) throw InputError("the frame size changed");
   if (!std::isfinite(time)) throw InputError("a frame's time must be finite");
   shrink(frame, foreground_.scale, foreground_.picture);
-  const Steadiness camera =
-      camera_.push(foreground_.picture, std::min(std::abs(time - time_), kLongestTick));
-  time_ = time;
+  const double seconds = std::min(std::abs(time - std::exchange(time_, time)), kLongestTick);
+  const Steadiness camera = camera_.push(foreground_.picture, seconds);
   foreground_.cut = camera.cut, foreground_.fixed = camera.fixed;
-  if (age_ < 0 || camera.cut || !camera.fixed || changed_ > kChangedSeconds) {
-    start(time);
+  if (age_ < 0 || camera.cut || !camera.fixed || overrun_ > kChangedSeconds) {
+    start();
     return foreground_;
   }
+  specks_ -= seconds, jitter_ -= seconds, unlearned_ += seconds;
+
   sway_ = find_sway(foreground_.picture, lit_, sway_);
-  std::swap(view_, earlier_);
+  std::swap(view_, earlier_), std::swap(mask_, before_);
   view_ = earlier_lit_ = lit_;
   undo_sway(foreground_.picture, sway_, view_);
-  relight(background_, view_, mask_, lit_);
+  const bool dazzled = dazzle_.push(relight(background_, view_, before_, lit_), seconds);
+  if (is_misaligned(view_, lit_)) jitter_ = kWarySeconds;
+  if (has_specks(view_, lit_)) specks_ = kWarySeconds;
+  if (specks_ > 0) remove_specks(view_, lit_);
+
   compare();
-  find_changes();
-  find_regions();
-  if (std::abs(time - learned_) >= kTick) learn(time, held);
+  find_regions(dazzled);
+  find_changes(dazzled);
+  if (unlearned_ >= kTick && !dazzled) learn(held);
   return foreground_;
 }
 
-void Scene::start(double time) {
+void Scene::start() {
   background_ = lit_ = view_ = foreground_.picture;
   level_ = rise_ = fall_ = {lit_.height, lit_.width};
   std::ranges::copy(lit_.values, level_.values.begin());
-  std::ranges::fill(rise_.values, kFirst);
-  std::ranges::fill(fall_.values, kFirst);
-  for (Grey* grey : {&mask_, &foreground_.mask, &foreground_.changed})
+  for (Image<float>* spread : {&rise_, &fall_}) std::ranges::fill(spread->values, kFirstSpread);
+  for (Grey* grey : {&rise_limit_, &fall_limit_, &mask_, &foreground_.mask, &foreground_.changed}) {
     std::ranges::fill(grey->values, 0);
-  std::ranges::fill(above_.values, kFloor + 8);
-  std::ranges::fill(below_.values, kFloor + 8);
+  }
   foreground_.regions.clear();
-  age_ = changed_ = 0, learned_ = time, sway_ = {};
+  age_ = overrun_ = unlearned_ = 0, sway_ = {}, dazzle_ = {};
 }
 
+// Sets the limits and the mask.
 void Scene::compare() {
+  filter<1>(lit_, lighter_, 1, kMost);
+  filter<1>(lit_, darker_, 1, kLeast);
   const int count = std::ssize(view_.values);
   const uint8_t *view = view_.values.data(), *lit = lit_.values.data();
-  const uint8_t *above = above_.values.data(), *below = below_.values.data();
-  uint8_t *mask = mask_.values.data(), *scratch = scratch_.values.data(),
-          *novel = novel_.values.data();
-  const uint8_t levels = kNovelLevels, votes = kVotes, strong = kStrong;
-  filter<2>(lit_, lightest_, 2, kMost);
-  filter<2>(lit_, darkest_, 2, kLeast);
-  filter<5>(above_, scratch_, 5, kMost);
-  filter<5>(below_, spare_, 5, kMost);
-  const uint8_t *lightest = lightest_.values.data(), *darkest = darkest_.values.data(),
-                *spare = spare_.values.data();
+  const uint8_t *rise = rise_limit_.values.data(), *fall = fall_limit_.values.data();
+  uint8_t *above = above_.values.data(), *below = below_.values.data();
+  uint8_t *mask = mask_.values.data(), *votes = scratch_.values.data();
+  // A camera that sways by part of a pixel may show a neighbour's level.
+  const uint8_t *lighter = (jitter_ > 0 ? lighter_ : lit_).values.data(),
+                *darker = (jitter_ > 0 ? darker_ : lit_).values.data();
 #pragma GCC ivdep
   for (int i = 0; i < count; ++i) {
-    novel[i] = std::max(excess(excess(view[i], lightest[i]), scratch[i]),
-                        excess(excess(darkest[i], view[i]), spare[i])) > levels;
-  }
-  for (int i = 0; i < count; ++i) {
-    const uint8_t beyond = std::max(excess(excess(view[i], lit[i]), above[i]),
-                                    excess(excess(lit[i], view[i]), below[i]));
-    scratch[i] = (beyond > 0) + (beyond > strong);
+    above[i] = std::max(rise[i], least_above(lit[i]));
+    below[i] = std::max(fall[i], least_below(lit[i]));
+    const uint8_t over =
+        std::min(excess(excess(view[i], lit[i]), above[i]), excess(view[i], lighter[i]));
+    const uint8_t under =
+        std::min(excess(excess(lit[i], view[i]), below[i]), excess(darker[i], view[i]));
+    const uint8_t beyond = std::max(over, under);
+    votes[i] = (beyond > 0) + (beyond > kStrong);
   }
   filter<2>(scratch_, mask_, 2, kSum);
-  for (int i = 0; i < count; ++i)
-    mask[i] = uint8_t(mask[i] + (scratch[i] ? 4 : 0)) >= uint8_t(votes + 4);
-  filter<2>(mask_, scratch_, kClose, kMost);
-  filter<2>(scratch_, mask_, kClose, kLeast);
+  for (int i = 0; i < count; ++i) mask[i] = uint8_t(mask[i] + (votes[i] ? kOwnVotes : 0)) >= kVotes;
 }
 
-void Scene::find_changes() {
-  const uint8_t *view = view_.values.data(), *earlier = earlier_.values.data();
-  const uint8_t *lit = lit_.values.data(), *earlier_lit = earlier_lit_.values.data();
-  const uint8_t *above = above_.values.data(), *below = below_.values.data();
-  const uint8_t *lightest = lightest_.values.data(), *darkest = darkest_.values.data();
-  uint8_t *changed = scratch_.values.data(), *votes = spare_.values.data();
-  const int count = std::ssize(view_.values);
-#pragma GCC ivdep
-  for (int i = 0; i < count; ++i) {
-    const uint8_t change = excess(distance(view[i], earlier[i]), distance(lit[i], earlier_lit[i]));
-    // Sway by part of a pixel changes the background's edges.
-    const uint8_t edge = uint8_t(lightest[i] - darkest[i]) / 4;
-    changed[i] = change > std::max(std::min(above[i], below[i]), edge);
-  }
-  filter<1>(scratch_, spare_, 1, kSum);
-  for (int i = 0; i < count; ++i) changed[i] &= votes[i] > 3;
-  std::ranges::fill(foreground_.changed.values, 0);
-  undo_sway(scratch_, -sway_, foreground_.changed);
-}
+void Scene::find_regions(bool dazzled) {
+  const Evidence evidence{view_, earlier_, lit_, above_, below_, before_};
+  const Component ghosts = peel(mask_, evidence, age_ < kYoungSeconds);
+  filter<kCloseAcross>(mask_, scratch_, kCloseDown, kMost);
+  filter<kCloseAcross>(scratch_, mask_, kCloseDown, kLeast);
+  const Sorted sorted = sort_out(mask_, evidence, dazzled);
+  if (!dazzled) forget(ghosts), forget(sorted.ghosts);
 
-Scene::Kind Scene::classify(const Component& component) const {
-  const int pixels = area(component);
-  if (pixels < kLeastShare * mask_.values.size()) return Kind::background;
-  int novel = 0, moved = 0, differs = 0, seen = 0, usual = 0, step = 0, outline = 0;
-  const int width = mask_.width, height = mask_.height;
-  const uint8_t *view = view_.values.data(), *lit = lit_.values.data(), *mask = mask_.values.data();
-  for (const auto [y, left, right] : component) {
-    for (int x = left; x < right; ++x) {
-      const int i = y * width + x;
-      novel += novel_.values[i];
-      moved += std::abs(view[i] - earlier_.values[i]);
-      differs += std::abs(view[i] - lit[i]);
-      const auto cross = [&](int way) {
-        if (mask[i + way]) return;
-        const int in = i - way, out = i + 2 * way;
-        seen += std::abs(view[in] - view[out]);
-        usual += std::abs(lit[in] - lit[out]);
-        step += std::abs(view[in] - lit[in] - view[out] + lit[out]);
-        ++outline;
-      };
-      if (x >= 2 && x < width - 2) cross(-1), cross(1);
-      if (y >= 2 && y < height - 2) cross(-width), cross(width);
-    }
-  }
-  if (usual > kGhost * seen && moved < kStill * differs) return Kind::ghost;
-  if (novel < kNovelShare * pixels || step < kEdge * outline) return Kind::background;
-  return Kind::subject;
-}
-
-void Scene::find_regions() {
   const int scale = foreground_.scale;
-  std::vector<Region>& regions = foreground_.regions;
-  regions.clear();
-  ghosts_.clear();
-  for (Component& component : find_components(mask_)) {
-    const Kind kind = classify(component);
-    if (kind != Kind::subject) {
-      paint(component, 0, mask_);
-      if (kind == Kind::ghost) ghosts_.push_back(std::move(component));
-      continue;
-    }
-    const auto across = [&](int x) -> float {
-      return std::clamp((x + sway_.x) * scale, 0, width_);
-    };
-    const auto down = [&](int y) -> float { return std::clamp((y + sway_.y) * scale, 0, height_); };
-    const Box box{across(std::ranges::min(component, {}, &Stretch::left).left),
-                  down(component.front().y),
-                  across(std::ranges::max(component, {}, &Stretch::right).right),
-                  down(component.back().y + 1)};
-    if (box.area() > 0)
-      regions.push_back({box, std::min(box.area(), float(area(component)) * scale * scale)});
+  const auto across = [&](int x) -> float { return std::clamp((x + sway_.x) * scale, 0, width_); };
+  const auto down = [&](int y) -> float { return std::clamp((y + sway_.y) * scale, 0, height_); };
+  std::ranges::fill(mask_.values, 0);
+  foreground_.regions.clear();
+  for (const Component& subject : sorted.subjects) {
+    paint(subject, 1, mask_);
+    const Box own = bounds(subject);
+    const Box box{across(own.left), down(own.top), across(own.right), down(own.bottom)};
+    if (box.area() == 0) continue;
+    foreground_.regions.push_back(
+        {box, std::min<float>(box.area(), area(subject) * scale * scale)});
   }
   std::ranges::fill(foreground_.mask.values, 0);
   undo_sway(mask_, -sway_, foreground_.mask);
 }
 
-void Scene::learn(double time, std::span<const Box> held) {
-  const double seconds = std::clamp(std::abs(time - learned_), kTick, kLongestTick);
-  learned_ = time, age_ += seconds;
-  const int count = std::ssize(view_.values), scale = foreground_.scale;
-  changed_ = std::ranges::count(mask_.values, 1) > kMostShare * count ? changed_ + seconds : 0;
+// What the frame shows in a ghost's place becomes the background.
+void Scene::forget(const Component& ghost) {
+  for (const auto [y, left, right] : ghost) {
+    for (int i = y * view_.width + left; i < y * view_.width + right; ++i) {
+      const float gain = (lit_.values[i] + kBlack) / (level_.values[i] + kBlack);
+      level_.values[i] = std::clamp((view_.values[i] + kBlack) / gain - kBlack, 0.0f, 255.0f);
+      background_.values[i] = level_.values[i] + 0.5f;
+      lit_.values[i] = view_.values[i];
+      rise_.values[i] = fall_.values[i] = kFirstSpread;
+    }
+  }
+}
 
-  filter<2>(mask_, scratch_, 2, kMost);
+void Scene::find_changes(bool dazzled) {
+  const int count = std::ssize(view_.values);
+  const uint8_t *view = view_.values.data(), *earlier = earlier_.values.data();
+  const uint8_t *lit = lit_.values.data(), *earlier_lit = earlier_lit_.values.data();
+  const uint8_t *rise = rise_limit_.values.data(), *fall = fall_limit_.values.data();
+  const uint8_t *mask = mask_.values.data(), *before = before_.values.data();
+  uint8_t *changed = scratch_.values.data(), *spare = spare_.values.data();
+  const uint8_t *lighter = lighter_.values.data(), *darker = darker_.values.data();
+  const uint8_t jitters = jitter_ > 0 ? 255 : 0;
+#pragma GCC ivdep
+  for (int i = 0; i < count; ++i) {
+    const uint8_t change = excess(distance(view[i], earlier[i]), distance(lit[i], earlier_lit[i]));
+    // Sway by part of a pixel changes the background's edges.
+    const uint8_t range = lighter[i] - darker[i];
+    const uint8_t edge =
+        std::max<uint8_t>(range / 4, range & jitters & ((mask[i] | before[i]) - 1));
+    // Two frames may lie on opposite sides of the level.
+    const uint8_t noise = std::min((rise[i] + fall[i]) * 3 / 4, 255);
+    const uint8_t least = least_above(std::min(+view[i], +earlier[i]));
+    changed[i] = change > std::max(std::max(least, noise), edge);
+  }
+  filter<1>(scratch_, spare_, 1, kSum);
+  for (int i = 0; i < count; ++i) changed[i] &= spare[i] > 3;
+  for (int i = 0; dazzled && i < count; ++i) changed[i] &= mask[i];
+  std::ranges::fill(foreground_.changed.values, 0);
+  undo_sway(scratch_, -sway_, foreground_.changed);
+}
+
+void Scene::learn(std::span<const Box> held) {
+  const double seconds = std::min(std::exchange(unlearned_, 0), kLongestTick);
+  age_ += seconds;
+  const int count = std::ssize(view_.values);
+  float covered = 0;
+  for (const Region& region : foreground_.regions) covered += region.area;
+  overrun_ = covered > kMostShare * height_ * width_ ? overrun_ + seconds : 0;
+
+  filter<2>(mask_, spare_, 2, kMost);
   uint8_t* pace = spare_.values.data();
-  const uint8_t* near = scratch_.values.data();
-  const uint8_t slow = kPace;
-  for (int i = 0; i < count; ++i) pace[i] = near[i] ? slow : 255;
+  for (int i = 0; i < count; ++i) pace[i] = pace[i] ? kSlowPace : 255;
   for (const Box& box : held) {
-    const auto place = [&](float at, int shift, int size) -> int {
-      return std::fmin(std::fmax(at / scale - shift, 0), size);
-    };
-    const int left = place(box.left, sway_.x + kMargin, spare_.width),
-              right = place(box.right, sway_.x - kMargin, spare_.width);
-    const int top = place(box.top, sway_.y + kMargin, spare_.height),
-              bottom = place(box.bottom, sway_.y - kMargin, spare_.height);
-    for (int y = top; y < bottom; ++y) {
-      for (int x = left; x < right; ++x) spare_.write().row(y)[x] = 0;
-    }
-  }
-  for (const Component& ghost : ghosts_) {
-    for (const auto [y, left, right] : ghost) {
-      for (int i = y * view_.width + left; i < y * view_.width + right; ++i) {
-        level_.values[i] =
-            (view_.values[i] + 8.f) * (level_.values[i] + 8) / (lit_.values[i] + 8) - 8;
-        lit_.values[i] = view_.values[i];
-      }
-    }
+    const float scale = foreground_.scale;
+    const Box own{box.left / scale - sway_.x - kMargin, box.top / scale - sway_.y - kMargin,
+                  box.right / scale - sway_.x + kMargin, box.bottom / scale - sway_.y + kMargin};
+    for_rows(own, spare_, [&](int first, int width) { std::fill_n(pace + first, width, 0); });
   }
 
-  const float level_rate = seconds / std::min<double>(age_ + kLevelHead, kLevelSeconds);
-  const float spread_rate = seconds / std::min<double>(age_ + kSpreadHead, kSpreadSeconds);
-  const float up = std::min(kUp, 1 / spread_rate), clip = kPaceOn, floor = kFloor,
-              spreads = kSpreads, shade = kShade, glow = kGlow;
+  const float level_rate = seconds / std::min(age_ + kLevelHead, kLevelSeconds);
+  const float spread_rate = seconds / std::min(age_ + kSpreadHead, kSpreadSeconds);
+  const float up = std::min(kRise, 1 / spread_rate);
   const uint8_t *view = view_.values.data(), *lit = lit_.values.data();
   float *level = level_.values.data(), *rise = rise_.values.data(), *fall = fall_.values.data();
-  uint8_t *background = background_.values.data(), *above = above_.values.data(),
-          *below = below_.values.data();
+  uint8_t *background = background_.values.data(), *above = rise_limit_.values.data(),
+          *below = fall_limit_.values.data();
 #pragma GCC ivdep
   for (int i = 0; i < count; ++i) {
     const float weight = pace[i] * (1 / 255.0f), change = view[i] - lit[i];
     level[i] += level_rate * (lit[i] - level[i] + weight * change);
     const auto follow = [&](float spread, float seen) {
       const float step = std::max(seen, 0.0f) - spread;
-      return spread + spread_rate * weight * std::max(step, up * std::min(step, clip));
+      // The last term keeps a spread from fading into the slow subnormal numbers.
+      return spread + spread_rate * weight * std::max(step, up * std::min(step, kMostRise)) + 1e-6f;
     };
     rise[i] = follow(rise[i], change), fall[i] = follow(fall[i], -change);
     const auto byte = [](float value) { return static_cast<int>(std::min(value + 0.5f, 255.0f)); };
-    background[i] = byte(std::max(level[i], 0.f));
-    above[i] = byte(std::max(floor + glow * level[i], spreads * rise[i]));
-    below[i] = byte(std::max(floor + shade * level[i], spreads * fall[i]));
+    background[i] = byte(level[i]);
+    above[i] = byte(kSpreads * rise[i]), below[i] = byte(kSpreads * fall[i]);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "core/image.hpp"
 #include "track/box.hpp"
 #include "track/components.hpp"
+#include "track/light.hpp"
 #include "track/steadiness.hpp"
 #include "track/sway.hpp"
 
@@ -38,34 +39,35 @@ class Scene {
   const Foreground& push(Plane<const std::uint8_t> frame, double time, std::span<const Box> held);
 
  private:
-  enum class Kind { subject, ghost, background };
-
-  void start(double time);
+  void start();
   void compare();
-  void find_changes();
-  void find_regions();
-  Kind classify(const Component& component) const;
-  void learn(double time, std::span<const Box> held);
+  void find_regions(bool dazzled);
+  void forget(const Component& ghost);
+  void find_changes(bool dazzled);
+  void learn(std::span<const Box> held);
 
   int height_, width_;
   Foreground foreground_;
-  double age_ = -1;     // The seconds learned since the start, or -1 before the first frame.
-  double learned_ = 0;  // The time of the last frame that was learned.
-  double changed_ = 0;  // For how many seconds most of the picture has been foreground.
-  double time_ = 0;     // Of the last frame.
   CameraWatcher camera_;
+  Dazzle dazzle_;
   Shift sway_;
+  double time_ = 0;       // Of the last frame.
+  double age_ = -1;       // The seconds learned since the start, or -1 before the first frame.
+  double unlearned_ = 0;  // The seconds since a frame was learned.
+  double overrun_ = 0;    // For how many seconds most of the picture has been foreground.
+  // For how many more seconds specks, and sway by part of a pixel, are allowed for.
+  double specks_ = 0, jitter_ = 0;
 
   // The other pictures are in the background's view, which does not sway.
-  // Each pixel's usual level, and how far above and below that it usually goes.
+  // Each pixel's usual level, and its spreads: how far above and below that it usually goes.
   Image<float> level_, rise_, fall_;
-  Grey background_, above_, below_;  // The level, and how far from it foreground begins.
-  Grey view_, earlier_;              // This frame and the last.
-  Grey lit_, earlier_lit_;           // The background in their light.
-  Grey lightest_, darkest_;          // Of `lit_` nearby.
-  Grey novel_;                       // Not 0 where nothing nearby in the background is alike.
-  Grey mask_, scratch_, spare_;
-  std::vector<Component> ghosts_;
+  Grey background_, rise_limit_, fall_limit_;  // The level, and the limits that the spreads give.
+  Grey view_, earlier_;                        // This frame and the last.
+  Grey lit_, earlier_lit_;                     // The background in their light.
+  Grey mask_, before_;                         // Their subjects.
+  Grey above_, below_;                         // How far from `lit_` foreground begins.
+  Grey lighter_, darker_;                      // The extremes of `lit_` within a pixel.
+  Grey scratch_, spare_;
 };
 
 }  // namespace kinetrace::track

@@ -12,6 +12,9 @@ constexpr float kReach = 0.05f;
 constexpr int kTiles = 4, kRows = 10;
 // A tile prefers a shift that leaves less than this share of its error.
 constexpr float kClearly = 0.92f;
+// A tile has edges if its mean squared slope is over this, and they are off if by this many pixels.
+constexpr int kLeastSlope = 8;
+constexpr float kOff = 0.15f;
 
 using Errors = std::array<int, kTiles * kTiles>;
 
@@ -72,6 +75,33 @@ Shift find_sway(const Grey& picture, const Grey& usual, Shift last) {
   }
   // Before a plain wall, a few tiles alone would follow someone who is in the usual view.
   return 3 * votes(least, unmoved) > kTiles * kTiles ? best : Shift{};
+}
+
+bool is_misaligned(const Grey& view, const Grey& usual) {
+  const int width = (usual.width - 2) / kTiles, height = usual.height - 2;
+  if (width < 1 || height < 1) return false;
+  int edged = 0, off = 0;
+  for (int tile = 0; tile < kTiles * kTiles; ++tile) {
+    bool has_edges = false, is_off = false;
+    for (const int way : {1, usual.width}) {
+      // The least-squares shift is twice `along` over `slopes`.
+      std::int64_t along = 0, slopes = 0;
+      for (int row = tile / kTiles * kRows; row < (tile / kTiles + 1) * kRows; ++row) {
+        const int y = 1 + row * height / (kTiles * kRows), left = 1 + tile % kTiles * width;
+        const std::uint8_t *is = view.read().row(y) + left, *was = usual.read().row(y) + left;
+        int products = 0, squares = 0;
+        for (int x = 0; x < std::min(width, 4096); ++x) {
+          const std::int16_t slope = was[x + way] - was[x - way], change = is[x] - was[x];
+          products += slope * change, squares += slope * slope;
+        }
+        along += products, slopes += squares;
+      }
+      if (slopes < 4 * kLeastSlope * kRows * width) continue;
+      has_edges = true, is_off |= 2 * std::abs(along) > kOff * slopes;
+    }
+    edged += has_edges, off += is_off;
+  }
+  return off >= kTiles && 2 * off > edged;
 }
 
 void undo_sway(const Grey& picture, Shift shift, Grey& view) {

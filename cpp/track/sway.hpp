@@ -16,6 +16,9 @@ struct Shift {
 // The search starts from the last picture's shift.
 Shift find_sway(const Grey& picture, const Grey& usual, Shift last);
 
+// Whether most of the view's edges are still part of a pixel away from the usual ones.
+bool is_misaligned(const Grey& view, const Grey& usual);
+
 // Copies the picture to its place in the usual view. Pixels that it does not cover are left alone.
 void undo_sway(const Grey& picture, Shift shift, Grey& view);
 
