@@ -1,4 +1,4 @@
-"""The README's picture, from one of the demo's clips: `python -m bench.picture`."""
+"""The pictures of `show`, from rendered clips: `python -m bench.picture`."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -6,12 +6,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import Image
 from sklearn.cluster import KMeans
+from tests.support.three_figures import render_three, train_for_three
 
-from kinetrace.drawing import contact_sheet
+from kinetrace.drawing import contact_sheet, scan_sheet
 from kinetrace.files import atomic_write
 from kinetrace.synthetic import write_dataset
 
-PICTURE = Path(__file__).parents[1] / "docs" / "show.png"
+DOCS = Path(__file__).parents[1] / "docs"
 FIGURE, ACTION = 1, "run"
 
 
@@ -31,9 +32,11 @@ def main() -> None:
     with TemporaryDirectory() as clips:
         write_dataset(clips, figures=FIGURE, jobs=1)
         sheet = contact_sheet(Path(clips, ACTION, f"person{FIGURE:02}_{ACTION}_1.mp4"), rows=1)
-    with atomic_write(PICTURE) as file:
-        _in_256_colors(sheet).save(file, "PNG", optimize=True)
-    print(f"{PICTURE}: {PICTURE.stat().st_size // 1000} kB")
+    scanned = scan_sheet(train_for_three(5), render_three(540, 75), rows=1)
+    for path, picture in ((DOCS / "show.png", sheet), (DOCS / "show-scan.png", scanned)):
+        with atomic_write(path) as file:
+            _in_256_colors(picture).save(file, "PNG", optimize=True)
+        print(f"{path}: {path.stat().st_size // 1000} kB")
 
 
 if __name__ == "__main__":

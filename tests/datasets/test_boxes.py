@@ -19,7 +19,7 @@ def video(tmp_path_factory):
 @pytest.fixture
 def load(video):
     def load(text, columns=None):
-        (table := video.with_name("t.csv")).write_text(text)
+        (table := video.with_name("t.csv")).write_text(text, "utf-8")
         return load_dataset(table, columns=columns)
 
     return load
@@ -35,6 +35,7 @@ def load(video):
         ('path,label,bbox\na.mp4,walk,"[-5, 20.5, 30, 40]"', None),
         ("path;label;Box\na.mp4;walk;-5 20,5 30 40", None),
         ("path,label,wer\na.mp4,walk,(-5; 20.5; 30; 40)", "box=wer"),
+        ("path,label,x,y,w,h\na.mp4,walk,\u22125,20.5,30,40", None),
         ("path,label,x1,y1,x2,y2\na.mp4,walk,-5,20.5,25,60.5", None),
         ("path,label,left,top,right,bottom\na.mp4,walk,-5,20.5,25,60.5", None),
         ("a.mp4,walk,-5,20.5,30,40", "path=1,label=2,x=3,y=4,width=5,height=6"),
@@ -64,6 +65,7 @@ def test_columns_that_only_have_such_headings_stay_unused(load, video):
         ("x,y,width,height", "1,2,,4", "line 2: the box has no width"),
         ("x,y,width", "1,2,3", "line 1: no column holds the box's height"),
         ("x,y,w,h", "128,2,3,4", "line 2: the box 128,2,3,4 lies outside the picture of 128x96"),
+        ("x,y,w,h", "1\xa0280,2,3,4", "line 2: the box 1280,2,3,4 lies outside"),
         ("x,y,w,h", "0.1,0.2,0.3,0.4", "line 2: .*not as shares"),
         ("x,y,w,h", "1,2,30%,4", "line 2: the box's width, '30%', is not a number"),
         ("x,y,w,h", '"1,020",2,3,4', "line 2: .*may be 1.020 or 1020"),

@@ -25,12 +25,12 @@ def model_before(source: str, models: Sequence[str]) -> Path | None:
         raise VideoError("an empty name was given for a video")
     if not models:
         if _is_model(source):
-            raise BadParameter("that is a model; give the video or stream to scan after it")
+            raise BadParameter("that is a model; give the video or stream after it")
         return None
     if _is_source(models[0]):
         if _is_model(source):
             raise BadParameter("the model comes first, then the video or stream")
-        raise BadParameter("the first is a video, not a model; scan takes one source at a time")
+        raise BadParameter("the first is a video, not a model; give one source at a time")
     return Path(models[0])
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -12,6 +12,10 @@ from kinetrace.errors import InputError
 if TYPE_CHECKING:
     from kinetrace.datasets import Dataset
     from kinetrace.recognizer import Recognizer
+
+
+def seconds(help: str) -> Any:
+    return Option(metavar="SECONDS", help=help)
 
 
 DatasetPath = Annotated[
@@ -106,6 +110,20 @@ Boxes = Annotated[
 Whole = Annotated[
     bool, Option("--whole", help="Judge the whole picture, and do not follow each subject.")
 ]
+MinDuration = Annotated[float | None, seconds("How long an event must last. Default: 0.5.")]
+Pause = Annotated[float | None, seconds("The stillness that ends an event. Default: 0.5.")]
+MinArea = Annotated[
+    float | None,
+    Option(
+        metavar="SHARE",
+        help="How much of the picture must move, 0 to 1. "
+        "Default: any for a subject, and 0.002 for the whole picture.",
+    ),
+]
+Window = Annotated[
+    float | None, seconds("How much the model sees at once. Default: as in training.")
+]
+Nearest = Annotated[bool, Option("--nearest", help="Name the nearest class in place of unknown.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", min=1, metavar="N", help="Cores to use. Default: all.")
@@ -122,6 +140,14 @@ Cluster = Annotated[
         "--cluster", metavar="ADDRESS", help="Read the videos on this Dask scheduler's workers."
     ),
 ]
+
+
+def scan_arguments(model: Path | None, encoder: str | None, **given: Any) -> dict[str, Any]:
+    """The options that were given, so that `scanning.scan` has the only defaults."""
+    arguments = {k: v for k, v in given.items() if v is not None and v is not False}
+    if model is None and (arguments.keys() & {"window", "nearest"} or encoder is not None):
+        raise InputError("--window, --nearest and --encoder need a model")
+    return arguments
 
 
 def open_dataset(source: Path, columns: list[str] | None, fps: float | None) -> "Dataset":

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 from typer import Argument, Option
@@ -23,10 +23,6 @@ if TYPE_CHECKING:
     from kinetrace.scanning import Scan
 
 _SIGNALLED = 128  # plus the signal's number, as an exit status
-
-
-def _seconds(help: str) -> Any:
-    return Option(metavar="SECONDS", help=help)
 
 
 def scan(
@@ -56,27 +52,18 @@ def scan(
     report: options.Report = None,
     fps: options.Fps = None,
     ignore: options.Ignore = None,
-    min_duration: Annotated[
-        float | None, _seconds("How long an event must last. Default: 0.5.")
-    ] = None,
-    pause: Annotated[
-        float | None, _seconds("The stillness that ends an event. Default: 0.5.")
-    ] = None,
-    min_area: Annotated[
-        float | None,
-        Option(metavar="SHARE", help="How much of the picture must move, 0 to 1. Default: 0.002."),
-    ] = None,
-    window: Annotated[
-        float | None, _seconds("How much the model sees at once. Default: as in training.")
-    ] = None,
-    nearest: Annotated[
-        bool, Option("--nearest", help="Name the nearest class in place of unknown.")
-    ] = False,
+    boxes: options.Boxes = None,
+    whole: options.Whole = False,
+    min_duration: options.MinDuration = None,
+    pause: options.Pause = None,
+    min_area: options.MinArea = None,
+    window: options.Window = None,
+    nearest: options.Nearest = False,
     timeout: Annotated[
-        float | None, _seconds("Reconnect after this much silence. Default: 10.")
+        float | None, options.seconds("Reconnect after this much silence. Default: 10.")
     ] = None,
     give_up: Annotated[
-        float | None, _seconds("Fail after this long without video. Default: never.")
+        float | None, options.seconds("Fail after this long without video. Default: never.")
     ] = None,
     certificate: Annotated[
         Path | None,
@@ -96,8 +83,22 @@ def scan(
 
     output = None if output == Path("-") else output
     model_file = model_before(source, models or [])
-    if model_file is None and (window is not None or nearest or encoder is not None):
-        raise InputError("--window, --nearest and --encoder need a model")
+    arguments = options.scan_arguments(
+        model_file,
+        encoder,
+        fps=fps,
+        ignore=ignore,
+        boxes=boxes,
+        whole=whole,
+        min_duration=min_duration,
+        pause=pause,
+        min_area=min_area,
+        window=window,
+        nearest=nearest,
+        timeout=timeout,
+        give_up=give_up,
+        certificate=certificate,
+    )
     file_format, screen_format = _formats(output, format, as_json)
     outputs = ScanOutputs(
         source,
@@ -108,14 +109,6 @@ def scan(
         labelled=bool(model_file),
     )
     model = model_file and options.load_recognizer(model_file, jobs, False, device, encoder)
-    limits: dict[str, Any] = {
-        "min_duration": min_duration,
-        "pause": pause,
-        "min_area": min_area,
-        "window": window,
-        "timeout": timeout,
-        "give_up": give_up,
-    }
     with seconds_bar("Scanning") as advance:
 
         def progress(seconds: float) -> None:
@@ -125,14 +118,10 @@ def scan(
         events: Scan = scanning.scan(
             model,
             source,
-            fps=fps,
-            ignore=ignore or (),
-            nearest=nearest,
-            certificate=certificate,
             keep=outputs.needs_frames,
             notify=lambda note: say_notes([note]),
             progress=progress,
-            **{name: value for name, value in limits.items() if value is not None},
+            **arguments,
         )
         with stopped_by_signals(events.stop), events:
             if "csv" in (file_format, screen_format) and not clips and not outputs.source_file:

@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from kinetrace.cli import options
-from kinetrace.cli.arguments import comma_list, parse_settings
-from kinetrace.cli.terminal import progress_bars, say
+from kinetrace.cli.arguments import comma_list, model_before, parse_settings
+from kinetrace.cli.terminal import progress_bars, say, say_notes
+from kinetrace.errors import InputError
 from kinetrace.text import TIME_ADVICE, parse_time
 from kinetrace.video import Clip
 
@@ -23,7 +24,11 @@ def typed_time(text: str) -> float:
 
 
 def show(
-    video: Annotated[Path, Argument(metavar="VIDEO", help="A video file.")],
+    *,
+    models: Annotated[
+        list[str] | None, Argument(metavar="MODEL", help="One file that train wrote.")
+    ] = None,
+    video: Annotated[str, Argument(metavar="VIDEO", help="A video file.")],
     output: Annotated[
         Path,
         Option("--output", "-o", metavar="FILE", help="An .mp4, or a .png for a contact sheet."),
@@ -47,25 +52,60 @@ def show(
     ] = None,
     fps: options.Fps = None,
     settings: options.Settings = None,
+    tracks: Annotated[
+        bool, Option("--tracks", help="Without a model, draw a scan's tracks in place of panels.")
+    ] = False,
+    ignore: options.Ignore = None,
+    boxes: options.Boxes = None,
+    whole: options.Whole = False,
+    min_duration: options.MinDuration = None,
+    pause: options.Pause = None,
+    min_area: options.MinArea = None,
+    window: options.Window = None,
+    nearest: options.Nearest = False,
+    encoder: options.Encoder = None,
+    device: options.Device = "auto",
     jobs: options.Jobs = None,
 ) -> None:
     """Draw what a model sees, as a video or a contact sheet.
 
-    It needs no model file.
+    With a model, it draws what `scan` finds: tracks, labels and each subject's view. Without one,
+    it draws panels of the whole picture's background, mask and motion.
     """
     from joblib import cpu_count
 
     from kinetrace import drawing
 
-    clip = Clip(video, start, end, fps=fps)
+    model_file = model_before(video, models or [])
+    arguments = options.scan_arguments(
+        model_file,
+        encoder,
+        boxes=boxes,
+        whole=whole,
+        min_duration=min_duration,
+        pause=pause,
+        min_area=min_area,
+        window=window,
+        nearest=nearest,
+    )
+    if (model_file or tracks) and (panels or settings):
+        raise InputError("--panels and --set are for the panels, drawn without a model or --tracks")
+    if not (model_file or tracks) and arguments:
+        raise InputError(f"--{min(arguments).replace('_', '-')} needs a model or --tracks")
+    clip = Clip(Path(video), start, end, fps=fps, ignore=ignore or ())
+    model = model_file and options.load_recognizer(model_file, jobs or 1, False, device, encoder)
     with progress_bars() as progress:
-        drawing.save_panels(
-            clip,
-            output,
-            rows=rows,
-            panels=comma_list(",".join(panels).lower()) if panels else drawing.PANELS,
-            settings=parse_settings(settings or []),
-            threads=min(jobs or cpu_count(), _MOST_THREADS),
-            progress=progress,
-        )
+        if model_file or tracks:
+            arguments["notify"] = lambda note: say_notes([note])
+            drawing.save_scan(model, clip, output, rows=rows, progress=progress, **arguments)
+        else:
+            drawing.save_panels(
+                clip,
+                output,
+                rows=rows,
+                panels=comma_list(",".join(panels).lower()) if panels else drawing.PANELS,
+                settings=parse_settings(settings or []),
+                threads=min(jobs or cpu_count(), _MOST_THREADS),
+                progress=progress,
+            )
     say(output)

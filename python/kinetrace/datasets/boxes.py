@@ -9,6 +9,7 @@ from kinetrace.video.regions import Region, box_text, checked_box
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?(?= ?(px)?$)", re.IGNORECASE)
 _EITHER = re.compile(r"[1-9]([.,])\d{3}")  # a few pixels, or some thousands
+_THOUSANDS = re.compile(r"(?<=\d)\s(?=\d{3}\b)")
 _SEPARATORS = re.compile(r"[\s,;|()\[\]]+")
 _SIZES, _CORNERS = ("x", "y", "width", "height"), ("x", "y", "right", "bottom")
 
@@ -79,7 +80,8 @@ class Boxes:
 
     def _cells(self, row: Row) -> list[str]:
         if not self._table.roles["box"]:
-            return [self._table.cell(row, role) for role in self._roles]
+            cells = [self._table.cell(row, role) for role in self._roles]
+            return [_THOUSANDS.sub("", cell).replace("\u2212", "-") for cell in cells]
         cell = self._table.cell(row, "box")
         if len(cells := _fields(cell)) == 4:
             return cells

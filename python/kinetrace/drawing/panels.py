@@ -28,9 +28,9 @@ from kinetrace.motion import growth
 from kinetrace.text import short_clock
 from kinetrace.video.clip import Pixels, checked_size
 
-_PAPER = (17, 20, 26)
-_INK = (240, 243, 248)
-_FAINT_INK = (178, 186, 200)
+PAPER = (17, 20, 26)
+INK = (240, 243, 248)
+FAINT_INK = (178, 186, 200)
 
 # In pixels, before a page's zoom.
 _GAP = 8
@@ -150,7 +150,7 @@ class Page:
         # 4:2:0 video needs an even size.
         height, width = (side + side % 2 for side in (bands * bottom, right + self._gap))
         checked_size((height, width))
-        page = Image.new("RGB", (width, height), _PAPER)
+        page = Image.new("RGB", (width, height), PAPER)
         for place, panel in enumerate(self._panels):
             x, y = self._corner(place, 0, rows)
             self._write(page, x, y - 26 * self._zoom, panel.title, large=True)
@@ -168,8 +168,8 @@ class Page:
         x, y = self._corner(0, row, rows)
         # As wide for any digits, so that it does not flicker.
         width = self._small.getlength("".join("0" if c.isdigit() else c for c in text))
-        pen.rectangle((x, y, x + width + 2 * pad, y + 5 * pad), _PAPER)
-        pen.text((x + pad, y + 2.5 * pad), text, _INK, self._small, anchor="lm")
+        pen.rectangle((x, y, x + width + 2 * pad, y + 5 * pad), PAPER)
+        pen.text((x + pad, y + 2.5 * pad), text, INK, self._small, anchor="lm")
         return page
 
     def _band(self, rows: int) -> int:
@@ -181,7 +181,7 @@ class Page:
         return x, band * self._band(rows) + self._band(row)
 
     def _write(self, page: Image.Image, x: float, y: float, text: str, large: bool) -> float:
-        font, ink = (self._large, _INK) if large else (self._small, _FAINT_INK)
+        font, ink = (self._large, INK) if large else (self._small, FAINT_INK)
         ImageDraw.Draw(page).text((x, y), text, ink, font, anchor="ls")
         return font.getlength(text)
 
@@ -189,7 +189,7 @@ class Page:
         """Returns where the next one starts."""
         side = round(_MARK * self._zoom)
         if key.mark == "arrow":
-            scale, mark = 2 * self._zoom, Image.new("RGB", (side + 4, side + 4), _PAPER)
+            scale, mark = 2 * self._zoom, Image.new("RGB", (side + 4, side + 4), PAPER)
             centre = complex(*mark.size) / 2 / scale
             paint_arrows(mark, np.array([centre]), np.array([key.direction]), scale)
             page.paste(mark, (x - 2, round(baseline) - side - 2))

@@ -110,7 +110,8 @@ class ScanReport:
         return clock(place)
 
     def _thumbnail(self, event: Event) -> Thumbnail | None:
-        for start, box in ((event.peak, event.box), (event.start, None)):
+        peak = max(event.peak - 1e-6, 0)  # It may have been rounded up past its frame.
+        for start, box in ((peak, event.box), (event.start, None)):
             for frame in self._scan.footage.excerpt(start, event.end):
                 size = thumbnail_size(frame.size)
                 scale = max(size) / max(frame.size)
