@@ -1,5 +1,6 @@
 """What a kind of feature is: its settings, its extractors, and what it makes of their arrays."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -67,6 +68,8 @@ class Features(ABC):
     rate_allowance: ClassVar[float] = 0.0
     """The familiarity that a known action loses each time its frame rate is halved or doubled. It
     is 0 for features that lose the action too, as "unknown" is then the right answer."""
+    top_rate: ClassVar[float] = math.inf
+    """All frame rates above this give the same features."""
 
     def __post_init__(self) -> None:
         self.needs()

@@ -1,6 +1,7 @@
 """Version 2 of `motion`: the same channels in a tight and a wide view of one subject."""
 
 from collections.abc import Generator
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Unpack
 
@@ -9,15 +10,16 @@ from kinetrace.extraction import Needs, Record, Resources, as_batch
 from kinetrace.features.base import Videos
 from kinetrace.features.motion import Motion
 from kinetrace.measures.following import FollowingExtractor
-from kinetrace.measures.subject import LENSES, SubjectMeter
+from kinetrace.measures.subject import LENSES, VIEW_RATE, SubjectMeter
 
 
 @dataclass(frozen=True, eq=False)
 class SubjectMotion(Motion):
     version = 2
     follows = True
+    top_rate = VIEW_RATE
     VIEWS = tuple(f"{view}/" for view in LENSES)
-    TUBES = 600
+    TUBES = 300
 
     def needs(self) -> Needs:
         return {FollowingExtractor(self.meter()): FollowingExtractor.outputs}
@@ -33,9 +35,13 @@ class SubjectMotion(Motion):
     ) -> Generator[Record | KinetraceError]:
         """A record of the whole picture alone is taken as a clip whose camera moves."""
         batch = as_batch(videos)
-        whole = [isinstance(video, Record) and "fixed" not in video.arrays for video in batch]
-        return (
-            super().extract(batch, **resources)
-            if not any(whole)
-            else self.whole().extract(batch, **resources)
-        )
+        untracked = {
+            place: video
+            for place, video in enumerate(batch)
+            if isinstance(video, Record) and "fixed" not in video.arrays
+        }
+        self.whole().records(untracked.values(), **resources)  # It refuses those of other methods.
+        others = [video for place, video in enumerate(batch) if place not in untracked]
+        with closing(super().extract(others, **resources)) as results:
+            for place in range(len(batch)):
+                yield untracked.get(place) or next(results)

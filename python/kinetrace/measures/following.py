@@ -34,7 +34,7 @@ class FollowingExtractor(Extractor):
     Without one, the views are those of all that moves in the picture."""
 
     name = "motion-following"
-    version = 1
+    version = 2
     outputs = (*MotionMeter.outputs, *SUBJECT_ARRAYS, "fixed", "found")
 
     whole: MotionMeter

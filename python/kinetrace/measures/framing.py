@@ -5,11 +5,10 @@ all of someone who walked in and then waves, but only the arm of someone who was
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kinetrace import _core
 from kinetrace.results import Box
@@ -27,7 +26,6 @@ _LONGEST_PATH = 7.0  # a view of a longer path has a smaller scale, which bounds
 # A frame in which less than this share of the usual area changes shows nothing of the subject.
 _FAINT = 0.2
 _LEAST_STATURE = 8.0
-UNION = 0.5
 
 
 class Lens(NamedTuple):
@@ -85,8 +83,15 @@ class Surroundings(NamedTuple):
         return [hole for hole in holes if _shared(hole, within)]
 
 
-def locate_change(before: Cutout, after: Cutout, around: Surroundings) -> Edges | None:
-    """The extent of the subject's movement between two frames, followed by its area."""
+class Change(NamedTuple):
+    """The pixels that differ between two frames."""
+
+    edges: Edges
+    area: float
+
+
+def locate_change(before: Cutout, after: Cutout, around: Surroundings) -> Change | None:
+    """The subject's movement between two frames."""
     area = _shared(before.edges, after.edges)
     area = area and _shared(area, _grown(around.box, _SEARCHED))
     if area is None or before.level != after.level:
@@ -104,7 +109,8 @@ def locate_change(before: Cutout, after: Cutout, around: Surroundings) -> Edges 
     x0, y0, x1, y1, changed = _core.locate_change(earlier, later)
     if not changed:
         return None
-    return left + x0 * step, top + y0 * step, left + x1 * step, top + y1 * step, changed * step**2
+    edges = left + x0 * step, top + y0 * step, left + x1 * step, top + y1 * step
+    return Change(edges, changed * step**2)
 
 
 class Stage(NamedTuple):
@@ -114,18 +120,12 @@ class Stage(NamedTuple):
     stature: float
 
     @classmethod
-    def of(cls, times, changes, boxes: Sequence[Box]) -> Self:
-        """From what `locate_change` gave, or else from the subject's boxes."""
-        if not changes:
-            changes = [(*_grown(box, 0), 1.0) for box in boxes]
-            times = np.arange(len(boxes))
-        found = np.array(changes)
-        kept = found[:, 4] >= _FAINT * _upper_quartile(found[:, 4])
-        left, top, right, bottom = found[kept, :4].T
-        times = np.array(times)[kept]
-        near = np.abs(times - times[:, np.newaxis]) <= UNION / 2
-        heights = np.where(near, bottom, -np.inf).max(1) - np.where(near, top, np.inf).min(1)
-        stature = _stature(_upper_quartile(right - left), _upper_quartile(heights))
+    def of(cls, changes: Sequence[Change], boxes: Sequence[Box]) -> Self:
+        """From the subject's movement, or if it has none from its boxes."""
+        changes = changes or [Change(_grown(box, 0), 1) for box in boxes]
+        faint = _FAINT * _upper_quartile(change.area for change in changes)
+        left, top, right, bottom = np.array([c.edges for c in changes if c.area >= faint]).T
+        stature = _stature(_upper_quartile(right - left), _upper_quartile(bottom - top))
         return cls((left.min(), top.min(), right.max(), bottom.max()), stature)
 
     def film(
@@ -156,8 +156,9 @@ def _stature(width: float, height: float) -> float:
     return max(height, 0.6 * width, _LEAST_STATURE)
 
 
-def _upper_quartile(values: NDArray[np.float64]) -> float:
-    return float(np.sort(values)[3 * len(values) // 4])
+def _upper_quartile(values: Iterable[float]) -> float:
+    ordered = sorted(values)
+    return float(ordered[3 * len(ordered) // 4])
 
 
 def _grown(box: Box, statures: float) -> Edges:

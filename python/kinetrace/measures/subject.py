@@ -8,16 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from kinetrace.errors import InputError
-from kinetrace.measures.framing import Cutout, Lens, Stage, Surroundings, locate_change
+from kinetrace.measures.framing import Change, Cutout, Lens, Stage, Surroundings, locate_change
 from kinetrace.measures.motion import MotionMeter
 from kinetrace.storage import Arrays, nested
 from kinetrace.tracking.subjects import Subject, in_contact
 from kinetrace.video.clip import TimedFrame
-from kinetrace.video.frames import DEFAULT_SIZE
+from kinetrace.video.frames import DEFAULT_SIZE, thin_out
 from kinetrace.video.views import View
 
 # At the default working size.
 LENSES = {"tight": Lens(stature=80, margin=0.2), "wide": Lens(stature=40, margin=1.0)}
+VIEW_RATE = 12.5
+"""The frames a second that the views are thinned to. More cost time and gain nothing."""
 VIEW_ARRAYS = ("elapsed", "frame_size", "vectors", "camera", "edges", "templates")
 """What a window has of each view, under the name `VIEW/ARRAY`."""
 
@@ -31,7 +33,7 @@ class _Look(NamedTuple):
     """One for each lens."""
     around: Surroundings
     since: float
-    change: tuple[float, ...] | None
+    change: Change | None
     """What `locate_change` found since that time."""
 
 
@@ -49,7 +51,7 @@ class SubjectMeter:
         """`motion` has the settings that the views are measured with."""
         self._motion, self.seen = motion, []
         zoom = (motion.size or DEFAULT_SIZE) / DEFAULT_SIZE
-        self._lenses = [Lens(zoom * lens.stature, lens.margin) for lens in LENSES.values()]
+        self._lenses = [lens._replace(stature=zoom * lens.stature) for lens in LENSES.values()]
         self._looks: deque[_Look] = deque()
         self.held_bytes = 0
 
@@ -77,39 +79,27 @@ class SubjectMeter:
         looks = [look for look in self._looks if start <= look.time < end]
         if len(looks) < 2:
             raise InputError("a window needs at least two frames")
-        times, surroundings = [look.time for look in looks], [look.around for look in looks]
-        changed = [look for look in looks if look.change and look.since >= times[0]]
-        stage = Stage.of(
-            [c.time for c in changed],
-            [c.change for c in changed],
-            [around.box for around in surroundings],
-        )
-        films = [
-            list(
-                zip(
-                    times,
-                    stage.film(lens, [look.cutouts[k] for look in looks], surroundings),
-                    strict=True,
-                )
-            )
-            for k, lens in enumerate(self._lenses)
-        ]
-        self.seen = films[0]
-        views = dict(zip(LENSES, map(self._measure, films), strict=True))
-        wanted = {view: {name: views[view][name] for name in VIEW_ARRAYS} for view in views}
-        tight = views["tight"]
-        return {
-            **nested(wanted),
-            "times": tight["times"],
-            "moves": tight["moves"],
-            "fixed": np.array(True),
-        }
+        changes = [look.change for look in looks if look.change and look.since >= looks[0].time]
+        stage = Stage.of(changes, [look.around.box for look in looks])
+        thinned = [look for _, look in thin_out(((k.time, k) for k in looks), VIEW_RATE)]
+        looks = thinned if len(thinned) > 1 else [looks[0], looks[-1]]
+        tight, wide = (_film(stage, lens, index, looks) for index, lens in enumerate(self._lenses))
+        self.seen = tight
+        views = {"tight": self._measure(tight), "wide": self._measure(wide)}
+        arrays = nested({view: {n: views[view][n] for n in VIEW_ARRAYS} for view in views})
+        summaries = {name: views["tight"][name] for name in ("times", "moves")}
+        return {**arrays, **summaries, "fixed": np.array(True)}
 
     def _measure(self, film: Sequence[TimedFrame]) -> Arrays:
         meter = self._motion.fresh()
         for time, frame in film:
             meter.push(frame, time)
         return meter.window()
+
+
+def _film(stage: Stage, lens: Lens, index: int, looks: Sequence[_Look]) -> list[TimedFrame]:
+    frames = stage.film(lens, [k.cutouts[index] for k in looks], [k.around for k in looks])
+    return [(look.time, frame) for look, frame in zip(looks, frames, strict=True)]
 
 
 def _bytes(look: _Look) -> int:

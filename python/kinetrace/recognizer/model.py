@@ -154,12 +154,15 @@ class Model:
     def score(self, records: Sequence[Record], jobs: int = 1) -> Scores:
         """The classifier's own scores, with no regard to stillness or the frame rate."""
         scores = Scores(np.empty((len(records), len(self.classes))), np.empty(len(records)))
-        fixed = np.array([self.follows and r.arrays.get("fixed", False) for r in records], np.bool_)
-        for model, chosen in ((self, fixed), (self.whole, ~fixed)):
+        for model in {self, self.whole}:
+            chosen = [self._judge_of(record) is model for record in records]
             if some := list(compress(records, chosen)):
                 found = model.classifier.score(model.features.inputs(some, jobs))
                 scores.probabilities[chosen], scores.familiarity[chosen] = found
         return scores
+
+    def _judge_of(self, record: Record) -> "Model":
+        return self if record.arrays.get("fixed", False) else self.whole
 
     def recognize(self, records: Sequence[Record], jobs: int = 1) -> list[Prediction]:
         """What the model makes of each clip. One without the array `moves` counts as moving."""
@@ -172,7 +175,9 @@ class Model:
     ) -> Prediction:
         """A still clip is named only by a class that was taught with still clips."""
         if self.clip_fps and (rate := frame_rate(record)):
-            doublings = math.log2(max(self.clip_fps[0] / rate, rate / self.clip_fps[1]))
+            top = self._judge_of(record).features.top_rate
+            low, high, rate = (min(each, top) for each in (*self.clip_fps, rate))
+            doublings = math.log2(max(low / rate, rate / high))
             familiarity += self.features.rate_allowance * max(doublings - _SAME_RATE, 0.0)
         nearest, score = self.classes[probabilities.argmax()], float(probabilities.max())
         moves, cause = bool(record.arrays.get("moves", True)), None
