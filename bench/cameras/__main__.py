@@ -6,6 +6,7 @@ from .tables import page_parts, targets
 
 SECTIONS = {
     "long": timelines.long_video,
+    "outdoor": timelines.outdoor,
     "joined": timelines.joined,
     "left-out": timelines.left_out,
     "rendered": timelines.rendered,

@@ -2,14 +2,14 @@
 
 import tempfile
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain, cycle, islice, repeat
 from pathlib import Path
 
 import av
 import numpy as np
 
-from kinetrace import iter_frames, scan
+from kinetrace import iter_frames, read_frames, scan
 from kinetrace.synthetic.draw import SensorNoise
 from kinetrace.video import probe, resize
 from kinetrace.video.clip import Pixels, Size
@@ -30,7 +30,11 @@ def speed(quick: bool) -> list[Row]:
     model, count, rows = weizmann_model(), _FPS * (1 if quick else 20), []
     moving = (iter_frames(clip, color="rgb") for clip in data_files("weizmann/*/*")[::9])
     moving_frames = list(islice(chain.from_iterable(moving), count))
-    scenes = {"moving": cycle(moving_frames), "still": repeat(moving_frames[0])}
+    scenes = {
+        "five subjects": _five_subjects(),
+        "one subject": cycle(moving_frames),
+        "still": repeat(moving_frames[0]),
+    }
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "camera.mp4")
         for camera, (size, bit_rate) in _CAMERAS.items():
@@ -38,11 +42,20 @@ def speed(quick: bool) -> list[Row]:
                 _record(path, islice(frames, count), size, bit_rate)
                 contenders = {PYAV: lambda _: _decode(path), OURS: lambda _: [*scan(model, path)]}
                 [row] = measure(Race(count, contenders, (1,)), 1 if quick else 3)
-                covered = sum(event.end - event.start for event in scan(model, path))
+                in_events = sum(event.end - event.start for event in scan(model, path))
                 length = count / _FPS
                 rows.append({"camera": camera, "scene": scene, "length": length, **row})
-                rows[-1]["covered"] = covered / length
+                rows[-1]["at_once"] = in_events / length
     return rows
+
+
+def _five_subjects() -> Iterator[Pixels]:
+    """Five clips in a grid of six, each played forwards and backwards without end."""
+    names = "daria_walk", "eli_jack", "ido_wave2", "ira_pjump", "lena_side"
+    clips = [read_frames(data_files(f"weizmann/*/{name}.*")[0], color="rgb") for name in names]
+    wall = np.full_like(clips[0][0], 110)
+    for tiles in zip(*(cycle([*clip, *clip[-2:0:-1]]) for clip in clips), strict=False):
+        yield np.vstack([np.hstack(tiles[:3]), np.hstack([*tiles[3:], wall])])
 
 
 def memory(quick: bool) -> list[Row]:

@@ -15,11 +15,23 @@ def page_parts(results: Results) -> dict[str, str]:
         {
             "H.264 at 30 fps": row["camera"],
             "Scene": row["scene"],
-            "Time in events": f"{row['covered']:.0%}",
+            "Mean events at once": f"{row['at_once']:.1f}",
             "Times as fast as it plays": f"{row['length'] / row['seconds'][OURS]:.1f}",
             "Time over decoding alone": f"{row['seconds'][OURS] / row['seconds'][PYAV]:.2f}",
         }
         for row in rows_of(results, "speed")
+    ]
+    outdoor = [
+        {
+            "Video": row["video"],
+            "Judged": "as a whole" if row["whole"] else "by subject",
+            "Events": row["events"],
+            "Empty time in events": "none is empty"
+            if row["empty"] is None
+            else f"{row['empty']:.1%}",
+            "Busy time in events": f"{row['busy']:.1%}",
+        }
+        for row in rows_of(results, "outdoor")
     ]
     memory = [
         {"Minutes": row["minutes"], "Events": row["events"], "Peak, MiB": f"{row['peak_mib']:.0f}"}
@@ -28,6 +40,7 @@ def page_parts(results: Results) -> dict[str, str]:
     return {
         "run": provenance(results),
         "targets": verdicts(targets(results)),
+        "outdoor": table(outdoor),
         "speed": table(speed),
         "memory": table(memory),
     }
@@ -39,6 +52,11 @@ def targets(results: Results) -> Iterator[Target]:
         what = "Long video, " + ("no model" if row["model"] == "none" else f"{row['model']} model")
         yield Target(f"{what}: events within an empty stretch", row["in_empty"], high=0)
         yield Target(f"{what}: walks that an event overlaps, of 12", row["walks"], low=11)
+
+    for row in rows_of(results, "outdoor"):
+        if row["video"] == "tree" and not row["whole"]:
+            yield Target("Tree in the wind: empty time in events, %", 100 * row["empty"], high=5)
+            yield Target("Tree in the wind: busy time in events, %", 100 * row["busy"], low=85)
 
     if rows := rows_of(results, "joined"):
         total = {key: sum(row[key] for row in rows) for key in rows[0] if key != "person"}
@@ -57,7 +75,7 @@ def targets(results: Results) -> Iterator[Target]:
         yield Target("Rendered scenes: event F1", fmean(row["f1"] for row in rows), low=0.9)
 
     for row in rows_of(results, "speed")[:1]:
-        what = f"{row['camera']}, someone moving: times as fast as it plays"
+        what = f"{row['camera']}, {row['scene']}: times as fast as it plays"
         yield Target(what, row["length"] / row["seconds"][OURS], low=2)
 
     if rows := rows_of(results, "memory"):

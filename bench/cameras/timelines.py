@@ -14,13 +14,15 @@ from kinetrace.evaluation import train
 from kinetrace.results import UNKNOWN
 from kinetrace.synthetic import ACTIONS, write_dataset
 from kinetrace.synthetic.clips import FIGURES
-from kinetrace.video import write_video
+from kinetrace.video import probe, write_video
 
 from ..accuracy.protocols import WEIZMANN, Protocol, load_protocol
 from ..data import data_files
 from ..results import Row
 
 _FPS = 25
+# A frame is busy if over this share of it is foreground, and empty if none is.
+_BUSY = 0.002
 
 
 def weizmann_model() -> Recognizer:
@@ -41,6 +43,25 @@ def long_video(quick: bool) -> list[Row]:
                 "walks": sum(any(overlap(e, *walk) for e in events) for walk in WALKS),
             }
         )
+    return rows
+
+
+def outdoor(quick: bool) -> list[Row]:
+    """The share of the scored frames that lie in an event, with no model."""
+    rows = []
+    for path in data_files("outdoor/*.mp4")[: 1 if quick else None]:
+        with np.load(path.with_suffix(".npz")) as truth:
+            times = truth["frames"] / probe(path).fps
+            share = np.array([np.mean(mask == 255) for mask in truth["masks"]])
+        for whole in (False, True):
+            covered, events = np.zeros(len(times), bool), list(scan(None, path, whole=whole))
+            for event in events:
+                covered |= (event.start <= times) & (times < event.end)
+            parts = {"empty": covered[share == 0], "busy": covered[share > _BUSY]}
+            shares = {
+                name: float(part.mean()) if len(part) else None for name, part in parts.items()
+            }
+            rows.append({"video": path.stem, "whole": whole, "events": len(events), **shares})
     return rows
 
 
