@@ -214,6 +214,6 @@ def test_a_blinking_lamp_is_no_event(scan):
 
 def test_a_repeated_picture_is_no_cut():
     frames = repeated(Scene().act("slide", 4).frames(), 3)
-    marked = [MarkedFrame(View(frame, t, []), t + 1 / FPS) for t, frame in timed(frames)]
+    marked = [MarkedFrame(View(frame, t, []), t + 1 / FPS, 1, True) for t, frame in timed(frames)]
     cuts = CutDetector()
-    assert [each for frame in marked for each in cuts.push(frame)] + cuts.flush() == [*marked, None]
+    assert cuts.push(marked) + cuts.flush() == [*marked, None]

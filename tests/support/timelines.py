@@ -21,7 +21,13 @@ def overlap(event, start, end):
 
 
 def right_seconds(events, truth):
-    return sum(overlap(e, *true[:2]) for e in events for true in truth if e.label == true[2])
+    """The time that an event with the true label covers. Where two do, it counts once."""
+    total = 0.0
+    for reached, end, label in truth:
+        for event in sorted((e for e in events if e.label == label), key=lambda e: e.start):
+            total += overlap(event, reached, end)
+            reached = max(reached, event.end)
+    return total
 
 
 def event_f1(events, truth):

@@ -2,8 +2,9 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from kinetrace.motion.movement import (
     LONGEST_REPEAT,
@@ -44,6 +45,9 @@ class MarkedFrame:
     @property
     def start(self) -> float:
         return self.view.time
+
+
+Marked = TypeVar("Marked", bound=MarkedFrame)
 
 
 def is_gap(interval: float, usual: float) -> bool:
@@ -120,21 +124,29 @@ class ActivityDetector:
         self._moved_until = end
 
 
-class CutDetector:
+class CutDetector(Generic[Marked]):
     """Divides movement into shots where the picture jumps, as at a cut or a lamp switched on.
     It gives the frames back, with None after each shot.
 
-    Delay: six pictures. A picture is a frame and its repeats, beside which it would be a jump.
+    Delay: six pictures, or until a still frame. A picture is a frame and its repeats, beside which
+    it would be a jump.
     """
 
-    def __init__(self) -> None:
-        self._picture: list[MarkedFrame] = []
+    def __init__(self, needed: bool = True) -> None:
+        """Only a model's windows need shots. Otherwise frames pass at once, and unconverted."""
+        self._needed = needed
+        self._picture: list[Marked] = []
         self._change = 0.0  # the share of the pixels that changed as that picture came
         self._changes = deque([0.0] * 2 * _REACH, maxlen=2 * _REACH + 1)
-        self._waiting: deque[list[MarkedFrame]] = deque([[]] * _REACH)
+        self._waiting: deque[list[Marked]] = deque([[]] * _REACH)
 
-    def push(self, frame: MarkedFrame) -> list[MarkedFrame | None]:
-        settled: list[MarkedFrame | None] = []
+    def push(self, frames: Iterable[Marked]) -> list[Marked | None]:
+        return [settled for frame in frames for settled in self._take(frame)]
+
+    def _take(self, frame: Marked) -> list[Marked | None]:
+        if not (frame.active and self._needed):
+            return [*self.flush(), frame]
+        settled: list[Marked | None] = []
         if self._picture:
             before, after = self._picture[-1].view.grey, frame.view.grey
             change = changed_share(before, after, _CUT_LEVELS)
@@ -145,13 +157,13 @@ class CutDetector:
         self._picture.append(frame)
         return settled
 
-    def flush(self) -> list[MarkedFrame | None]:
+    def flush(self) -> list[Marked | None]:
         if not self._picture:
             return []
         # Empty pictures push the last ones out, and leave the detector as new.
         return [*(frame for _ in range(2 * _REACH + 1) for frame in self._end_picture()), None]
 
-    def _end_picture(self) -> list[MarkedFrame | None]:
+    def _end_picture(self) -> list[Marked | None]:
         self._changes.append(self._change)
         self._waiting.append(self._picture)
         self._picture, self._change = [], 0.0

@@ -3,12 +3,18 @@
 import math
 from collections import deque
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from numpy.typing import ArrayLike
 
 from kinetrace.results import Event
-from kinetrace.scanning.activity import LONGEST_REST, ActivityDetector, MarkedFrame, is_gap
+from kinetrace.scanning.activity import (
+    LONGEST_REST,
+    ActivityDetector,
+    CutDetector,
+    MarkedFrame,
+    is_gap,
+)
 from kinetrace.scanning.labeller import Labeller, ScanSettings
 from kinetrace.tracking import Subject, SubjectFinder, TrackedFrame, Tracker
 from kinetrace.video.views import View
@@ -23,6 +29,7 @@ class WholePicture:
     def __init__(self, settings: ScanSettings, start: float) -> None:
         area = _LEAST_AREA if settings.min_area is None else settings.min_area
         self._activity, self._labeller = ActivityDetector(area), Labeller(settings, start)
+        self._cuts = CutDetector[MarkedFrame](needed=settings.model is not None)
         self.end = start
         """The time until which frames have been labelled."""
 
@@ -31,22 +38,21 @@ class WholePicture:
         return self._labeller.pending_since
 
     def push(self, view: View) -> list[Event]:
-        return self._label(self._activity.push(view))
+        return self._label(self._cuts.push(self._activity.push(view)))
 
     def flush(self) -> list[Event]:
-        return self._label(self._activity.flush()) + self._labeller.flush()
+        marked = self._cuts.push(self._activity.flush()) + self._cuts.flush()
+        return self._label(marked) + self._labeller.flush()
 
-    def _label(self, marked: list[MarkedFrame]) -> list[Event]:
-        self.end = marked[-1].end if marked else self.end
+    def _label(self, marked: list[MarkedFrame | None]) -> list[Event]:
+        self.end = max((frame.end for frame in marked if frame), default=self.end)
         return [event for frame in marked for event in self._labeller.push(frame)]
 
 
 @dataclass(eq=False)
-class _Frame:
-    view: View
-    end: float
-    subjects: list[Subject]
-    active: set[int]
+class _Frame(MarkedFrame):
+    subjects: list[Subject] = field(default_factory=list)
+    tracks: set[int] = field(default_factory=set)
     """The tracks that move in it, or rest briefly between two movements."""
 
 
@@ -64,7 +70,10 @@ class EachSubject:
         self._settings, self._tracker, self._finder = settings, tracker, SubjectFinder()
         # Subjects take a frame together, so that it is converted once for them all.
         self._waiting: deque[_Frame] = deque()
-        self._interval = math.inf
+        self._interval, self._cuts = (
+            math.inf,
+            CutDetector[_Frame](needed=settings.model is not None),
+        )
         self._moved: dict[int, float] = {}  # when each track last moved, if that is not long ago
         self._labellers: dict[int, Labeller] = {}  # of the tracks that have an open event
         self._whole: WholePicture | None = None
@@ -88,12 +97,12 @@ class EachSubject:
         events, end = [], time
         if self._waiting:
             last = self._waiting[-1]
-            usual, self._interval = self._interval, time - last.view.time
+            usual, self._interval = self._interval, time - last.start
             if is_gap(self._interval, usual):
                 events += self._label(math.inf) + self._rest(time)
             else:
                 last.end, end = time, time + self._interval
-        self._waiting.append(_Frame(view, end, self._finder.push(tracked), set()))
+        self._waiting.append(_Frame(view, end, subjects=self._finder.push(tracked)))
         events += self._label(self._mark(self._waiting[-1]))
         if tracked.fixed:
             return events + self._end_whole()
@@ -102,14 +111,15 @@ class EachSubject:
 
     def _mark(self, latest: _Frame) -> float:
         """Marks what moves in the latest frame. Gives the time from which marks may change."""
-        time = latest.view.time
+        time = latest.start
         self._moved = {t: when for t, when in self._moved.items() if time - when <= LONGEST_REST}
         for subject in latest.subjects:
             if self._amount(subject):
                 since = self._moved.get(subject.track, time)
                 for frame in self._waiting:
-                    if frame.view.time >= since:
-                        frame.active.add(subject.track)
+                    if frame.start >= since:
+                        frame.active = True
+                        frame.tracks.add(subject.track)
                 self._moved[subject.track] = time
         return min(self._moved.values(), default=time)
 
@@ -117,14 +127,17 @@ class EachSubject:
         return subject.amount if subject.amount >= (self._settings.min_area or 0) else 0.0
 
     def _label(self, until: float) -> list[Event]:
-        events = []
-        while self._waiting and self._waiting[0].view.time < until:
-            frame = self._waiting.popleft()
-            active = {each.track: each for each in frame.subjects if each.track in frame.active}
+        due = [self._waiting.popleft() for _ in range(sum(f.start < until for f in self._waiting))]
+        events: list[Event] = []
+        for frame in self._cuts.push(due) + (self._cuts.flush() if until == math.inf else []):
+            if frame is None:
+                events += [event for each in self._labellers.values() for event in each.push(None)]
+                continue
+            active = {each.track: each for each in frame.subjects if each.track in frame.tracks}
             events += self._rest(frame.end, but=active)
             for track, subject in active.items():
                 if track not in self._labellers:
-                    self._labellers[track] = Labeller(self._settings, frame.view.time, track)
+                    self._labellers[track] = Labeller(self._settings, frame.start, track)
                 amount = self._amount(subject)
                 marked = MarkedFrame(frame.view, frame.end, amount, True, subject, frame.subjects)
                 events += self._labellers[track].push(marked)

@@ -15,7 +15,7 @@ from kinetrace.measures.base import MAX_WORKING_BYTES, Meter
 from kinetrace.measures.subject import SubjectMeter
 from kinetrace.recognizer import Model
 from kinetrace.results import MOVEMENT, UNKNOWN, Box, Event, Prediction, WindowScores
-from kinetrace.scanning.activity import CutDetector, MarkedFrame
+from kinetrace.scanning.activity import MarkedFrame
 from kinetrace.tracking import Subject
 from kinetrace.video.clip import Pixels
 from kinetrace.video.views import View
@@ -121,7 +121,7 @@ class Labeller:
     def __init__(self, settings: ScanSettings, start: float, track: int | None = None) -> None:
         """Without a track, the subject is the whole picture."""
         self._settings, self._track = settings, track
-        self._cuts, self._joiner = CutDetector(), _EventJoiner(settings, start, track)
+        self._joiner = _EventJoiner(settings, start, track)
         self._shot: tuple[_SlidingWindow, _Viterbi] | None = None
 
     @property
@@ -129,34 +129,33 @@ class Labeller:
         """No event that is still to come starts before this time."""
         return self._joiner.pending_since
 
-    def push(self, frame: MarkedFrame) -> list[Event]:
+    def push(self, frame: MarkedFrame | None) -> list[Event]:
+        """None is a cut, which no window spans."""
+        if frame is None:
+            return self._end_shot()
         if not frame.active:
             return self.flush(still_until=frame.end)
         if self._settings.model is None:
             return self._joiner.push(0, Span.of(frame))
-        # A cut ends every track, so only the whole picture needs to look for one.
-        return self._label([frame] if frame.subject else self._cuts.push(frame))
+        window, viterbi = self._shot = self._shot or (
+            _SlidingWindow(self._settings, self._track),
+            _Viterbi(_CHANGE_COST * self._settings.window),
+        )
+        return self._join(viterbi.push(window.push(frame)))
 
     def flush(self, still_until: float = math.inf) -> list[Event]:
         """Ends the movement. An event that movement after `still_until` could join stays open."""
-        rest = self._cuts.flush() or [None] * bool(self._shot)
-        return self._label(rest) + self._joiner.flush(still_until)
+        return self._end_shot() + self._joiner.flush(still_until)
 
-    def _label(self, frames: list[MarkedFrame | None]) -> list[Event]:
-        events = []
-        for frame in frames:
-            window, viterbi = self._shot = self._shot or (
-                _SlidingWindow(self._settings, self._track),
-                _Viterbi(_CHANGE_COST * self._settings.window),
-            )
-            steps = window.push(frame) if frame else window.flush()
-            decided = [each for step in steps for each in viterbi.push(step)]
-            for state, step in decided if frame else decided + viterbi.flush():
-                events += self._joiner.push(state, step)
-            if not frame:
-                self._shot = None
-                events += self._joiner.end_action()
-        return events
+    def _end_shot(self) -> list[Event]:
+        if self._shot is None:
+            return []
+        window, viterbi = self._shot
+        decided, self._shot = viterbi.push(window.flush()) + viterbi.flush(), None
+        return self._join(decided) + self._joiner.end_action()
+
+    def _join(self, decided: list[tuple[int, Span]]) -> list[Event]:
+        return [event for state, step in decided for event in self._joiner.push(state, step)]
 
 
 class _SlidingWindow:
@@ -246,7 +245,10 @@ class _Viterbi:
         self._totals: NDArray[np.float64] = np.zeros(1)
         self._waiting: deque[tuple[Span, NDArray[np.intp]]] = deque()
 
-    def push(self, step: Span) -> list[tuple[int, Span]]:
+    def push(self, steps: list[Span]) -> list[tuple[int, Span]]:
+        return [decided for step in steps for decided in self._take(step)]
+
+    def _take(self, step: Span) -> list[tuple[int, Span]]:
         # The step's seconds are shared out among the states.
         known = step.odds / (step.odds + _EVEN_ODDS * step.judged or 1)
         gains = np.append(known * step.probabilities, (1 - known) * step.judged)
