@@ -22,6 +22,7 @@ constexpr float kNoise = 2, kUneven = 0.04;
 constexpr float kSteepest = 1.15;
 // Light falls on more than this share of the picture. A smaller patch may be plain clothes.
 constexpr float kLeastPatch = 0.1;
+// With more than this share of cells that do not show the background, the noise is strong.
 constexpr float kMostUnfit = 0.8;
 
 // A jump in the gain by this factor dazzles, unless there was one in the last kCalmSeconds: a
@@ -33,6 +34,18 @@ constexpr double kDrift = 0.25, kSettleSeconds = 0.35;
 
 // Each cell's gain, or 0 where it is not known.
 using Gains = Image<float>;
+
+// Pixels are lit in 16 bits, with gains in steps of 1 / kUnit.
+constexpr float kUnit = 2048, kMostGain = 7.9f;
+
+std::int16_t to_fixed(float gain) { return std::clamp(gain, 0.0f, kMostGain) * kUnit + 0.5f; }
+std::int16_t high_product(std::int16_t a, std::int16_t b) { return a * b >> 16; }
+
+std::uint8_t lighten(std::uint8_t level, std::int16_t gain) {
+  const std::int16_t twice = high_product((level + int(kBlack)) * 64, gain);
+  const std::int16_t lit = (std::int16_t(twice + 1) >> 1) - int(kBlack);
+  return std::min<std::int16_t>(std::max<std::int16_t>(lit, 0), 255);
+}
 
 void for_neighbours(const Gains& gains, int cell, const auto& visit) {
   const int x = cell % gains.width;
@@ -62,9 +75,8 @@ Gains measure(const Grey& background, const Grey& picture, const Grey& covered) 
       if (any || std::max(before, now) > kWhite * kCount) continue;
       const float gain = (now + kBlack * kCount) / (before + kBlack * kCount);
       int error = 0;
-      for (int i = 0; i < kCount; ++i) {
-        error += std::abs(static_cast<int>(gain * (was[i] + kBlack) - kBlack + 0.5f) - is[i]);
-      }
+      const std::int16_t fixed = to_fixed(gain);
+      for (int i = 0; i < kCount; ++i) error += std::abs(lighten(was[i], fixed) - is[i]);
       if (error < kNoise * kCount + kUneven * now) {
         gains.write().row(row)[column] = gain;
       } else {
@@ -136,13 +148,17 @@ void interpolate(Gains& gains) {
 // The two cells whose centres a pixel lies between, and the second one's weight.
 struct Between {
   int first, second;
-  float weight;
+  std::int16_t weight;  // In steps of 2 to the -14.
 
   Between(int pixel, int cells) {
     // The slope goes on for half a cell beyond the outer centres.
     const float place = std::min((pixel + 0.5f) / kCell - 0.5f, cells - 0.5f);
     first = std::max(std::min<int>(place, cells - 2), 0), second = std::min(first + 1, cells - 1);
-    weight = place - first;
+    weight = (place - first) * (1 << 14);
+  }
+
+  std::int16_t mix(std::int16_t a, std::int16_t b) const {
+    return a + 4 * high_product(b - a, weight);
   }
 };
 
@@ -157,24 +173,22 @@ float relight(const Grey& background, const Grey& picture, const Grey& covered, 
   drop_patches(gains);
   interpolate(gains);
   const int width = lit.width;
-  Gains wide(gains.height, width);
-  for (int x = 0; x < width; ++x) {
-    const Between at(x, gains.width);
-    for (int y = 0; y < gains.height; ++y) {
-      const float* row = gains.read().row(y);
-      wide.write().row(y)[x] = row[at.first] + at.weight * (row[at.second] - row[at.first]);
-    }
+  std::vector<Between> columns;
+  for (int x = 0; x < width; ++x) columns.emplace_back(x, gains.width);
+  Image<std::int16_t> wide(gains.height, width);
+  std::vector<std::int16_t> cells(gains.width);
+  for (int y = 0; y < gains.height; ++y) {
+    std::transform(gains.read().row(y), gains.read().row(y + 1), cells.begin(), to_fixed);
+    std::ranges::transform(columns, wide.write().row(y), [&](const Between& at) {
+      return at.mix(cells[at.first], cells[at.second]);
+    });
   }
   for (int y = 0; y < lit.height; ++y) {
     const Between at(y, gains.height);
-    const float *above = wide.read().row(at.first), *below = wide.read().row(at.second);
+    const std::int16_t *above = wide.read().row(at.first), *below = wide.read().row(at.second);
     const std::uint8_t* from = background.read().row(y);
     std::uint8_t* to = lit.write().row(y);
-    for (int x = 0; x < width; ++x) {
-      const float gain = above[x] + at.weight * (below[x] - above[x]);
-      const std::int16_t level = static_cast<int>(gain * (from[x] + kBlack) - kBlack + 0.5f);
-      to[x] = std::clamp<std::int16_t>(level, 0, 255);
-    }
+    for (int x = 0; x < width; ++x) to[x] = lighten(from[x], at.mix(above[x], below[x]));
   }
   return ranked(std::move(gains.values), 0.5);
 }

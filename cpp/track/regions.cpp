@@ -10,15 +10,15 @@ namespace {
 using std::uint8_t;
 
 // The least subject, as a share of the picture.
-constexpr float kLeastShare = 0.0003f;
+constexpr float kLeastShare = 0.0003f, kLeastCounted = 0.0001f;
 // A component is judged by this many of its pixels.
 constexpr int kSamples = 48;
 // A pixel is novel if it is this many levels past the limits of all that is within kNear pixels.
 constexpr int kNovelLevels = 5, kNear = 5;
 // A new subject needs this share of novel pixels.
-constexpr float kNovelShare = 0.15f;
+constexpr float kSmallNovel = 0.15f, kLargeNovel = 0.06f, kMarked = 3;
 // One that had this share of its pixels in the last frame needs only this contrast.
-constexpr float kKnown = 0.3f, kPlain = 2.0f, kCalmPlain = 1.4f, kGhostRun = 2.5f, kBrighter = 0.6f;
+constexpr float kKnown = 0.3f, kPlain = 2.0f, kCalmPlain = 1.4f;
 // An outline is a step of this many levels, and of this share of the difference inside it.
 constexpr int kEdge = 8;
 constexpr float kSharp = 0.33f;
@@ -28,13 +28,14 @@ constexpr float kRestless = 0.5f;
 constexpr float kSmallContrast = 1.9f, kLargeContrast = 1.4f, kLargeShare = 0.015f;
 // A ghost's outline is this much stronger in the background than in the frame, and from frame to
 // frame it changes by less than this share of its difference.
-constexpr float kGhost = 1.5f, kStill = 0.2f;
+constexpr float kGhost = 1.5f, kSureGhost = 2, kLikelyGhost = 1.1f, kStill = 0.2f;
 // Less than this many pixels are not peeled, as a blurred outline is as wide.
 constexpr int kLeastPeel = 6;
-// A glint is bright and has under this share of the picture. This many within kSwarmReach of the
-// picture's size are a swarm.
-constexpr float kGlintShare = 0.004f, kSwarmReach = 0.25f;
-constexpr int kSwarm = 5;
+// A wave is flat and has under kWaveShare of the picture, or is a glint: mostly brighter than the
+// background, not upright, and under kGlintShare.
+constexpr float kFlat = 1.8f, kWaveShare = 0.04f, kBrighter = 0.6f, kGlintShare = 0.004f;
+// Components are neighbours within this share of the picture's size.
+constexpr float kReach = 0.25f;
 
 // The mean steps across a component's outline.
 struct Outline {
@@ -114,24 +115,35 @@ Inside sample_inside(const Component& component, int pixels, const Evidence& evi
   return inside;
 }
 
+bool is_upright(const Box& box) {
+  return box.width() > 4 && box.height() > 1.5f * box.width() && box.height() < 5 * box.width();
+}
+
 struct Candidate {
   Component component;
   Box box;
   Inside inside;
   float share;  // Of the picture.
-  bool glint;
+
+  bool is_wavelike() const {
+    return (share < kWaveShare && box.width() > kFlat * box.height()) ||
+           (share < kGlintShare && inside.brighter > kBrighter && !is_upright(box));
+  }
+
+  // Whether it differs by more than leaves, water and noise do in its place.
+  bool stands_out(const auto& is_alone) const {
+    const float restless = std::clamp((inside.limit / inside.least - 1) / kRestless, 0.0f, 1.0f);
+    const float contrast = inside.differs / inside.limit, size = std::min(share / kLargeShare, 1.f);
+    if (contrast < std::lerp(1.0f, std::lerp(kSmallContrast, kLargeContrast, size), restless)) {
+      return false;
+    }
+    if (inside.novel >= std::lerp(kSmallNovel, kLargeNovel, size)) return true;
+    // Someone before clutter, or who was there in the first frame, is not novel.
+    if (contrast < std::lerp(kCalmPlain, kPlain, restless)) return false;
+    return inside.known > kKnown ||
+           ((contrast > kMarked || (restless < 1 && is_upright(box))) && is_alone());
+  }
 };
-
-bool is_upright(const Box& box) {
-  return box.width() > 4 && box.height() > 1.5f * box.width() && box.height() < 5 * box.width();
-}
-
-int count_near(const Box& box, const std::vector<Box>& others, float reach) {
-  const auto is_near = [&](const Box& other) {
-    return std::abs(other.left - box.left) < reach && std::abs(other.top - box.top) < reach / 2;
-  };
-  return std::ranges::count_if(others, is_near);
-}
 
 // How many pixels of a row, from x on in the direction `way`, come before an outline.
 int soft_run(int x, int y, int way, int length, const Evidence& evidence) {
@@ -164,82 +176,80 @@ int level_beside(const Stretch& stretch, const Grey& lit) {
   return levels[levels.size() / 2];
 }
 
-// How many pixels of a row, from x on in the direction `way`, are still and are more like their
-// surroundings in the frame than in the background.
-int ghost_run(int x, int y, int way, int length, int beside, const Evidence& evidence) {
-  const uint8_t *view = evidence.view.read().row(y), *lit = evidence.lit.read().row(y);
-  const uint8_t* earlier = evidence.earlier.read().row(y);
-  const auto at = [&](int step) { return std::clamp(x + way * step, 0, evidence.lit.width - 1); };
-  const int inner = at(2), outline = std::abs(lit[inner] - lit[at(-2)]);
-  if (outline < std::max<float>(kEdge, kSharp * std::abs(view[inner] - lit[inner]))) return 0;
-  int run = 0;
-  for (int step = 0; step < length; ++step, x += way) {
-    const int differs = std::abs(view[x] - lit[x]);
-    if (std::abs(view[x] - earlier[x]) > kEdge + kStill * differs) break;
-    if (differs <= least_above(lit[x])) continue;
-    if (kGhostRun * std::abs(view[x] - beside) > std::abs(lit[x] - beside)) break;
-    run = step + 1;
+// Whether a component is more like its surroundings in the frame than in the background.
+bool blends_in(const Component& component, const Evidence& evidence) {
+  std::int64_t seen = 0, usual = 0;
+  for (const Stretch& stretch : component) {
+    const int beside = level_beside(stretch, evidence.lit);
+    for (int x = stretch.left; x < stretch.right; ++x) {
+      seen += std::abs(evidence.view.read().row(stretch.y)[x] - beside);
+      usual += std::abs(evidence.lit.read().row(stretch.y)[x] - beside);
+    }
   }
-  return run;
+  return usual > kGhost * seen;
 }
 
 }  // namespace
 
-Component peel(Grey& mask, const Evidence& evidence, bool seek_ghosts) {
-  Component ghosts;
-  for (const Stretch& whole : find_stretches(mask)) {
-    auto [y, left, right] = whole;
-    if (seek_ghosts) {
-      const int beside = level_beside(whole, evidence.lit);
-      left += ghost_run(left, y, 1, right - left, beside, evidence);
-      right -= ghost_run(right - 1, y, -1, right - left, beside, evidence);
-      ghosts.push_back({y, whole.left, left}), ghosts.push_back({y, right, whole.right});
-    }
-    if (right - left >= kLeastPeel) {
-      left += soft_run(left, y, 1, right - left, evidence);
-      if (left < right) right -= soft_run(right - 1, y, -1, right - left, evidence);
-    }
-    uint8_t* row = mask.write().row(y);
-    std::fill(row + whole.left, row + left, 0), std::fill(row + right, row + whole.right, 0);
+void peel(Grey& mask, const Evidence& evidence) {
+  for (const auto [y, left, right] : find_stretches(mask)) {
+    if (right - left < kLeastPeel) continue;
+    const int first = left + soft_run(left, y, 1, right - left, evidence);
+    const int end = right - soft_run(right - 1, y, -1, right - first, evidence);
+    std::uint8_t* row = mask.write().row(y);
+    std::fill(row + left, row + first, 0), std::fill(row + end, row + right, 0);
   }
+}
+
+Component cut_off_ghosts(Grey& mask, const Evidence& evidence) {
+  Grey moved = mask, still = mask;
+  const int count = std::ssize(mask.values);
+  const uint8_t *view = evidence.view.values.data(), *earlier = evidence.earlier.values.data();
+  const uint8_t* inside = mask.values.data();
+  uint8_t* marks = still.values.data();
+  for (int i = 0; i < count; ++i) marks[i] = distance(view[i], earlier[i]) > least_above(view[i]);
+  filter<1>(still, moved, 1, kMost);
+  const uint8_t* near = moved.values.data();
+  for (int i = 0; i < count; ++i) marks[i] = inside[i] > near[i];
+  Component ghosts;
+  for (const Component& part : find_components(still)) {
+    if (area(part) < kLeastCounted * count) continue;
+    const Outline outline = measure_outline(part, mask, evidence);
+    if (outline.usual > std::max<float>(kGhost * outline.seen, kEdge) &&
+        blends_in(part, evidence)) {
+      ghosts.insert(ghosts.end(), part.begin(), part.end());
+    }
+  }
+  paint(ghosts, 0, mask);
   return ghosts;
 }
 
-Sorted sort_out(const Grey& mask, const Evidence& evidence, bool only_known) {
-  const float whole = mask.values.size(), reach = kSwarmReach * std::sqrt(whole);
+Sorted sort_out(const Grey& mask, const Evidence& evidence, bool only_known, Waves& waves) {
+  const float whole = mask.values.size(), reach = kReach * std::sqrt(whole);
   std::vector<Candidate> candidates;
-  std::vector<Box> boxes, glints;
+  std::vector<Box> boxes, wavelike;
   for (Component& component : find_components(mask)) {
     const int pixels = area(component);
-    if (pixels < kLeastShare / 3 * whole) continue;
+    if (pixels < kLeastCounted * whole) continue;
     const Box box = boxes.emplace_back(bounds(component));
     const Inside inside = sample_inside(component, pixels, evidence);
-    const bool glint =
-        pixels < kGlintShare * whole && inside.brighter > kBrighter && !is_upright(box);
-    if (glint) glints.push_back(box);
-    if (pixels < kLeastShare * whole || (only_known && inside.known < kKnown)) continue;
-    candidates.push_back({std::move(component), box, inside, pixels / whole, glint});
+    candidates.push_back({std::move(component), box, inside, pixels / whole});
+    if (candidates.back().is_wavelike()) wavelike.push_back(box);
   }
   Sorted sorted;
-  for (auto& [component, box, inside, share, glint] : candidates) {
+  for (Candidate& candidate : candidates) {
+    const Inside& inside = candidate.inside;
+    if (candidate.share < kLeastShare || (only_known && inside.known < kKnown)) continue;
+    if (candidate.is_wavelike() && waves.include(candidate.box, wavelike, reach)) continue;
+    Component& component = candidate.component;
     const Outline outline = measure_outline(component, mask, evidence);
     const float sharp = std::max<float>(kEdge, kSharp * inside.differs);
-    if (outline.usual > std::max(kGhost * outline.seen, sharp) &&
-        inside.moved < kStill * inside.differs) {
+    const auto is_alone = [&] { return !is_in_swarm(candidate.box, boxes, reach); };
+    if (inside.moved < kStill * inside.differs && outline.usual > sharp &&
+        (outline.usual > kSureGhost * outline.seen ||
+         (outline.usual > kLikelyGhost * outline.seen && blends_in(component, evidence)))) {
       sorted.ghosts.insert(sorted.ghosts.end(), component.begin(), component.end());
-      continue;
-    }
-    if (outline.added < sharp) continue;
-    if (glint && count_near(box, glints, reach) >= kSwarm) continue;
-    const float restless = std::clamp((inside.limit / inside.least - 1) / kRestless, 0.0f, 1.0f);
-    const float contrast = inside.differs / inside.limit;
-    const float needed =
-        std::lerp(kSmallContrast, kLargeContrast, std::min(share / kLargeShare, 1.f));
-    if (contrast < std::lerp(1.0f, needed, restless)) continue;
-    // Someone before clutter, or who was there in the first frame, is not novel.
-    const bool plain = contrast > std::lerp(kCalmPlain, kPlain, restless);
-    if (inside.novel >= kNovelShare || (plain && inside.known > kKnown) ||
-        (plain && restless < 1 && is_upright(box) && count_near(box, boxes, reach) < kSwarm)) {
+    } else if (outline.added >= sharp && candidate.stands_out(is_alone)) {
       sorted.subjects.push_back(std::move(component));
     }
   }

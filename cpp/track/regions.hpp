@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "track/components.hpp"
+#include "track/waves.hpp"
 
 namespace kinetrace::track {
 
@@ -28,11 +29,15 @@ struct Sorted {
 };
 
 // Clears the ends of the mask's stretches where they have no outline, as soft shadows and waves
-// have none. With `seek_ghosts` it also clears the ghosts there, and returns them.
-Component peel(Grey& mask, const Evidence& evidence, bool seek_ghosts);
+// have none.
+void peel(Grey& mask, const Evidence& evidence);
+
+// Clears the still parts of the mask that are ghosts, though they touch a subject, and returns
+// them.
+Component cut_off_ghosts(Grey& mask, const Evidence& evidence);
 
 // Sorts the mask's components, and leaves out those that are light or a restless background. With
 // `only_known` it also leaves out those that were not subjects in the last frame.
-Sorted sort_out(const Grey& mask, const Evidence& evidence, bool only_known);
+Sorted sort_out(const Grey& mask, const Evidence& evidence, bool only_known, Waves& waves);
 
 }  // namespace kinetrace::track

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/quantile.hpp"
 #include "track/regions.hpp"
 #include "track/specks.hpp"
 
@@ -19,6 +20,8 @@ constexpr double kWorkingPixels = 160'000;
 constexpr uint8_t kStrong = 15;
 // The votes that make a pixel foreground, of the 50 in its 5 by 5 square and kOwnVotes of its own.
 constexpr uint8_t kVotes = 17, kOwnVotes = 4;
+constexpr uint8_t kChangeVotes = 5;
+constexpr int kGrains = 4;
 // Gaps of twice this many pixels are closed. People stand beside each other, so fewer across.
 constexpr int kCloseDown = 3, kCloseAcross = 1;
 
@@ -32,12 +35,12 @@ constexpr float kSpreads = 2;
 // The pace of learning, of 255, in a region that is not held.
 constexpr uint8_t kSlowPace = 16;
 // The least seconds between two frames that are learned, and the most that one counts for.
-constexpr double kTick = 0.095, kLongestTick = 1;
+constexpr double kYoungTick = 0.08, kTick = 0.27, kLongestTick = 1;
 // Held boxes are widened by this many pixels.
 constexpr int kMargin = 2;
 
 // Ghosts that touch a subject are sought in a scene that is younger than this.
-constexpr double kYoungSeconds = 4;
+constexpr double kYoungSeconds = 2, kHauntedSeconds = 8;
 // The scene starts again when this share of it has been foreground for this long.
 constexpr float kMostShare = 0.6f;
 constexpr double kChangedSeconds = 1;
@@ -52,6 +55,21 @@ void for_rows(const Box& box, const Grey& picture, const auto& visit) {
   for (int y = within(box.top, picture.height); y < bottom && left < right; ++y) {
     visit(y * picture.width + left, right - left);
   }
+}
+
+// The mean difference between two frames in their calmer parts, which is the sensor's noise.
+int measure_noise(const Grey& now, const Grey& earlier) {
+  constexpr int kRuns = 61, kLength = 32;
+  const std::ptrdiff_t room = std::ssize(now.values) - kLength;
+  if (room < 0) return 0;
+  std::vector<int> sums(kRuns);
+  for (int run = 0; run < kRuns; ++run) {
+    const auto first = run * room / kRuns;
+    for (auto i = first; i < first + kLength; ++i) {
+      sums[run] += distance(now.values[i], earlier.values[i]);
+    }
+  }
+  return ranked(std::move(sums), 0.25) / kLength;
 }
 
 }  // namespace
@@ -78,7 +96,7 @@ const Foreground& Scene::push(Plane<const uint8_t> frame, double time, std::span
     start();
     return foreground_;
   }
-  specks_ -= seconds, jitter_ -= seconds, unlearned_ += seconds;
+  specks_ -= seconds, jitter_ -= seconds, unlearned_ += seconds, waves_.wait(seconds);
 
   sway_ = find_sway(foreground_.picture, lit_, sway_);
   std::swap(view_, earlier_), std::swap(mask_, before_);
@@ -92,7 +110,7 @@ const Foreground& Scene::push(Plane<const uint8_t> frame, double time, std::span
   compare();
   find_regions(dazzled);
   find_changes(dazzled);
-  if (unlearned_ >= kTick && !dazzled) learn(held);
+  if (unlearned_ >= (age_ < kYoungSeconds ? kYoungTick : kTick) && !dazzled) learn(held);
   return foreground_;
 }
 
@@ -105,7 +123,7 @@ void Scene::start() {
     std::ranges::fill(grey->values, 0);
   }
   foreground_.regions.clear();
-  age_ = overrun_ = unlearned_ = 0, sway_ = {}, dazzle_ = {};
+  age_ = overrun_ = unlearned_ = 0, sway_ = {}, dazzle_ = {}, waves_ = {};
 }
 
 // Sets the limits and the mask.
@@ -137,11 +155,11 @@ void Scene::compare() {
 
 void Scene::find_regions(bool dazzled) {
   const Evidence evidence{view_, earlier_, lit_, above_, below_, before_};
-  const Component ghosts = peel(mask_, evidence, age_ < kYoungSeconds);
+  const Component ghosts = age_ < kHauntedSeconds ? cut_off_ghosts(mask_, evidence) : Component();
+  peel(mask_, evidence);
   filter<kCloseAcross>(mask_, scratch_, kCloseDown, kMost);
   filter<kCloseAcross>(scratch_, mask_, kCloseDown, kLeast);
-  const Sorted sorted = sort_out(mask_, evidence, dazzled);
-  if (!dazzled) forget(ghosts), forget(sorted.ghosts);
+  const Sorted sorted = sort_out(mask_, evidence, dazzled, waves_);
 
   const int scale = foreground_.scale;
   const auto across = [&](int x) -> float { return std::clamp((x + sway_.x) * scale, 0, width_); };
@@ -156,20 +174,25 @@ void Scene::find_regions(bool dazzled) {
     foreground_.regions.push_back(
         {box, std::min<float>(box.area(), area(subject) * scale * scale)});
   }
+  if (!dazzled) forget(ghosts), forget(sorted.ghosts);
   std::ranges::fill(foreground_.mask.values, 0);
   undo_sway(mask_, -sway_, foreground_.mask);
 }
 
-// What the frame shows in a ghost's place becomes the background.
+// What the frame shows in a ghost's place, and at its faint edge, becomes the background.
 void Scene::forget(const Component& ghost) {
   for (const auto [y, left, right] : ghost) {
-    for (int i = y * view_.width + left; i < y * view_.width + right; ++i) {
-      const float gain = (lit_.values[i] + kBlack) / (level_.values[i] + kBlack);
-      level_.values[i] = std::clamp((view_.values[i] + kBlack) / gain - kBlack, 0.0f, 255.0f);
-      background_.values[i] = level_.values[i] + 0.5f;
-      lit_.values[i] = view_.values[i];
-      rise_.values[i] = fall_.values[i] = kFirstSpread;
-    }
+    const Box around(left - kMargin, y - kMargin, right + kMargin, y + 1 + kMargin);
+    for_rows(around, view_, [&](int first, int width) {
+      for (int i = first; i < first + width; ++i) {
+        if (mask_.values[i] || lit_.values[i] == view_.values[i]) continue;
+        const float gain = (lit_.values[i] + kBlack) / (level_.values[i] + kBlack);
+        level_.values[i] = std::clamp((view_.values[i] + kBlack) / gain - kBlack, 0.0f, 255.0f);
+        background_.values[i] = level_.values[i] + 0.5f;
+        lit_.values[i] = view_.values[i];
+        rise_.values[i] = fall_.values[i] = kFirstSpread;
+      }
+    });
   }
 }
 
@@ -181,6 +204,7 @@ void Scene::find_changes(bool dazzled) {
   const uint8_t *mask = mask_.values.data(), *before = before_.values.data();
   uint8_t *changed = scratch_.values.data(), *spare = spare_.values.data();
   const uint8_t *lighter = lighter_.values.data(), *darker = darker_.values.data();
+  const uint8_t grain = std::min(kGrains * measure_noise(view_, earlier_), 255);
   const uint8_t jitters = jitter_ > 0 ? 255 : 0;
 #pragma GCC ivdep
   for (int i = 0; i < count; ++i) {
@@ -192,10 +216,12 @@ void Scene::find_changes(bool dazzled) {
     // Two frames may lie on opposite sides of the level.
     const uint8_t noise = std::min((rise[i] + fall[i]) * 3 / 4, 255);
     const uint8_t least = least_above(std::min(+view[i], +earlier[i]));
-    changed[i] = change > std::max(std::max(least, noise), edge);
+    const uint8_t limit = std::max(std::max(least, noise), std::max(edge, grain)),
+                  beyond = excess(change, limit);
+    changed[i] = (beyond > 0) + (beyond > limit);
   }
   filter<1>(scratch_, spare_, 1, kSum);
-  for (int i = 0; i < count; ++i) changed[i] &= spare[i] > 3;
+  for (int i = 0; i < count; ++i) changed[i] = (changed[i] > 0) & (spare[i] >= kChangeVotes);
   for (int i = 0; dazzled && i < count; ++i) changed[i] &= mask[i];
   std::ranges::fill(foreground_.changed.values, 0);
   undo_sway(scratch_, -sway_, foreground_.changed);

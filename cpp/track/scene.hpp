@@ -11,6 +11,7 @@
 #include "track/light.hpp"
 #include "track/steadiness.hpp"
 #include "track/sway.hpp"
+#include "track/waves.hpp"
 
 namespace kinetrace::track {
 
@@ -50,6 +51,7 @@ class Scene {
   Foreground foreground_;
   CameraWatcher camera_;
   Dazzle dazzle_;
+  Waves waves_;
   Shift sway_;
   double time_ = 0;       // Of the last frame.
   double age_ = -1;       // The seconds learned since the start, or -1 before the first frame.

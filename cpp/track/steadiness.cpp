@@ -15,6 +15,8 @@ constexpr double kPixels = 14'000;
 constexpr int kTile = 16, kReach = 5, kPitch = 12;
 // Detail is stored about this level, and a change of 1% in brightness is one step.
 constexpr int kPlain = 128;
+// Brightness is compared with the mean of this many pixels around, plus kDark levels.
+constexpr int kAround = 7 * 7, kDark = 16;
 // A tile has detail if its mean is over this many steps.
 constexpr float kLeastDetail = 1.2f;
 // A tile is found if its error is under this share of the detail on both sides. Unrelated tiles
@@ -33,6 +35,14 @@ constexpr float kQuorum = 0.35f;
 // second.
 constexpr float kBeforeCut = 0.4f, kAfterCut = 0.12f;
 constexpr float kShakeSeconds = 10, kAnchorSeconds = 3, kRestSeconds = 1.5f, kShortestShot = 0.55f;
+// A camera that jumps by this many pixels between two pictures and goes no further was knocked.
+// That is a cut, unless it happens again within kKnockSeconds.
+constexpr float kJolt = 2, kKnockSeconds = 3.5f;
+// This share of all tiles, if still, is a fixed part of the scene and not a caption.
+constexpr float kShoreShare = 0.08f;
+// A tile that is not found is only noisy if its coarse pattern changed by under this share of its
+// detail.
+constexpr float kNoisy = 0.9f;
 
 int error(const std::uint8_t* a, const std::uint8_t* b, int stride) {
   int sum = 0;
@@ -87,18 +97,23 @@ Steadiness CameraWatcher::push(const Grey& picture, float seconds) {
   }
   const bool was_fixed = since_moved_ > kRestSeconds;
   const Votes votes = vote(seconds);
-  anchor_age_ += seconds, since_moved_ += seconds, since_lost_ += seconds;
+  anchor_age_ += seconds, since_moved_ += seconds, since_lost_ += seconds, since_gone_ += seconds;
   const int telling = votes.still + votes.moved + votes.lost;
   const bool quorum = telling > kQuorum * votes.all;
   const float found = quorum ? 1 - float(votes.lost) / votes.detailed : found_;
-  const bool gone = quorum && votes.still < kStillShare * telling;
+  // Water may fill most of the picture, but it leaves a shore.
+  const bool shore = votes.still > std::max<float>(votes.moved, kShoreShare * votes.all);
+  const bool gone = quorum && votes.still < kStillShare * telling && !shore;
   const bool lost = gone && found < kAfterCut;
-  const bool cut = lost && was_fixed && found_ > kBeforeCut && since_lost_ > kShortestShot;
+  const bool replaced = lost && found_ > kBeforeCut && since_lost_ > kShortestShot;
+  const bool knocked = gone && halted_ && since_gone_ > kKnockSeconds;
+  const bool cut = was_fixed && (replaced || knocked);
   if (lost) since_lost_ = 0;
+  if (gone) since_gone_ = 0;
   if (gone && !cut) since_moved_ = 0;
   found_ = found;
   if (gone || anchor_age_ > kAnchorSeconds) drop_anchor();
-  return {since_moved_ > kRestSeconds, cut, quorum ? found : 0};
+  return {since_moved_ > kRestSeconds, cut};
 }
 
 // Each pixel's brightness as a share of that around it, which light does not change.
@@ -115,11 +130,22 @@ void CameraWatcher::find_detail(const Grey& picture) {
   const std::uint8_t* own = small_.values.data();
   std::uint8_t* out = detail_.values.data();
   for (int i = 0, count = std::ssize(small_.values); i < count; ++i) {
-    const float level = (fine[i] + 3 * own[i]) * (1 / 12.0f), mean = around[i] * (1 / 49.0f);
+    const float level = (fine[i] + 3 * own[i]) * (1 / 12.0f), mean = around[i] * (1.0f / kAround);
     // Less is made of the noise in the dark, and one strong edge does not decide for its tile.
-    const std::int16_t steps = static_cast<int>(100 * (level - mean) / (mean + 16));
+    const std::int16_t steps = static_cast<int>(100 * (level - mean) / (mean + kDark));
     out[i] = kPlain + std::clamp<std::int16_t>(steps, -20, 20);
   }
+}
+
+// How much a tile's blurred picture differs from the anchor's, in the steps of the detail.
+float CameraWatcher::coarse_change(int top, int left) const {
+  int change = 0, sum = 0;
+  for (int y = top; y < top + kTile; ++y) {
+    const std::uint16_t *was = anchor_around_.read().row(y) + left,
+                        *is = around_.read().row(y) + left;
+    for (int x = 0; x < kTile; ++x) change += std::abs(is[x] - was[x]), sum += is[x];
+  }
+  return 100.0f * change / (float(sum) / (kTile * kTile) + kDark * kAround);
 }
 
 CameraWatcher::Votes CameraWatcher::vote(float seconds) {
@@ -139,12 +165,13 @@ CameraWatcher::Votes CameraWatcher::vote(float seconds) {
     const std::uint8_t *was = anchor_.read().row(top) + left, *is = detail_.read().row(top) + left;
     const int before = detail(was, width), now = detail(is, width);
     if (std::min(before, now) < kLeastDetail * kTile * kTile) continue;
-    ++votes.detailed;
     const Match match = search(was, is, width, 0.2f * (before + now));
     if (match.error > kFound * (before + now)) {
-      ++votes.lost;
+      const bool lost = coarse_change(top, left) > kNoisy * now;
+      votes.lost += lost, votes.detailed += lost;
       continue;
     }
+    ++votes.detailed;
     across.push_back(match.x), down.push_back(match.y);
     Vector& drift = drifts_[tile];
     drift.x += rate * (match.x - drift.x), drift.y += rate * (match.y - drift.y);
@@ -167,11 +194,14 @@ void CameraWatcher::follow_shake(Vector shift, float seconds) {
   };
   shake_ = std::max({shake_ * kShakeSeconds / (kShakeSeconds + seconds), back(step.x, step_.x),
                      back(step.y, step_.y)});
+  halted_ |= jolted_ && step.x * shift_.x + step.y * shift_.y <= 0;
+  jolted_ |= std::hypot(step.x, step.y) >= kJolt;
   shift_ = shift, step_ = step;
 }
 
 void CameraWatcher::drop_anchor() {
-  anchor_ = detail_, anchor_age_ = 0, shift_ = {};
+  anchor_ = detail_, anchor_around_ = around_, anchor_age_ = 0, shift_ = {},
+  jolted_ = halted_ = false;
   drifts_.clear();
 }
 

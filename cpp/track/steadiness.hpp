@@ -11,8 +11,6 @@ namespace kinetrace::track {
 struct Steadiness {
   bool fixed = true;
   bool cut = false;
-  // The share of the picture's detail that is where it was, in whatever light.
-  float kept = 1;
 };
 
 // Finds the tiles of an earlier picture, the anchor, in each new one. A camera that sways comes
@@ -33,20 +31,24 @@ class CameraWatcher {
   };
 
   void find_detail(const Grey& picture);
+  float coarse_change(int top, int left) const;
   Votes vote(float seconds);
   void follow_shake(Vector shift, float seconds);
   void drop_anchor();
 
   Grey small_, detail_, anchor_;
-  Image<std::uint16_t> fine_, around_;
+  Image<std::uint16_t> fine_, around_, anchor_around_;
   std::vector<Vector> drifts_;  // Each tile's mean shift.
-  Vector shift_,
-      step_;         // The whole picture's last shift, and how far that was from the one before.
+  // The whole picture's last shift, and how far that was from the one before.
+  Vector shift_, step_;
   float shake_ = 0;  // How far it has lately gone back and forth between looks.
+  // Whether it has jumped since the anchor was taken, and then stopped or turned back.
+  bool jolted_ = false, halted_ = false;
   float anchor_age_ = 0;
   // The seconds since the camera was seen to move, and since the anchor was last lost.
   float since_moved_ = std::numeric_limits<float>::infinity(), since_lost_ = since_moved_;
-  float found_ = 1;  // The share of the detail that was found in the last picture.
+  float since_gone_ = since_moved_;  // Since it last moved or was cut.
+  float found_ = 1;                  // The share of the detail that was found in the last picture.
 };
 
 }  // namespace kinetrace::track
