@@ -168,7 +168,7 @@ def scan_sheet(
         size, moments = replay.size, list(replay.moments(replay.busy_times(rows)))
     views = max(len(moment.looks) for moment in moments)
     page = ScanPage(size, _TALL if rows == 1 else _SHORT, views)
-    return Image.fromarray(np.vstack([page.draw(moment) for moment in moments]))
+    return Image.fromarray(np.vstack([np.asarray(page.draw(moment)) for moment in moments]))
 
 
 def save_scan(

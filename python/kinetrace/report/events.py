@@ -131,7 +131,7 @@ class EventWriter:
         label = str(event.label) if self._labelled else ""
         walls = [_iso(event.wall_start), _iso(event.wall_end)]
         extras = walls * self._live + times * self._by_clip + self._rate
-        subject = [event.track, *(_whole_box(event) or [None] * 4), f"{peak:.3f}"]
+        subject = [event.track, *(_whole_box(event) or ("",) * 4), f"{peak:.3f}"]
         return [*place, label, f"{event.score:.3f}", *extras, *subject, *self._ignored]
 
 
