@@ -44,7 +44,7 @@ def test_a_name_is_only_a_name(run, model, odd):
         return (
             [(line["label"], line["score"]) for line in predicted],
             [Path(line.split("\t")[1]).read_bytes() for line in written.splitlines()],
-            [lines(run("scan", "--json", "--min-duration", "0", "--", video)) for video in videos],
+            [lines(run("scan", "--json", "--whole", "--min-duration=0", "--", v)) for v in videos],
         )
 
     found = outputs(list(odd), "odd")

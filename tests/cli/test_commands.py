@@ -51,7 +51,7 @@ def test_help_cuts_no_summary_short(run):
 
 def test_help_gives_the_defaults_of_a_scan(run):
     text = " ".join(run("scan", "--help").stdout.split())
-    for name in ("min_duration", "pause", "min_area", "timeout"):
+    for name in ("min_duration", "pause", "timeout"):
         stated = text.partition(f"--{name.replace('_', '-')} ")[2].partition(" --")[0]
         assert stated.endswith(f"Default: {inspect.signature(scan).parameters[name].default:g}.")
 
