@@ -58,7 +58,8 @@ def test_a_stretch_has_the_tracks_labels_and_views_of_the_scan(files):
         assert moment.events == {event.track: event for event in events}
         assert moment.looks.keys() == moment.events.keys()
         for track, look in moment.looks.items():
-            assert np.abs(seen[track, moment.view.time] - np.array(look.picture, int)).mean() < 2
+            latest = max(key for key in seen if key <= (track, moment.view.time))
+            assert np.abs(seen[latest] - np.array(look.picture, int)).mean() < 2
             assert look.label == moment.events[track].label
 
 

@@ -25,7 +25,7 @@ from kinetrace.video.views import View
 # In seconds. A stretch that starts by `_FROM_THE_BEGINNING` is scanned from the video's beginning,
 # so its tracks have the numbers that `scan` gave. A later one is scanned with `_MARGIN` before it.
 _FROM_THE_BEGINNING, _MARGIN = 600.0, 30.0
-_STALE = 0.25  # A model leaves repeated pictures out, so a look lasts this long.
+_STALE = 0.5  # A model passes over some frames, so a look lasts this long.
 _LONGEST_WINDOW = 30.0
 _QUALITY = 92
 _HOOKS = ("on_frame", "on_look", "on_window")

@@ -21,7 +21,7 @@ TRACK_COLORS = (
 _EMPTY = (28, 33, 42)
 _GAP, _HEADER, _CAPTION, _TAG, _PAD = 8, 34, 20, 17, 3  # pixels
 _NARROWEST = 170  # room for a caption
-_LONGEST_TAG = 200
+_LONGEST_TAG = 280
 
 _Corners: TypeAlias = tuple[int, int, int, int]  # left, top, right and bottom
 
