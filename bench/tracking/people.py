@@ -7,7 +7,7 @@ import numpy as np
 from kinetrace import iter_frames, read_frames, track
 from kinetrace.tracking import Detections
 from kinetrace.video import resize
-from support.mot import rows_of_tracks, score_tracks
+from tests.support.mot import rows_of_tracks, score_tracks
 
 from ..data import data_files
 from ..results import Row

@@ -37,6 +37,7 @@ def score_tracks(truth, found, frames):
         distances = np.where(overlap > 0, 1 - overlap, np.nan)[scored][:, kept]
         counts.update(real[scored, 1].astype(int), given[kept, 1].astype(int), distances)
     names = ["precision", "recall", "idf1", "num_switches"]
-    precision, recall, idf1, switches = motmetrics.metrics.create().compute(counts, names).iloc[0]
+    summary = motmetrics.metrics.create().compute(counts, metrics=names)
+    precision, recall, idf1, switches = summary[names].iloc[0]
     f1 = 2 * precision * recall / (precision + recall)
     return {"f1": float(f1), "idf1": float(idf1), "switches": int(switches)}
