@@ -175,9 +175,14 @@ std::vector<Detection> match_detections(std::vector<Subject>& subjects, const Pi
   Matching matching(subjects, picture, regions);
   const auto is_strong = [&](int j) { return detections[j].strong; };
   const auto any = [](const auto&) { return true; };
-  matching.match(T(dgate, 16), [](const Subject& subject) { return subject.confirmed; }, is_strong);
-  matching.match(T(dgate, 16), any, is_strong);
-  matching.match(T(dgate2, 8), any, any);
+  // Whoever has long been hidden could be almost anywhere, so a weak box says nothing of them.
+  const auto is_confirmed = [](const Subject& subject) { return subject.confirmed; };
+  const auto is_fresh = [](const Subject& subject) {
+    return subject.confirmed && (subject.in_view() || subject.unseen() <= T(fresh, 0.3));
+  };
+  matching.match(T(dgate, 16), is_confirmed, is_strong);
+  matching.match(T(dgate2, 8), is_fresh, any);
+  matching.match(T(dgate3, 10), any, is_strong);
   for (std::size_t i = 0; i < subjects.size(); ++i) {
     const int j = matching.region_of[i];
     if (j >= 0) subjects[i].see(picture, regions[j], true, frame);

@@ -126,6 +126,7 @@ void Subject::predict(double time) {
   x_.predict(seconds, kDrift * size());
   y_.predict(seconds, kUpright * kDrift * size());
   before_ = time_, time_ = time;
+  chances_ = std::min(chances_ + 1, 1 << 20);
 }
 
 float Subject::cost(const Box& box, const Appearance& appearance, float gate) const {
@@ -166,8 +167,10 @@ void Subject::see(const Picture& picture, const Region& region, bool exact, cons
   const Box& last = trail.sightings().back().box;
   Box shown = found;
   if (whole) {
-    x_.correct(centre_x(found), kError * size());
-    y_.correct(centre_y(found), kError * size());
+    // A detector errs alike in frames that are close, so many say no more than a few.
+    const float error = kError * size() * std::sqrt(std::max<float>(T(alike, 0.08) / std::max(seconds, 0.01f), 1));
+    x_.correct(centre_x(found), error);
+    y_.correct(centre_y(found), error);
     const float novelty =
         std::max<float>(1.0f / (sightings_ + 1), std::min(seconds, 0.25f) / kAppearanceSeconds);
     appearance_.blend(Appearance(picture, found), novelty);

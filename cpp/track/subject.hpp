@@ -38,6 +38,8 @@ class Subject {
   // Whether it was seen in the look before this one.
   bool in_view() const { return seen_ >= before_; }
   int sightings() const { return sightings_; }
+  // The looks since it was born.
+  int chances() const { return chances_; }
   // Whether it has been seen often enough for its prediction to be trusted.
   bool firm() const { return confirmed || sightings_ >= 3; }
   // The share of its box that it fills.
@@ -67,7 +69,7 @@ class Subject {
   float width_, height_, area_;
   Appearance appearance_;
   double time_, born_, seen_, seen_apart_, before_;
-  int sightings_ = 1;
+  int sightings_ = 1, chances_ = 1;
   Box first_;
   float path_ = 0;  // How far it has gone since, there and back.
 };

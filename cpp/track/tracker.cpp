@@ -195,9 +195,11 @@ void Tracker::measure(Changes& changes, std::span<const Region> regions) {
 }
 
 bool Tracker::has_arrived(const Subject& subject) const {
-  if (given_)
-    return subject.trail.exact || subject.sightings() >= T(hits, 3) ||
-           (subject.sightings() == 2 && subject.seen() - subject.born() >= 0.4);
+  if (given_) {
+    // A detector's mistakes come and go, or do not last.
+    const double age = subject.seen() - subject.born();
+    return subject.trail.exact || (age >= T(dage, 0.3) && subject.sightings() >= T(drate, 0.6) * subject.chances());
+  }
   if (subject.seen() < time_) return false;
   const Box box = subject.box();
   const int rivals = clutter_.rivals(box, time_, frame_);

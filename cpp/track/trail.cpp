@@ -64,7 +64,7 @@ Box Trail::between(double time) const {
 
 Box Trail::smoothed(double time) const {
   // The window is as long on both sides, so that steady movement stays as it is.
-  constexpr int kSteps = 4;
+  constexpr int kSteps = 9;
   const double reach =
       std::min({double(kSmoothing), time - sightings_.front().time, sightings_.back().time - time});
   Box mean = between(time);
