@@ -12,17 +12,20 @@ namespace kinetrace::track {
 namespace {
 
 constexpr std::size_t kMostRegions = 4 * kMostSubjects;
+// A box with a lower score may continue a track, but starts none.
+constexpr float kStrong = 0.25f;
 #define kGate T(kGate, 14)
 
 // Which subject has which region in one frame.
 class Matching {
  public:
   Matching(const std::vector<Subject>& subjects, const Picture& picture,
-           const std::vector<Region>& regions)
+           const std::vector<Region>& regions, std::vector<float> scores = {})
       : region_of(subjects.size(), -1),
         taken(regions.size()),
         subjects_(subjects),
-        regions_(regions) {
+        regions_(regions),
+        scores_(std::move(scores)) {
     for (const Region& region : regions) appearances_.emplace_back(picture, region.box);
   }
 
@@ -39,8 +42,10 @@ class Matching {
     Image<float> costs(rows.size(), columns.size());
     auto cost = costs.values.begin();
     for (const int i : rows) {
-      for (const int j : columns)
-        *cost++ = subjects_[i].cost(regions_[j].box, appearances_[j], gate) - gate;
+      for (const int j : columns) {
+        const auto score = scores_.empty() ? std::nullopt : std::optional(scores_[j]);
+        *cost++ = subjects_[i].cost(regions_[j].box, appearances_[j], score, gate) - gate;
+      }
     }
     const std::vector<int> chosen = assign(costs.read());
     for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -54,6 +59,7 @@ class Matching {
  private:
   const std::vector<Subject>& subjects_;
   const std::vector<Region>& regions_;
+  std::vector<float> scores_;  // A detector's, or none for the foreground's regions.
   std::vector<Appearance> appearances_;
 };
 
@@ -155,7 +161,7 @@ std::vector<Region> match_regions(std::vector<Subject>& subjects, const Picture&
   for (std::size_t j = 0; j < regions.size(); ++j) {
     std::vector<Subject*>& group = groups[j];
     std::ranges::stable_partition(group, [](const Subject* subject) { return subject->confirmed; });
-    if (group.size() == 1) group[0]->see(picture, regions[j], false, frame);
+    if (group.size() == 1) group[0]->see(picture, regions[j], std::nullopt, frame);
     if (group.size() > 1) part(picture, regions[j].box, group);
   }
   std::vector<Region> left;
@@ -167,13 +173,16 @@ std::vector<Region> match_regions(std::vector<Subject>& subjects, const Picture&
 
 std::vector<Detection> match_detections(std::vector<Subject>& subjects, const Picture& picture,
                                         std::vector<Detection> detections, const Box& frame) {
-  std::ranges::stable_partition(detections, &Detection::strong);
+  std::ranges::stable_sort(detections, std::greater(), &Detection::score);
   if (detections.size() > kMostRegions) detections.resize(kMostRegions);
   std::vector<Region> regions;
-  for (const Detection& found : detections) regions.push_back({found.box, found.box.area()});
+  std::vector<float> scores;
+  for (const Detection& found : detections) {
+    regions.push_back({found.box, found.box.area()}), scores.push_back(found.score);
+  }
 
-  Matching matching(subjects, picture, regions);
-  const auto is_strong = [&](int j) { return detections[j].strong; };
+  Matching matching(subjects, picture, regions, scores);
+  const auto is_strong = [&](int j) { return scores[j] >= kStrong; };
   const auto any = [](const auto&) { return true; };
   // Whoever has long been hidden could be almost anywhere, so a weak box says nothing of them.
   const auto is_confirmed = [](const Subject& subject) { return subject.confirmed; };
@@ -185,7 +194,7 @@ std::vector<Detection> match_detections(std::vector<Subject>& subjects, const Pi
   matching.match(T(dgate3, 10), any, is_strong);
   for (std::size_t i = 0; i < subjects.size(); ++i) {
     const int j = matching.region_of[i];
-    if (j >= 0) subjects[i].see(picture, regions[j], true, frame);
+    if (j >= 0) subjects[i].see(picture, regions[j], scores[j], frame);
   }
   std::vector<Detection> left;
   for (int j = 0; j < std::ssize(regions); ++j) {

@@ -13,7 +13,7 @@ constexpr int kMostSubjects = 128;
 
 struct Detection {
   Box box;
-  bool strong;  // A weak one may continue a track, but starts none.
+  float score;  // From 0 to 1.
   std::int64_t id = kNoId;
 };
 

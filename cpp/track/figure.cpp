@@ -20,15 +20,6 @@ using std::uint8_t;
 #define kWidest T(kFWidest, 1.3)
 #define kLeastFill T(kLeastFill, 0.2)
 
-int area_(const Component& c) {
-  int n = 0;
-  for (auto& s : c) n += s.right - s.left;
-  return n;
-}
-Box bounds_(const Component& c) {
-  return Box(std::ranges::min(c, {}, &Stretch::left).left, c.front().y,
-             std::ranges::max(c, {}, &Stretch::right).right, c.back().y + 1);
-}
 uint8_t median(std::span<const uint8_t> values) {
   std::array<int, 256> counts{};
   for (const uint8_t value : values) ++counts[value];
@@ -65,8 +56,8 @@ std::optional<Box> find_in(Plane<const uint8_t> grey, const Box& around, const B
 
   std::vector<Region> parts;
   for (const Component& component : find_components(mask)) {
-    const Box box = bounds_(component);
-    parts.push_back({shifted(box, left, top), float(area_(component))});
+    const Box box = bounds(component);
+    parts.push_back({shifted(box, left, top), float(area(component))});
   }
   std::ranges::stable_sort(parts, std::greater(), &Region::area);
   const Box near = widened(moving, T(fnear, 0.15) * moving.height());

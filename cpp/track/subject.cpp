@@ -129,10 +129,10 @@ void Subject::predict(double time) {
   chances_ = std::min(chances_ + 1, 1 << 20);
 }
 
-float Subject::cost(const Box& box, const Appearance& appearance, float gate) const {
+float Subject::cost(const Box& box, const Appearance& appearance, std::optional<float> score, float gate) const {
   // A box of another size may be a part of the subject, so its centre says less.
   const auto along = [&](const Axis& axis, float centre, float growth) {
-    const float least = square(T(gateerr, 0.1) * size());
+    const float least = square((score ? T(dgateerr, 0.07) : T(gateerr, 0.1)) * size());
     const float variance = axis.position_variance + least;
     return square(centre - axis.position) / (variance + square(T(grow, 0.3) * growth)) +
            std::log(variance / least);
@@ -140,12 +140,15 @@ float Subject::cost(const Box& box, const Appearance& appearance, float gate) co
   const float distance = along(x_, centre_x(box), box.width() - width_) +
                          along(y_, centre_y(box), box.height() - height_);
   if (distance > gate) return distance;
-  return distance + square(std::log(box.height() / height_) / T(hs, 0.25)) +
+  // Of two who overlap, a detector is surer of the one in front.
+  const float doubt = score && score_ ? std::min<float>(square((*score - *score_) / T(ss, 0.2)), T(smost, 5)) : 0;
+  return distance + doubt + square(std::log(box.height() / height_) / T(hs, 0.25)) +
          square(std::log(box.width() / width_) / T(ws, 0.5)) +
          appearance_.distance(appearance) / T(look, 8);
 }
 
-void Subject::see(const Picture& picture, const Region& region, bool exact, const Box& frame) {
+void Subject::see(const Picture& picture, const Region& region, std::optional<float> score, const Box& frame) {
+  const bool exact = score.has_value();
   const Box& found = region.box;
   const float seconds = time_ - seen_;
   const bool at_edge = touches_edge(found, frame);
@@ -163,6 +166,7 @@ void Subject::see(const Picture& picture, const Region& region, bool exact, cons
   width_ = std::lerp(width_, found.width(), share);
   height_ = std::lerp(height_, found.height(), share);
   area_ = std::lerp(area_, region.area, share);
+  if (score) score_ = std::lerp(score_.value_or(*score), *score, share);
 
   const Box& last = trail.sightings().back().box;
   Box shown = found;

@@ -1,6 +1,7 @@
 // One thing that is followed: where it is expected, what it looks like, and where it has been.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "track/appearance.hpp"
@@ -51,9 +52,9 @@ class Subject {
   void predict(double time);
   // How unlikely it is that the subject is in `box`, as twice a negative log likelihood. Above
   // `gate` it need not be exact.
-  float cost(const Box& box, const Appearance& appearance, float gate) const;
-  // It is alone in this region. `exact` says that the region is neither a part of it nor more.
-  void see(const Picture& picture, const Region& region, bool exact, const Box& frame);
+  float cost(const Box& box, const Appearance& appearance, std::optional<float> score, float gate) const;
+  // It is alone in this region. With a detector's `score`, the region is taken to be all of it.
+  void see(const Picture& picture, const Region& region, std::optional<float> score, const Box& frame);
   // The place near its prediction that best explains what `others` leave of a shared region.
   Box search(const Picture& picture, const Box& region, std::span<const Box> others) const;
   void see_among(const Picture& picture, const Box& found, std::span<const Box> others);
@@ -68,6 +69,7 @@ class Subject {
   Axis x_, y_;
   float width_, height_, area_;
   Appearance appearance_;
+  std::optional<float> score_;  // Its boxes' mean of late.
   double time_, born_, seen_, seen_apart_, before_;
   int sightings_ = 1, chances_ = 1;
   Box first_;

@@ -223,7 +223,7 @@ class Scene:
 
 MOST_SUBJECTS: int
 
-# A box is a row of x, y, width, height, whether it is strong, and its id or -1. A settled frame is
+# A box is a row of x, y, width, height, its score from 0 to 1, and its id or -1. A settled frame is
 # (rows, fixed, cut, crowded), and a row has the id, the box, the moving box, amount and arrived.
 class Tracker:
     def __init__(self, delay: float, /) -> None: ...

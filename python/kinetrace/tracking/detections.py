@@ -19,8 +19,6 @@ Rows: TypeAlias = NDArray[np.float64]
 BoxesLike: TypeAlias = str | os.PathLike[str] | ArrayLike | Iterable[ArrayLike | None]
 
 NO_ID = -1
-# A box with a lower score may continue a track, but starts none.
-_STRONG = 0.25
 # In pixels. Single precision must still tell a box's two sides apart.
 _FARTHEST, _THINNEST = 1e6, 0.5
 # How many boxes must look wrong for a note: a number, and a share.
@@ -112,12 +110,6 @@ def check_boxes(boxes: ArrayLike, name: str = "boxes") -> Rows:
     rows[:, 4:] = 1, NO_ID
     rows[:, : given.shape[1]] = given
     return rows[_check(rows, np.zeros(len(rows)), lambda index: f"row {index} of {name}")]
-
-
-def is_strong(scores: Rows) -> NDArray[np.bool_]:
-    # MOTChallenge writes -1 for a value that is not known.
-    strong: NDArray[np.bool_] = (scores >= _STRONG) | (scores == -1)
-    return strong
 
 
 def _numbers(given: object, name: str = "boxes") -> Rows:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from kinetrace import _core
 from kinetrace.errors import InputError
 from kinetrace.results import Box
-from kinetrace.tracking.detections import check_boxes, is_strong
+from kinetrace.tracking.detections import check_boxes
 from kinetrace.video.clip import Size
 from kinetrace.video.views import View
 
@@ -76,7 +76,8 @@ class CoreTracker:
             raise InputError("the frame's size changed; call flush() before it does")
         if given is not None:
             given[:, :4] /= self._scale[1:5]
-            given[:, 4] = is_strong(given[:, 4])
+            # MOTChallenge writes -1 for a score that is not known.
+            given[:, 4] = np.where(given[:, 4] == -1, 1, given[:, 4].clip(0, 1))
         wanted = self._core.wants(view.time) or (given is not None and len(given) > 0)
         picture = np.ascontiguousarray(view.pixels(self._working, "gray")) if wanted else None
         return self._in_source(self._core.push(picture, view.time, given))
