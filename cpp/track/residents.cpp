@@ -16,9 +16,9 @@ constexpr int kCell = 8;
 constexpr std::size_t kMostPatches = 256;
 // In seconds: how long a resident's extent remembers, how long a place stays restless, and for how
 // long a scene must have been seen before any of it counts as calm.
-constexpr double kExtentSeconds = 3, kRestlessSeconds = 30, kCalmSeconds = 1.5;
-// A new resident's figure is looked for in every look for this long, and then once in this long.
-constexpr double kNewSeconds = 1.5, kSeekSeconds = 0.5;
+constexpr double kExtentSeconds = 3, kRestlessSeconds = 30, kCalmSeconds = 1;
+// The seconds between two searches for a resident's figure, and between two pictures that are kept.
+constexpr double kSeekSeconds = 0.5, kKeptSeconds = 0.15;
 // How far apart the changes in one body may be, as a share of the height of them all.
 #define kReach T(kReach, 0.35)
 
@@ -40,11 +40,12 @@ bool are_a_pair(const Box& a, const Box& b) {
          both.width() - a.width() - b.width() < T(pair, 1.3) * lower;
 }
 
-// Whether a figure has gone sideways as a whole, which no flag, fountain or screen does.
+// Whether a figure has moved as a whole, which no flag, fountain or screen does.
 bool has_shifted(const Box& from, const Box& to) {
-  const float shift = std::abs(centre_x(to) - centre_x(from));
-  return shift >= from.width() / 3 && std::abs(to.width() - from.width()) < shift / 3 &&
-         std::abs(to.height() - from.height()) < 0.1f * from.height();
+  const float across = std::abs(centre_x(to) - centre_x(from)) / from.width();
+  const float down = std::abs(centre_y(to) - centre_y(from)) / from.height();
+  return std::max(across, down) >= 1.0f / 3 && std::abs(to.width() / from.width() - 1) < 0.15f &&
+         std::abs(to.height() / from.height() - 1) < 0.15f;
 }
 
 bool is_upright(const std::optional<Box>& figure, const Box& frame) {
@@ -109,7 +110,7 @@ void Residents::mark(const Motion& patch) {
   for_cells(patch.box, stirred_.write(), [&](double& stirred) { stirred = patch.time; });
 }
 
-void Residents::add(std::vector<Motion> patches, std::span<const Box> subjects,
+void Residents::add(const Picture& picture, std::vector<Motion> patches, std::span<const Box> subjects,
                     std::span<const Region> regions) {
   std::ranges::stable_sort(patches, std::greater(), &Motion::amount);
   if (patches.size() > kMostPatches) patches.resize(kMostPatches);
@@ -136,6 +137,12 @@ void Residents::add(std::vector<Motion> patches, std::span<const Box> subjects,
     }
   }
   merge();
+  if (loose_.empty()) return looks_.clear();
+  const double time = loose_.back().time;
+  if (looks_.empty() || time - looks_.back().time >= kKeptSeconds) {
+    looks_.push_back({time, Image<std::uint8_t>(picture.grey)});
+  }
+  while (looks_.front().time < time - 2 * kTrial) looks_.pop_front();
 }
 
 // Two that have grown into each other were the limbs of one.
@@ -155,8 +162,7 @@ void Residents::merge() {
 
 void Residents::watch(const Picture& picture, double time, std::span<const Box> subjects) {
   for (Resident& resident : all) {
-    const bool is_new = time - resident.found < kNewSeconds;
-    if (!resident.first_figure || (!is_new && time - resident.sought < kSeekSeconds)) continue;
+    if (!resident.figure || time - resident.sought < kSeekSeconds) continue;
     const auto is_in_the_way = [&](const Box& box) {
       return intersection(box, resident.extent) > 0;
     };
@@ -166,7 +172,6 @@ void Residents::watch(const Picture& picture, double time, std::span<const Box> 
     // It must not grow into the furniture.
     if (!figure || share_inside(*figure, resident.extent) < 0.7f) continue;
     resident.figure = figure, resident.seen = time;
-    resident.trail.arrived |= is_new && has_shifted(*resident.first_figure, *figure);
   }
 }
 
@@ -253,11 +258,11 @@ bool Residents::could_be_person(const Picture& picture, const Cluster& cluster,
            sweep >= T(rsweep, 0.01)));
 }
 
-void Residents::admit(const Cluster& cluster, const std::optional<Box>& figure) {
+void Residents::admit(const Picture& picture, const Cluster& cluster, const std::optional<Box>& figure) {
   const Box& extent = cluster.extent;
   Resident& resident = all.emplace_back();
-  resident.first_figure = resident.figure = figure;
-  resident.found = resident.sought = cluster.time();
+  resident.figure = figure;
+  resident.sought = cluster.time();
   float amount = 0, solid = 0, most = 0;
   for (const Patch& patch : cluster.patches) {
     absorb(resident, patch);
@@ -273,6 +278,11 @@ void Residents::admit(const Cluster& cluster, const std::optional<Box>& figure) 
                            extent.height() >= T(calmheight, 0.1) * frame_.height() &&
                            (solid >= T(rsolid, 0.4) * amount || is_upright(figure, frame_)) &&
                            most * frame_.area() < T(screen, 0.75) * extent.area();
+  for (const Look& look : looks_) {
+    if (!figure || resident.trail.arrived) break;
+    const auto before = find_figure({look.grey.read(), {}, picture.scale}, extent);
+    resident.trail.arrived = before && has_shifted(*before, *figure);
+  }
 }
 
 bool Residents::judge(const Picture& picture, double until, std::size_t most) {
@@ -292,7 +302,7 @@ bool Residents::judge(const Picture& picture, double until, std::size_t most) {
       extend(*host, cluster.extent);
       host->trail.add(host->trail.sightings().back().time, host->extent);
     } else if (is_person && all.size() < most) {
-      admit(cluster, figure);
+      admit(picture, cluster, figure);
     } else {
       room &= !is_person;
       for (const Patch& patch : cluster.patches) {

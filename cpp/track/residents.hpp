@@ -25,8 +25,7 @@ struct Resident {
   Box extent;                 // Of those, and of its figure.
   double seen = 0;            // When it last moved, or its figure was last found in place.
   double sought = 0;          // When its figure was last looked for.
-  std::optional<Box> first_figure, figure;
-  double found = 0;  // When it became a resident.
+  std::optional<Box> figure;
 };
 
 class Residents {
@@ -42,7 +41,7 @@ class Residents {
   float unrest(const Box& box, double time) const;
 
   // Takes what changed in a look outside the boxes of those who have arrived.
-  void add(std::vector<Motion> patches, std::span<const Box> subjects,
+  void add(const Picture& picture, std::vector<Motion> patches, std::span<const Box> subjects,
            std::span<const Region> regions);
   // Looks for each one's figure again, unless one of the `subjects` is in the way.
   void watch(const Picture& picture, double time, std::span<const Box> subjects);
@@ -56,19 +55,24 @@ class Residents {
   struct Patch : Motion {
     bool solid;  // It is in one of the scene's regions.
   };
+  struct Look {
+    double time;
+    Image<std::uint8_t> grey;
+  };
   struct Cluster;
 
   Cluster take_cluster();
   // `figure` is set if one is found.
   bool could_be_person(const Picture& picture, const Cluster& cluster,
                        std::optional<Box>& figure) const;
-  void admit(const Cluster& cluster, const std::optional<Box>& figure);
+  void admit(const Picture& picture, const Cluster& cluster, const std::optional<Box>& figure);
   void merge();
   void mark(const Motion& patch);
 
   Box frame_;
   double began_;
   std::vector<Patch> loose_;  // Those that belong to nobody yet, oldest first.
+  std::deque<Look> looks_;    // The pictures that those are in.
   Image<double> stirred_;     // When something last moved on the spot in each cell.
 };
 

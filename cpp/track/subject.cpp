@@ -141,7 +141,7 @@ float Subject::cost(const Box& box, const Appearance& appearance, std::optional<
                          along(y_, centre_y(box), box.height() - height_);
   if (distance > gate) return distance;
   // Of two who overlap, a detector is surer of the one in front.
-  const float doubt = score && score_ ? std::min<float>(square((*score - *score_) / T(ss, 0.2)), T(smost, 5)) : 0;
+  const float doubt = score && score_ ? std::min<float>(square((*score - *score_) / T(ss, 0.3)), T(smost, 5)) : 0;
   return distance + doubt + square(std::log(box.height() / height_) / T(hs, 0.25)) +
          square(std::log(box.width() / width_) / T(ws, 0.5)) +
          appearance_.distance(appearance) / T(look, 8);

@@ -190,7 +190,7 @@ void Tracker::measure(Changes& changes, std::span<const Region> regions) {
     if (subject.confirmed) changes.claim(box), arrived.push_back(subject.box());
   }
   if (given_) return;
-  residents_->add(changes.rest(), arrived, regions);
+  residents_->add(picture_, changes.rest(), arrived, regions);
   residents_->watch(picture_, time_, arrived);
 }
 
@@ -276,6 +276,34 @@ void Tracker::review() {
   while (confirmed + residents_->all.size() > kMostSubjects)
     residents_->all.pop_back(), crowded_ = true;
   crowded_ |= !residents_->judge(picture_, time_ - kTrial, kMostSubjects - confirmed);
+  find_lost();
+}
+
+// A track that begins where another was lost, while that one is missing, is the same subject. They
+// may have turned round while hidden, or have become part of the background.
+void Tracker::find_lost() {
+  const auto is_found = [&](const Subject& lost) {
+    if (given_ || !lost.confirmed || lost.unseen() < T(lostfor, 0.2)) return false;
+    const Box& last = lost.trail.sightings().back().box;
+    if (touches_edge(last, frame_) && share_inside(lost.box(), frame_) < T(out, 0.6)) return false;
+    const auto takes_over = [&](Trail& trail) {
+      const Box& first = trail.sightings().front().box;
+      if (trail.id != kNoId || trail.start < lost.seen() - T(overlapfor, 0.5) ||
+          intersection(widened(last, T(findnear, 0.2) * last.height()), first) == 0 ||
+          std::max(first.height(), last.height()) > 2 * std::min(first.height(), last.height())) {
+        return false;
+      }
+      trail.continue_from(lost.trail);
+      return trail.arrived = true;
+    };
+    for (Subject& subject : subjects_) {
+      if (subject.confirmed && subject.unseen() == 0 && takes_over(subject.trail)) return true;
+    }
+    return std::ranges::any_of(residents_->all, takes_over, &Resident::trail);
+  };
+  for (auto subject = subjects_.begin(); subject != subjects_.end();) {
+    subject = is_found(*subject) ? subjects_.erase(subject) : subject + 1;
+  }
 }
 
 // Those who were seen in the last look last until this time.

@@ -64,6 +64,7 @@ class Tracker {
   void predict();
   bool has_arrived(const Subject& subject) const;
   void review();
+  void find_lost();
   void end_all(double until);
   std::size_t count() const;
   std::vector<TrackedFrame> settle(double until);
