@@ -33,8 +33,8 @@ std::vector<track::Detection> as_detections(const py::array& boxes) {
   for (int i = 0; i < rows.height; ++i) {
     const double* row = rows.row(i);
     if (!(row[5] >= track::kNoId && row[5] <= 0x1p53)) throw InputError("an id is out of range");
-    detections.push_back({track::Box(row[0], row[1], row[0] + row[2], row[1] + row[3]), float(row[4]),
-                          static_cast<std::int64_t>(row[5])});
+    detections.push_back({track::Box(row[0], row[1], row[0] + row[2], row[1] + row[3]),
+                          float(row[4]), static_cast<std::int64_t>(row[5])});
   }
   return detections;
 }

@@ -63,6 +63,14 @@ class Matching {
   std::vector<Appearance> appearances_;
 };
 
+// Whether they are like the two ends of a vehicle behind a pole. `a` is the larger.
+bool are_divided(const Box& a, const Box& b) {
+  const Box both = united(a, b);
+  const float shared_height = a.height() + b.height() - both.height();
+  return a.width() >= T(divwide, 1.2) * a.height() && shared_height >= 0.8f * b.height() &&
+         both.width() - a.width() - b.width() <= T(divgap, 0.2) * a.height();
+}
+
 // The foreground as one region for each subject, as far as its shape and the predictions tell.
 std::vector<Region> bodies(const Picture& picture, std::vector<Region> regions,
                            const std::vector<Box>& expected) {
@@ -84,8 +92,9 @@ std::vector<Region> bodies(const Picture& picture, std::vector<Region> regions,
     std::size_t j = 0;
     for (; j < joined.size(); ++j) {
       const Box& other = joined[j].box;
-      if (home >= 0 && homes[j] >= 0 ? home == homes[j] && !are_abreast(part.box, other)
-                                     : are_stacked(part.box, other)) {
+      if (home >= 0 && homes[j] >= 0
+              ? home == homes[j] && !are_abreast(part.box, other)
+              : are_stacked(part.box, other) || are_divided(other, part.box)) {
         break;
       }
     }
@@ -144,7 +153,7 @@ std::vector<Region> match_regions(std::vector<Subject>& subjects, const Picture&
   std::vector<int> homes = matching.region_of;
   for (std::size_t i = 0; i < subjects.size(); ++i) {
     const Subject& subject = subjects[i];
-    if (homes[i] >= 0 || !subject.firm()) continue;
+    if (homes[i] >= 0 || !(T(firmshare, 1) ? subject.firm() : subject.confirmed)) continue;
     float most = in_view(subject) ? T(home, 0.3) : T(losthome, 0.6);
     for (int j = 0; j < std::ssize(regions); ++j) {
       const float inside = share_inside(subject.box(), regions[j].box);

@@ -12,7 +12,7 @@
 namespace kinetrace::track {
 namespace {
 
-constexpr int kCell = 8;
+constexpr int kCells = 40;  // Across and down the picture.
 constexpr std::size_t kMostPatches = 256;
 // In seconds: how long a resident's extent remembers, how long a place stays restless, and for how
 // long a scene must have been seen before any of it counts as calm.
@@ -53,12 +53,12 @@ bool is_upright(const std::optional<Box>& figure, const Box& frame) {
          figure->height() >= T(rfigure, 0.1) * std::min(frame.height(), frame.width());
 }
 
-void for_cells(const Box& box, auto cells, const auto& visit) {
-  const auto place = [](float at, int size) -> int {
-    return std::clamp<float>(at / kCell, 0, size - 1);
+void for_cells(const Box& box, const Box& frame, auto cells, const auto& visit) {
+  const auto place = [](float at, float size) -> int {
+    return std::clamp<float>(at / size * kCells, 0, kCells - 1);
   };
-  for (int y = place(box.top, cells.height); y <= place(box.bottom - 1, cells.height); ++y) {
-    for (int x = place(box.left, cells.width); x <= place(box.right - 1, cells.width); ++x) {
+  for (int y = place(box.top, frame.bottom); y <= place(box.bottom - 1, frame.bottom); ++y) {
+    for (int x = place(box.left, frame.right); x <= place(box.right - 1, frame.right); ++x) {
       visit(cells.row(y)[x]);
     }
   }
@@ -92,26 +92,43 @@ struct Residents::Cluster {
 
   double since() const { return patches.front().since; }
   double time() const { return patches.back().time; }
+  float largest() const { return std::ranges::max(patches, {}, &Patch::amount).amount; }
+
+  // Without the specks of noise that lie around what moves.
+  Cluster trimmed() const {
+    Cluster core{patches, std::ranges::max(patches, {}, &Patch::amount).box};
+    const float least = largest() / T(speck, 20);
+    for (const Patch& patch : patches) {
+      if (patch.amount >= least) core.extent = united(core.extent, patch.box);
+    }
+    std::erase_if(core.patches,
+                  [&](const Patch& patch) { return intersection(patch.box, core.extent) == 0; });
+    return core;
+  }
 };
 
 Residents::Residents(const Box& frame, double time)
-    : frame_(frame), began_(time), stirred_(frame.height() / kCell + 1, frame.width() / kCell + 1) {
-  std::ranges::fill(stirred_.values, -std::numeric_limits<double>::infinity());
-}
+    : frame_(frame), began_(time), stirred_(kCells, kCells) {}
 
-float Residents::unrest(const Box& box, double time) const {
+float Residents::unrest(const Box& box, float amount, double time) const {
   int restless = 0, count = 0;
-  for_cells(widened(box, box.height() / 2), stirred_.read(),
-            [&](double stirred) { restless += time - stirred < kRestlessSeconds, ++count; });
+  for_cells(widened(box, box.height() / 2), frame_, stirred_.read(), [&](const Stir& stir) {
+    restless += time - stir.time < kRestlessSeconds && T(far_smaller, 12) * stir.amount >= amount,
+        ++count;
+  });
   return float(restless) / std::max(count, 1);
 }
 
 void Residents::mark(const Motion& patch) {
-  for_cells(patch.box, stirred_.write(), [&](double& stirred) { stirred = patch.time; });
+  for_cells(patch.box, frame_, stirred_.write(), [&](Stir& stir) {
+    if (patch.amount >= stir.amount || patch.time - stir.time > kRestlessSeconds / 2) {
+      stir = {patch.time, patch.amount};
+    }
+  });
 }
 
-void Residents::add(const Picture& picture, std::vector<Motion> patches, std::span<const Box> subjects,
-                    std::span<const Region> regions) {
+void Residents::add(const Picture& picture, std::vector<Motion> patches,
+                    std::span<const Box> subjects, std::span<const Region> regions) {
   std::ranges::stable_sort(patches, std::greater(), &Motion::amount);
   if (patches.size() > kMostPatches) patches.resize(kMostPatches);
   for (const Motion& patch : patches) {
@@ -233,7 +250,7 @@ bool Residents::could_be_person(const Picture& picture, const Cluster& cluster,
   };
   const float side = std::min(frame_.height(), frame_.width());
   const float sweep = std::hypot(spread(xs), spread(ys)) / side;
-  const float unrest = this->unrest(extent, cluster.time());
+  const float unrest = this->unrest(extent, cluster.largest(), cluster.time());
   const float fill = amount * frame_.area() / extent.area() / looks;
   if (looks < 2 || cluster.time() - cluster.since() < T(rlast, 0.5)) return false;
   const bool plausible = pieces / amount <= T(rpieces, 10) && unrest <= T(runrest, 0.3) &&
@@ -251,33 +268,35 @@ bool Residents::could_be_person(const Picture& picture, const Cluster& cluster,
   if (is_upright(figure, frame_) && looks >= 3) return true;
   // A shadow or a reflection is faint and brief, and a clock's figures stay where they are.
   const bool is_marked =
-      solid >= T(rsolid, 0.4) * amount || (looks >= T(rlooks, 6) && fill >= T(rfill2, 0.08));
+      solid >= T(rsolid, 0.4) * amount ||
+      (cluster.since() - began_ < T(rearly, 3) && looks >= T(rlooks, 6) && fill >= T(rfill2, 0.08));
   return is_marked && extent.width() >= T(rthin, 0.15) * extent.height() &&
          (extent.height() >= T(rbig, 0.12) * side ||
           (extent.height() >= T(rheight, 0.04) * side && extent.width() <= 2.5f * extent.height() &&
            sweep >= T(rsweep, 0.01)));
 }
 
-void Residents::admit(const Picture& picture, const Cluster& cluster, const std::optional<Box>& figure) {
+void Residents::admit(const Picture& picture, const Cluster& cluster,
+                      const std::optional<Box>& figure) {
   const Box& extent = cluster.extent;
   Resident& resident = all.emplace_back();
   resident.figure = figure;
   resident.sought = cluster.time();
-  float amount = 0, solid = 0, most = 0;
+  float amount = 0, solid = 0;
   for (const Patch& patch : cluster.patches) {
     absorb(resident, patch);
     amount += patch.amount, solid += patch.solid * patch.amount;
-    most = std::max(most, patch.amount);
   }
   resident.trail.add(cluster.time(), resident.extent);
   // Whoever moves this early was there from the first frame.
   const bool early = cluster.since() - began_ < kCalmSeconds;
   resident.trail.start = early ? began_ : cluster.since();
   // Something has begun in a calm place. A screen or a lamp does so in all of its box at once.
-  resident.trail.arrived = !early && unrest(extent, cluster.since()) <= T(calm, 0.05) &&
+  resident.trail.arrived = !early &&
+                           unrest(extent, cluster.largest(), cluster.since()) <= T(calm, 0.05) &&
                            extent.height() >= T(calmheight, 0.1) * frame_.height() &&
                            (solid >= T(rsolid, 0.4) * amount || is_upright(figure, frame_)) &&
-                           most * frame_.area() < T(screen, 0.75) * extent.area();
+                           cluster.largest() * frame_.area() < T(screen, 0.75) * extent.area();
   for (const Look& look : looks_) {
     if (!figure || resident.trail.arrived) break;
     const auto before = find_figure({look.grey.read(), {}, picture.scale}, extent);
@@ -290,7 +309,7 @@ bool Residents::judge(const Picture& picture, double until, std::size_t most) {
   std::vector<Patch> later;
   std::vector<Motion> restless;
   while (!loose_.empty() && loose_.front().time <= until) {
-    const Cluster cluster = take_cluster();
+    const Cluster whole = take_cluster(), cluster = whole.trimmed();
     std::optional<Box> figure;
     const bool is_person = could_be_person(picture, cluster, figure);
     const auto host = std::ranges::find_if(all, [&](const Resident& resident) {
@@ -305,7 +324,7 @@ bool Residents::judge(const Picture& picture, double until, std::size_t most) {
       admit(picture, cluster, figure);
     } else {
       room &= !is_person;
-      for (const Patch& patch : cluster.patches) {
+      for (const Patch& patch : whole.patches) {
         patch.time <= until ? restless.push_back(patch) : later.push_back(patch);
       }
     }

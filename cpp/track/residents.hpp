@@ -37,8 +37,9 @@ class Residents {
 
   // Whether any change is still to be judged.
   bool busy() const { return !all.empty() || !loose_.empty(); }
-  // The share of a box and its surroundings in which something has lately moved on the spot.
-  float unrest(const Box& box, double time) const;
+  // The share of a box and its surroundings in which something has lately moved on the spot,
+  // that was not far smaller than this share of the picture.
+  float unrest(const Box& box, float amount, double time) const;
 
   // Takes what changed in a look outside the boxes of those who have arrived.
   void add(const Picture& picture, std::vector<Motion> patches, std::span<const Box> subjects,
@@ -59,6 +60,10 @@ class Residents {
     double time;
     Image<std::uint8_t> grey;
   };
+  struct Stir {
+    double time = 0;
+    float amount = 0;
+  };
   struct Cluster;
 
   Cluster take_cluster();
@@ -73,7 +78,7 @@ class Residents {
   double began_;
   std::vector<Patch> loose_;  // Those that belong to nobody yet, oldest first.
   std::deque<Look> looks_;    // The pictures that those are in.
-  Image<double> stirred_;     // When something last moved on the spot in each cell.
+  Image<Stir> stirred_;       // The largest that lately moved on the spot in each cell.
 };
 
 }  // namespace kinetrace::track

@@ -80,6 +80,10 @@ Box Subject::box() const { return around(x_.position, y_.position, width_, heigh
 
 float Subject::size() const { return std::max(height_, width_); }
 
+float Subject::distance() const {
+  return std::hypot(x_.position - centre_x(first_), y_.position - centre_y(first_));
+}
+
 bool Subject::has_travelled(const Box& frame, Caution caution) const {
   const bool wary = caution != Caution::none;
   // Among drops, flakes and waves only a walker counts, or something large.
@@ -96,6 +100,12 @@ bool Subject::has_travelled(const Box& frame, Caution caution) const {
   const bool straight = may_be_anything && far >= T(straight, 0.7) * path_;
   // What is fast may cross the whole picture before its trial is over.
   if (straight && sightings_ >= 3 && far >= std::max(2 * size(), frame.width() / 3)) return true;
+  // A vehicle that is close is as long as its way across the picture.
+  if (straight && sightings_ >= 3 && !wary && area_ >= T(large, 0.01) * frame.area() &&
+      fill() >= T(lfill, 0.5) &&
+      far >= frame.width() * std::max<float>(T(lfar, 0.15), T(lspeed, 0.15) * (seen_ - born_))) {
+    return true;
+  }
   if (seen_ - born_ < kTrial - 0.11) return false;
   const float sizes = wary                          ? T(farwary, 3)
                       : touches_edge(first_, frame) ? T(faredge, 0.4)
@@ -129,7 +139,8 @@ void Subject::predict(double time) {
   chances_ = std::min(chances_ + 1, 1 << 20);
 }
 
-float Subject::cost(const Box& box, const Appearance& appearance, std::optional<float> score, float gate) const {
+float Subject::cost(const Box& box, const Appearance& appearance, std::optional<float> score,
+                    float gate) const {
   // A box of another size may be a part of the subject, so its centre says less.
   const auto along = [&](const Axis& axis, float centre, float growth) {
     const float least = square((score ? T(dgateerr, 0.07) : T(gateerr, 0.1)) * size());
@@ -141,13 +152,15 @@ float Subject::cost(const Box& box, const Appearance& appearance, std::optional<
                          along(y_, centre_y(box), box.height() - height_);
   if (distance > gate) return distance;
   // Of two who overlap, a detector is surer of the one in front.
-  const float doubt = score && score_ ? std::min<float>(square((*score - *score_) / T(ss, 0.3)), T(smost, 5)) : 0;
+  const float doubt =
+      score && score_ ? std::min<float>(square((*score - *score_) / T(ss, 0.3)), T(smost, 5)) : 0;
   return distance + doubt + square(std::log(box.height() / height_) / T(hs, 0.25)) +
          square(std::log(box.width() / width_) / T(ws, 0.5)) +
          appearance_.distance(appearance) / T(look, 8);
 }
 
-void Subject::see(const Picture& picture, const Region& region, std::optional<float> score, const Box& frame) {
+void Subject::see(const Picture& picture, const Region& region, std::optional<float> score,
+                  const Box& frame) {
   const bool exact = score.has_value();
   const Box& found = region.box;
   const float seconds = time_ - seen_;
@@ -172,7 +185,8 @@ void Subject::see(const Picture& picture, const Region& region, std::optional<fl
   Box shown = found;
   if (whole) {
     // A detector errs alike in frames that are close, so many say no more than a few.
-    const float error = kError * size() * std::sqrt(std::max<float>(T(alike, 0.08) / std::max(seconds, 0.01f), 1));
+    const float error =
+        kError * size() * std::sqrt(std::max<float>(T(alike, 0.08) / std::max(seconds, 0.01f), 1));
     x_.correct(centre_x(found), error);
     y_.correct(centre_y(found), error);
     const float novelty =

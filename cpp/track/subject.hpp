@@ -45,6 +45,8 @@ class Subject {
   bool firm() const { return confirmed || sightings_ >= 3; }
   // The share of its box that it fills.
   float fill() const { return area_ / width_ / height_; }
+  // How far its middle is from where it was born.
+  float distance() const;
   // Whether it has come from somewhere else.
   bool has_travelled(const Box& frame, Caution caution) const;
 
@@ -52,9 +54,11 @@ class Subject {
   void predict(double time);
   // How unlikely it is that the subject is in `box`, as twice a negative log likelihood. Above
   // `gate` it need not be exact.
-  float cost(const Box& box, const Appearance& appearance, std::optional<float> score, float gate) const;
+  float cost(const Box& box, const Appearance& appearance, std::optional<float> score,
+             float gate) const;
   // It is alone in this region. With a detector's `score`, the region is taken to be all of it.
-  void see(const Picture& picture, const Region& region, std::optional<float> score, const Box& frame);
+  void see(const Picture& picture, const Region& region, std::optional<float> score,
+           const Box& frame);
   // The place near its prediction that best explains what `others` leave of a shared region.
   Box search(const Picture& picture, const Box& region, std::span<const Box> others) const;
   void see_among(const Picture& picture, const Box& found, std::span<const Box> others);

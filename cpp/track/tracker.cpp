@@ -112,13 +112,13 @@ void Tracker::look(Plane<const uint8_t> picture, Pending& pending) {
   taken_ = time_;
 
   if (given_) {
-    Image<uint8_t> now(picture);
+    Image<uint8_t> now = foreground.picture;
     const bool plain = !foreground.fixed && !earlier_.values.empty();
     for (std::size_t i = 0; plain && i < now.values.size(); ++i) {
       earlier_.values[i] = std::abs(now.values[i] - earlier_.values[i]) > kChange;
     }
-    Changes changes(plain ? earlier_.read() : foreground.changed.read(),
-                    plain ? 1 : foreground.scale, since, time_);
+    Changes changes(plain ? earlier_.read() : foreground.changed.read(), foreground.scale, since,
+                    time_);
     measure(changes, {});
     earlier_ = std::move(now);
     return;
@@ -198,19 +198,30 @@ bool Tracker::has_arrived(const Subject& subject) const {
   if (given_) {
     // A detector's mistakes come and go, or do not last.
     const double age = subject.seen() - subject.born();
-    return subject.trail.exact || (age >= T(dage, 0.3) && subject.sightings() >= T(drate, 0.6) * subject.chances());
+    return subject.trail.exact ||
+           (age >= T(dage, 0.3) && subject.sightings() >= T(drate, 0.6) * subject.chances());
   }
   if (subject.seen() < time_) return false;
   const Box box = subject.box();
   const int rivals = clutter_.rivals(box, time_, frame_);
-  const Caution caution = rivals >= T(rivals2, 8) ? Caution::much
-                          : rivals >= T(rivals1, 4) || residents_->unrest(box, time_) > T(wary, 0.4)
-                              ? Caution::some
-                              : Caution::none;
+  const Caution caution =
+      rivals >= T(rivals2, 8) ? Caution::much
+      : rivals >= T(rivals1, 4) ||
+              residents_->unrest(box, subject.fill() * box.area() / frame_.area(), time_) >
+                  T(wary, 0.4)
+          ? Caution::some
+          : Caution::none;
   const auto host = std::ranges::find_if(residents_->all, [&](const Resident& resident) {
-    return share_inside(box, resident.extent) > 0.5f;
+    return share_inside(box, widened(resident.extent, 0.2f * resident.extent.height())) > 0.5f;
   });
   if (host != residents_->all.end()) {
+    // Someone who is partly in the background gives poor regions until they have left their place.
+    if (const auto& figure = host->figure) {
+      return box.height() >= T(bulk, 0.6) * figure->height() &&
+             subject.distance() >=
+                 T(leave, 1.2) * std::max(figure->width(), figure->height() / 2) &&
+             subject.has_travelled(frame_, Caution::none);
+    }
     // A limb travels too, but is only a part of what moves there.
     if (box.height() < T(bulk, 0.6) * host->extent.height())
       return subject.has_travelled(frame_, std::max(caution, Caution::some));

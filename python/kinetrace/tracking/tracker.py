@@ -19,9 +19,9 @@ DELAY = 1.0
 MOST_SUBJECTS: int = _core.MOST_SUBJECTS
 """The most tracks at one time."""
 
-# A larger picture is reduced to about this many pixels: by a whole factor, which is quicker, if that
-# comes within this share of them.
-_WORKING_PIXELS, _NEAR_ENOUGH = 130_000, 0.22
+# The core reduces a picture by a whole factor to at most the first number of pixels. One of which
+# that would leave fewer than the second is resized to the third instead.
+_MOST_PIXELS, _FEWEST_PIXELS, _USUAL_PIXELS = 160_000, 100_000, 130_000
 
 
 class Sighting(NamedTuple):
@@ -88,10 +88,11 @@ class CoreTracker:
 
     def _begin(self, size: Size) -> None:
         height, width = self._size = size
-        factor = max(math.sqrt(height * width / _WORKING_PIXELS), 1)
-        if abs((factor / round(factor)) ** 2 - 1) <= _NEAR_ENOUGH:
-            factor = round(factor)
-        self._working = (max(int(height / factor), 1), max(int(width / factor), 1))
+        self._working, pixels = size, height * width
+        whole = math.ceil(math.sqrt(pixels / _MOST_PIXELS))
+        if whole > 1 and pixels / whole**2 < _FEWEST_PIXELS:
+            factor = math.sqrt(pixels / _USUAL_PIXELS)
+            self._working = (math.ceil(height / factor), math.ceil(width / factor))
         self._scale[1:9] = [width / self._working[1], height / self._working[0]] * 4
 
     def _in_source(
