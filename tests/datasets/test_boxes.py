@@ -1,10 +1,14 @@
 """Rows that name their subject by a box."""
 
+import io
+
 import numpy as np
 import pytest
+from PIL import Image
 
 from kinetrace.datasets import find_groups, load_dataset
 from kinetrace.errors import DatasetError
+from kinetrace.report.pages import strip
 from kinetrace.video import Clip, write_video
 
 
@@ -99,3 +103,22 @@ def test_two_subjects_at_once_are_one_group_and_no_copies(load):
     assert dataset.notes == grouping.notes == []
     with pytest.raises(DatasetError, match="'wave' here and 'walk' on line 2"):
         load(text + "a.mp4,wave,0,2,0 0 30 60,ann")
+
+
+def test_an_evaluations_predictions_keep_the_subjects_apart(load, run, video, tmp_path):
+    rows = [
+        f"a.mp4,{label},{n},{n + 0.4},{n},{x} 0 30 60,{n + 0.2},0 0 5 5%"
+        for n in range(3)
+        for label, x in (("walk", 0), ("wave", 60))
+    ]
+    dataset = load("\n".join(["path,label,start,end,group,box,peak,ignore", *rows]))
+    quick = "--method", "growth", "--set", "size=32", "--jobs", 1
+    run("evaluate", video.with_name("t.csv"), *quick, "--predictions", tmp_path / "p.csv")
+    assert set(load_dataset(tmp_path / "p.csv").clips) == set(dataset.clips)
+
+
+@pytest.mark.parametrize(("time", "boxed"), [(None, [1, 1, 1, 1]), (1.2, [0, 1, 0, 0])])
+def test_a_report_draws_the_box_where_it_holds(video, time, boxed):
+    frames = strip(Clip(video, box=(20, 20, 30, 40), box_time=time))
+    edges = [Image.open(io.BytesIO(frame.jpeg)).getpixel((18, 40)) for frame in frames]
+    assert [red - blue > 128 for red, _, blue in edges] == boxed

@@ -118,13 +118,15 @@ def _write_predictions(path: Path, results: Sequence["Evaluation"]) -> None:
 
     Paths are absolute, so that the table is a dataset wherever it is kept.
     """
-    header = ["start", "end", "group", "fold", "label", "predicted", "score", "cause"]
-    rows = (
-        [str(Path(entry["path"]).absolute()), *map(entry.get, header), found["method"]]
+    entries = [
+        entry | {"path": str(Path(entry["path"]).absolute()), "method": found["method"]}
         for found in (result.to_dict() for result in results)
         for entry in found["predictions"] + found["left_out"]
-    )
-    lines = map(CheckedRows(), map(csv_line, [["path", *header, "method"], *rows]))
+    ]
+    header = ["path", "start", "end", "group", "fold", "label", "predicted", "score", "cause"]
+    focus = [name for name in ("box", "box_time", "ignore") if any(name in e for e in entries)]
+    header += ["method", *focus]
+    lines = map(CheckedRows(), map(csv_line, [header, *(map(e.get, header) for e in entries)]))
     with write_output(path, Kind.PREDICTIONS) as file:
         file.write((BOM + "".join(f"{line}\r\n" for line in lines)).encode())
 

@@ -12,6 +12,8 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support, r
 
 from kinetrace.evaluation.batch import LeftOut
 from kinetrace.video import Clip
+from kinetrace.video.clip import focus_of
+from kinetrace.video.regions import regions_text
 
 
 @dataclass(frozen=True)
@@ -201,5 +203,13 @@ def _flatten(entries: Sequence[ClipResult | LeftOut]) -> list[dict[str, Any]]:
     return [
         {"path": str(entry.clip.path), "start": entry.clip.start, "end": entry.clip.end}
         | {name: value for name, value in vars(entry).items() if name != "clip"}
+        | _focus_fields(entry.clip)
         for entry in entries
     ]
+
+
+def _focus_fields(clip: Clip) -> dict[str, Any]:
+    """Those that the clip has, which tell two subjects in one stretch apart."""
+    box, time, ignored = focus_of(clip)
+    fields = {"box": box and list(box), "box_time": time, "ignore": regions_text(ignored) or None}
+    return {name: value for name, value in fields.items() if value is not None}

@@ -16,7 +16,7 @@ from kinetrace.errors import InputError, is_misplaced_url, redact
 from kinetrace.files import BOM, CheckedRows, Kind, checksum, write_output
 from kinetrace.results import UNKNOWN, Event
 from kinetrace.text import clock, csv_line, parse_time, printable
-from kinetrace.video.regions import Region
+from kinetrace.video.regions import Region, regions_text
 
 Format = Literal["table", "json", "csv", "vtt"]
 FORMATS: tuple[Format, ...] = get_args(Format)
@@ -78,8 +78,7 @@ class EventWriter:
             self._source = redact(str(source))
         self._live, self._labelled, self._by_clip = live, labelled, by_clip
         self._rate = [] if fps is None else [str(float(fps)).removesuffix(".0")]
-        # Without the brackets, a spreadsheet would take 100,100,320,240 for one number.
-        self._ignored = [" ".join(f"[{region}]" for region in ignored)] if ignored else []
+        self._ignored = [regions_text(ignored)] if ignored else []
         if format == "table":
             self._put(self._columns("Wall clock", "Start", "End", "Score", "Label", "Track  Box"))
         elif format == "csv":

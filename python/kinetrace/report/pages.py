@@ -4,14 +4,16 @@ import base64
 import io
 import os
 from dataclasses import dataclass
+from functools import partial
 
 from kinetrace._version import __version__
 from kinetrace.files import Kind, write_output
 from kinetrace.results import Box
 from kinetrace.text import clock, counted, duration, printable
-from kinetrace.video import Clip, iter_frames, probe
+from kinetrace.video import Clip, probe
 from kinetrace.video.clip import Pixels, Size
-from kinetrace.video.frames import spread_evenly
+from kinetrace.video.frames import spread_evenly, working_frames
+from kinetrace.video.subject_note import subject_of
 
 _LARGEST = (180, 240)
 _BOX_COLOR = (255, 214, 0)
@@ -52,12 +54,13 @@ class Thumbnail:
     size: Size
 
     @classmethod
-    def of(cls, pixels: Pixels, box: Box | None = None) -> "Thumbnail":
-        """`box` is drawn on it, and is in the thumbnail's pixels."""
+    def of(cls, pixels: Pixels, source: Size, box: Box | None) -> "Thumbnail":
+        """Of a frame that was scaled from the size `source`, in whose pixels the box is."""
         from PIL import Image, ImageDraw
 
         image, file = Image.fromarray(pixels), io.BytesIO()
         if box:
+            box = Box(*(value * max(image.size) / max(source) for value in box))
             # Outside the box, as a distant person is only a few pixels wide.
             for color, margin, width in (("black", 3, 3), (_BOX_COLOR, 2, 2)):
                 left, top = round(box.x) - margin, round(box.y) - margin
@@ -81,7 +84,16 @@ def thumbnail_size(size: Size) -> Size:
 
 
 def strip(clip: Clip) -> list[Thumbnail]:
-    """A few frames spread over a clip, whose length need not be known."""
-    frames = iter_frames(clip, color="rgb", size=thumbnail_size(probe(clip).size))
-    picks = spread_evenly(enumerate(frames), STRIP_FRAMES, lambda numbered: numbered)
-    return [Thumbnail.of(frame) for frame in dict(picks).values()]  # each frame once
+    """A few frames spread over a clip, whose length need not be known.
+
+    A box is drawn on the frame of its time, which replaces the nearest, or without a time on all.
+    """
+    size, (box, when, _) = probe(clip).size, subject_of(clip)
+    frames = partial(working_frames, shape=thumbnail_size, color="rgb")
+    picks = dict(spread_evenly(frames(clip), STRIP_FRAMES, lambda timed: timed))  # each frame once
+    boxed = set(picks)
+    if when is not None:
+        time, frame = min(frames(clip), key=lambda timed: abs(timed[0] - when))
+        del picks[min(picks, key=lambda picked: abs(picked - time))]
+        picks[time], boxed = frame, {time}
+    return [Thumbnail.of(picks[t], size, box if t in boxed else None) for t in sorted(picks)]

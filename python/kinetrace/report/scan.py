@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from kinetrace.report.events import nearest_of
 from kinetrace.report.pages import Thumbnail, thumbnail_size, write_page
-from kinetrace.results import MOVEMENT, UNKNOWN, Box, Event
+from kinetrace.results import MOVEMENT, UNKNOWN, Event
 from kinetrace.text import clock, short_clock
 
 if TYPE_CHECKING:
@@ -113,10 +113,8 @@ class ScanReport:
         peak = max(event.peak - 1e-6, 0)  # It may have been rounded up past its frame.
         for start, box in ((peak, event.box), (event.start, None)):
             for frame in self._scan.footage.excerpt(start, event.end):
-                size = thumbnail_size(frame.size)
-                scale = max(size) / max(frame.size)
-                drawn = box and Box(*(scale * value for value in box))
-                return Thumbnail.of(frame.pixels(size, "rgb"), drawn)
+                pixels = frame.pixels(thumbnail_size(frame.size), "rgb")
+                return Thumbnail.of(pixels, frame.size, box)
         return None
 
     def _track_lanes(self, cards: list[_Card], span: float) -> list[list["_TrackRun"]]:

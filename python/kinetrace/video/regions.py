@@ -90,6 +90,11 @@ def as_regions(given: Iterable[RegionLike] | None) -> tuple[Region, ...]:
     return tuple(map(Region, given))
 
 
+def regions_text(regions: Iterable[Region]) -> str:
+    """For a table's cell. Without brackets, a spreadsheet takes 100,100,320,240 for one number."""
+    return " ".join(f"[{region}]" for region in regions)
+
+
 def paint_over(
     pixels: NDArray[np.uint8], regions: Iterable[Region], source: tuple[int, int]
 ) -> NDArray[np.uint8]:
