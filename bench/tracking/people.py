@@ -29,7 +29,11 @@ def pets(quick: bool) -> list[Row]:
         MOG2: byte_track(mog2_boxes(iter_frames(video, color="rgb")), _PETS_FPS),
     }
     return [
-        {"tracker": name, "part": part, **score_tracks(truth, rows, frames[: 20 if quick else None])}
+        {
+            "tracker": name,
+            "part": part,
+            **score_tracks(truth, rows, frames[: 20 if quick else None]),
+        }
         for part, frames in _PETS_PARTS.items()
         for name, rows in found.items()
     ]

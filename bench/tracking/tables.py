@@ -23,7 +23,9 @@ def page_parts(results: Results) -> dict[str, str]:
     return {
         "run": provenance(results),
         "targets": verdicts(targets(results)),
-        "pets": table([{"Frames": row["part"], **_scores(row)} for row in rows_of(results, "pets")]),
+        "pets": table(
+            [{"Frames": row["part"], **_scores(row)} for row in rows_of(results, "pets")]
+        ),
         "stadtmitte": table(list(map(_scores, rows_of(results, "stadtmitte")))),
         "residents": table(residents),
         "speed": table(speed),

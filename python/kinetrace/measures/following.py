@@ -24,8 +24,8 @@ SUBJECT_ARRAYS = tuple(f"{view}/{name}" for view in LENSES for name in VIEW_ARRA
 _MOST_HELD_PIXELS = 40_000_000
 # The camera counts as fixed if it is so in this share of a clip's frames.
 _FIXED_SHARE = 0.75
-# A subject is the one in a box if they have this share of their joint area in common.
-_LEAST_OVERLAP = 0.1
+# Two boxes may be of one subject if this share of the smaller lies in the larger.
+_LEAST_INSIDE = 0.5
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class FollowingExtractor(Extractor):
     Without one, the views are those of all that moves in the picture."""
 
     name = "motion-following"
-    version = 2
+    version = 3
     outputs = (*MotionMeter.outputs, *SUBJECT_ARRAYS, "fixed", "found")
 
     whole: MotionMeter
@@ -108,17 +108,14 @@ def _chosen_track(
     totals: dict[int, float] = {}
     for frame in subjects:
         for subject in frame:
-            if focus.box is None:
-                merit = subject.amount
-            elif (merit := _overlap(subject.box, focus.box)) < _LEAST_OVERLAP:
-                continue
-            totals[subject.track] = totals.get(subject.track, 0) + merit
+            if merit := _overlap(subject.box, focus.box) if focus.box else subject.amount:
+                totals[subject.track] = totals.get(subject.track, 0) + merit
     return max(totals, key=totals.__getitem__, default=None)
 
 
 def _successor(subject: Subject, candidates: Sequence[Subject]) -> Subject:
     best = max(candidates, key=lambda other: _overlap(subject.box, other.box), default=subject)
-    return best if _overlap(subject.box, best.box) >= 3 * _LEAST_OVERLAP else subject
+    return best if _overlap(subject.box, best.box) else subject
 
 
 def _standing(box: Box) -> Subject:
@@ -127,7 +124,8 @@ def _standing(box: Box) -> Subject:
 
 
 def _overlap(one: Box, other: Box) -> float:
+    """Their intersection over their union, or 0 if they cannot be of one subject."""
     width = min(one.x + one.width, other.x + other.width) - max(one.x, other.x)
     height = min(one.y + one.height, other.y + other.height) - max(one.y, other.y)
-    shared = max(width, 0) * max(height, 0)
-    return shared / (one.width * one.height + other.width * other.height - shared or 1)
+    shared, areas = max(width, 0) * max(height, 0), [box.width * box.height for box in (one, other)]
+    return shared / (sum(areas) - shared) if shared > _LEAST_INSIDE * min(areas) else 0.0

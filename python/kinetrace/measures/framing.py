@@ -19,12 +19,15 @@ Edges: TypeAlias = tuple[float, float, float, float]
 """Left, top, right and bottom, in the source's pixels."""
 
 # All of these are in statures.
-_SEARCHED = 0.15  # how far outside its box a subject's movement is looked for
+_SEARCHED = 0.5  # how far outside its box a subject's movement is looked for
 _HOLE = 0.1  # how far outside their boxes the others are left out
 _LONGEST_PATH = 7.0  # a view of a longer path has a smaller scale, which bounds its cost
 
 # A frame in which less than this share of the usual area changes shows nothing of the subject.
 _FAINT = 0.2
+# A stature is at most this many sides of a square as large as what changes. People who are spread
+# over a room would otherwise be seen too small.
+_SPARSEST = 3.5
 _LEAST_STATURE = 8.0
 
 
@@ -51,7 +54,7 @@ class Cutout(NamedTuple):
         height, width = frame.shape
         stature = _stature(box.width, box.height)
         level = int(math.log2(max(min(stature / lens.stature, height, width), 1)))
-        left, top, right, bottom = _grown(box, _SEARCHED + lens.margin)
+        left, top, right, bottom = _grown(box, max(_SEARCHED, lens.margin))
         (left, right), (top, bottom) = (
             _whole(left, right, width, level),
             _whole(top, bottom, height, level),
@@ -122,10 +125,11 @@ class Stage(NamedTuple):
     @classmethod
     def of(cls, changes: Sequence[Change], boxes: Sequence[Box]) -> Self:
         """From the subject's movement, or if it has none from its boxes."""
-        changes = changes or [Change(_grown(box, 0), 1) for box in boxes]
-        faint = _FAINT * _upper_quartile(change.area for change in changes)
-        left, top, right, bottom = np.array([c.edges for c in changes if c.area >= faint]).T
+        changes = changes or [Change(_grown(box, 0), box.width * box.height) for box in boxes]
+        area = _upper_quartile(change.area for change in changes)
+        left, top, right, bottom = np.array([c.edges for c in changes if c.area >= _FAINT * area]).T
         stature = _stature(_upper_quartile(right - left), _upper_quartile(bottom - top))
+        stature = max(min(stature, _SPARSEST * math.sqrt(area)), _LEAST_STATURE)
         return cls((left.min(), top.min(), right.max(), bottom.max()), stature)
 
     def film(

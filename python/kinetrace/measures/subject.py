@@ -17,7 +17,7 @@ from kinetrace.video.frames import DEFAULT_SIZE, thin_out
 from kinetrace.video.views import View
 
 # At the default working size.
-LENSES = {"tight": Lens(stature=80, margin=0.2), "wide": Lens(stature=40, margin=1.0)}
+LENSES = {"tight": Lens(stature=80, margin=0.25), "wide": Lens(stature=48, margin=1.0)}
 VIEW_RATE = 12.5
 """The frames a second that the views are thinned to. More cost time and gain nothing."""
 VIEW_ARRAYS = ("elapsed", "frame_size", "vectors", "camera", "edges", "templates")
