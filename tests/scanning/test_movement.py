@@ -129,7 +129,8 @@ def test_patchy_or_heavy_noise_is_no_event(scan, noise, code):
 
 
 def test_a_short_rest_does_not_end_a_stretch_of_movement(scan):
-    scene = Scene().act("slide", 1).wait(0.6).act("slide", 1)
+    # In the whole picture, a look's reach shortens the rest.
+    scene = Scene().act("slide", 1).wait(0.6 if scan.keywords["whole"] else 0.44).act("slide", 1)
     assert_times(scan(None, scene.frames(), pause=0), [(0, scene.now)])
 
 

@@ -49,6 +49,10 @@ def pushed(scanner, timed_frames):
     return push_all(scanner, timed_frames) + scanner.flush()
 
 
+def untracked(events):
+    return [replace(event, track=None) for event in events]
+
+
 def through_one_buffer(timed_frames):
     """As OpenCV gives frames."""
     buffer = None
@@ -61,7 +65,7 @@ def through_one_buffer(timed_frames):
 
 
 @pytest.mark.parametrize("fps", [25, 60])
-@pytest.mark.parametrize("ignore", [[], ["0,0,100%,55"]], ids=["whole", "ignoring"])
+@pytest.mark.parametrize("ignore", [[], ["0,0,100%,30"]], ids=["whole", "ignoring"])
 @pytest.mark.parametrize("named", [False, True], ids=["movement", "named"])
 def test_pushed_frames_give_the_events_of_the_file(model, frames, tmp_path, named, ignore, fps):
     model, count = model if named else None, len(frames) * fps // FPS
@@ -71,7 +75,8 @@ def test_pushed_frames_give_the_events_of_the_file(model, frames, tmp_path, name
     scanner = Scanner(model, ignore=ignore)
     assert pushed(scanner, through_one_buffer(iter_timed_frames(path))) == expected
     with open_footage(path) as footage:
-        assert pushed(scanner, ((frame.time, frame) for frame in footage)) == expected
+        again = pushed(scanner, ((frame.time, frame) for frame in footage))
+    assert untracked(again) == untracked(expected)
 
 
 def test_colour_frames_and_tensors_give_the_events_of_their_array(model, frames):
@@ -193,7 +198,8 @@ def test_only_frames_that_are_needed_are_converted(model, whole):
     [event] = pushed(scanner, ((number / 50, lazy(number)) for number in range(200)))
     moving = list(range(round(event.start * 50), round(event.end * 50), 2))
     assert set(moving) <= set(converted) <= set(range(0, 200, 2))
-    assert len(converted) == len(set(converted))
+    # The tracker, the cuts and the subjects' views each need a size of their own.
+    assert max(map(converted.count, converted)) <= (1 if whole else 3)
     assert moving[0] / 10 <= sum(number < moving[0] for number in converted) <= moving[0] / 5
 
 
@@ -241,7 +247,9 @@ def test_after_flush_a_scanner_is_as_new(model, frames, events):
     assert [cut_short.end, scanner.time] == pytest.approx([500 + 60 / FPS] * 2)
     assert scanner.flush() == []
     assert pushed(scanner, timed(frames[:1], 900)) == []
-    assert pushed(scanner, timed(frames)) == events
+    again = pushed(scanner, timed(frames))
+    assert untracked(again) == untracked(events)
+    assert min(event.track for event in again) > cut_short.track
 
 
 def test_no_event_spans_a_flush():

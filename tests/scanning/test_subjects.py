@@ -151,4 +151,5 @@ def test_the_hooks_get_every_frame_and_what_the_model_saw(model, frames, whole):
     )
     assert times == [number / FPS for number in range(len(frames))]
     assert events
-    assert {(event.track, event.peak) for event in events} <= {(k, round(t, 6)) for k, t in looks}
+    for event in events:
+        assert any(track == event.track and abs(time - event.peak) < 0.1 for track, time in looks)

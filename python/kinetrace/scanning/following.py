@@ -82,8 +82,8 @@ class EachSubject:
 
     @property
     def pending_since(self) -> float:
-        stages = [*self._labellers.values(), *([self._whole] if self._whole else [])]
-        return min([self.end, *(stage.pending_since for stage in stages)])
+        since = self._whole.pending_since if self._whole else self.end
+        return min(self.end, since, *(each.pending_since for each in self._labellers.values()))
 
     def push(self, view: View, boxes: ArrayLike | None) -> list[Event]:
         return [event for frame in self._tracker.push(view, boxes) for event in self._take(frame)]

@@ -184,7 +184,8 @@ class Scanner:
     def flush(self) -> list[Event]:
         """Gives the events that are still open. Call it at the end, and at a break in the source.
 
-        The scanner is then as new, so the next frame may have any size and time.
+        The scanner is then as new, so the next frame may have any size and time. Only the numbers
+        of its tracks go on, so that none is used twice.
         """
         stage = self._stage
         self._restart()
