@@ -19,7 +19,7 @@ constexpr int kWhite = 245;
 // of its level.
 constexpr float kNoise = 2, kUneven = 0.04;
 // Light changes by less than this factor from one cell to the next.
-constexpr float kSteepest = 1.15;
+constexpr float kSteepest = 1.15, kSteepestCovered = 1.1;
 // Light falls on more than this share of the picture. A smaller patch may be plain clothes.
 constexpr float kLeastPatch = 0.1;
 // With more than this share of cells that do not show the background, the noise is strong.
@@ -55,7 +55,7 @@ void for_neighbours(const Gains& gains, int cell, const auto& visit) {
   if (cell + gains.width < std::ssize(gains.values)) visit(cell + gains.width);
 }
 
-Gains measure(const Grey& background, const Grey& picture, const Grey& covered) {
+Gains measure(const Grey& background, const Grey& picture) {
   Gains gains(picture.height / kCell, picture.width / kCell);
   std::vector<float> unfit;
   for (int row = 0; row < gains.height; ++row) {
@@ -67,12 +67,11 @@ Gains measure(const Grey& background, const Grey& picture, const Grey& covered) 
         }
         return pixels;
       };
-      const auto was = cell(background), is = cell(picture), hidden = cell(covered);
+      const auto was = cell(background), is = cell(picture);
       constexpr int kCount = kCell * kCell;
       std::uint16_t before = 0, now = 0;
-      std::uint8_t any = 0;
-      for (int i = 0; i < kCount; ++i) before += was[i], now += is[i], any |= hidden[i];
-      if (any || std::max(before, now) > kWhite * kCount) continue;
+      for (int i = 0; i < kCount; ++i) before += was[i], now += is[i];
+      if (std::max(before, now) > kWhite * kCount) continue;
       const float gain = (now + kBlack * kCount) / (before + kBlack * kCount);
       int error = 0;
       const std::int16_t fixed = to_fixed(gain);
@@ -91,29 +90,41 @@ Gains measure(const Grey& background, const Grey& picture, const Grey& covered) 
   return gains;
 }
 
-// Forgets the gains of small patches that no smooth path joins to the rest.
-void drop_patches(Gains& gains) {
+// Forgets the gains of small patches that no smooth path joins to the rest. Cells that are
+// `covered` in the middle add nothing to a patch's size, and need a smoother path.
+void drop_patches(Gains& gains, const Grey& covered) {
+  struct Patch {
+    std::vector<int> cells;
+    int size = 0;
+  };
   std::vector<float>& gain = gains.values;
-  std::vector<std::uint8_t> seen(gain.size());
-  std::vector<std::vector<int>> patches;
-  std::size_t largest = 0;
+  std::vector<std::uint8_t> seen(gain.size()), hidden;
+  for (int y = 0; y < gains.height; ++y) {
+    const std::uint8_t* row = covered.read().row(y * kCell + kCell / 2);
+    for (int x = 0; x < gains.width; ++x) hidden.push_back(row[x * kCell + kCell / 2]);
+  }
+  std::vector<Patch> patches;
+  int largest = 1;
   for (int start = 0; start < std::ssize(gain); ++start) {
     if (seen[start] || gain[start] == 0) continue;
-    std::vector<int>& patch = patches.emplace_back(1, start);
-    seen[start] = 1;
-    for (std::size_t n = 0; n < patch.size(); ++n) {
-      const float here = gain[patch[n]];
-      for_neighbours(gains, patch[n], [&](int next) {
-        if (seen[next] || gain[next] > kSteepest * here || here > kSteepest * gain[next]) return;
+    auto& [cells, size] = patches.emplace_back();
+    cells.push_back(start), seen[start] = 1;
+    for (std::size_t n = 0; n < cells.size(); ++n) {
+      const int here = cells[n];
+      size += !hidden[here];
+      for_neighbours(gains, here, [&](int next) {
+        if (seen[next]) return;
+        const float most = hidden[here] || hidden[next] ? kSteepestCovered : kSteepest;
+        if (gain[next] > most * gain[here] || gain[here] > most * gain[next]) return;
         seen[next] = 1;
-        patch.push_back(next);
+        cells.push_back(next);
       });
     }
-    largest = std::max(largest, patch.size());
+    largest = std::max(largest, size);
   }
-  for (const std::vector<int>& patch : patches) {
-    if (patch.size() == largest || patch.size() > kLeastPatch * gain.size()) continue;
-    for (const int cell : patch) gain[cell] = 0;
+  for (const auto& [cells, size] : patches) {
+    if (size == largest || size > kLeastPatch * gain.size()) continue;
+    for (const int cell : cells) gain[cell] = 0;
   }
 }
 
@@ -165,12 +176,12 @@ struct Between {
 }  // namespace
 
 float relight(const Grey& background, const Grey& picture, const Grey& covered, Grey& lit) {
-  Gains gains = measure(background, picture, covered);
+  Gains gains = measure(background, picture);
   if (gains.values.empty()) {
     lit = background;
     return 1;
   }
-  drop_patches(gains);
+  drop_patches(gains, covered);
   interpolate(gains);
   const int width = lit.width;
   std::vector<Between> columns;

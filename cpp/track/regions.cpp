@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "track/shadow.hpp"
+
 namespace kinetrace::track {
 namespace {
 
@@ -250,7 +252,8 @@ Sorted sort_out(const Grey& mask, const Evidence& evidence, bool only_known, Wav
          (outline.usual > kLikelyGhost * outline.seen && blends_in(component, evidence)))) {
       sorted.ghosts.insert(sorted.ghosts.end(), component.begin(), component.end());
     } else if (outline.added >= sharp && candidate.stands_out(is_alone)) {
-      sorted.subjects.push_back(std::move(component));
+      trim_shadow(component, evidence.view, evidence.lit);
+      if (!component.empty()) sorted.subjects.push_back(std::move(component));
     }
   }
   return sorted;

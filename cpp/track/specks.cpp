@@ -55,6 +55,10 @@ void remove_specks(Grey& picture, const Grey& lit) {
   uint8_t *is = picture.values.data(), *light = brighter.values.data();
   const uint8_t* was = lit.values.data();
   for (int i = 0; i < count; ++i) light[i] = excess(is[i], was[i]);
+  // The filter repeats the edges, which would make a speck there thick.
+  for (const int y : {0, picture.height - 1})
+    std::fill_n(brighter.write().row(y), picture.width, 0);
+  for (int i = 0; i < count; i += picture.width) light[i] = light[i + picture.width - 1] = 0;
   filter<kThick / 2>(brighter, spare, kThick / 2, kLeast);
   filter<kThick / 2>(spare, brighter, kThick / 2, kMost);
   for (int i = 0; i < count; ++i) is[i] = std::min(is[i], was[i]) + light[i];

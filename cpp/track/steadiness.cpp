@@ -35,9 +35,9 @@ constexpr float kQuorum = 0.35f;
 // second.
 constexpr float kBeforeCut = 0.4f, kAfterCut = 0.12f;
 constexpr float kShakeSeconds = 10, kAnchorSeconds = 3, kRestSeconds = 1.5f, kShortestShot = 0.55f;
-// A camera that jumps by this many pixels between two pictures and goes no further was knocked.
-// That is a cut, unless it happens again within kKnockSeconds.
-constexpr float kJolt = 2, kKnockSeconds = 3.5f;
+// A camera that jumps by kJolt pixels between two pictures may have been knocked, if it had been
+// fixed for kKnockSeconds or for its first kTrustSeconds. While it swings, its moves are cuts.
+constexpr float kJolt = 2, kKnockSeconds = 3.5f, kTrustSeconds = 1, kSwingSeconds = 0.7f;
 // This share of all tiles, if still, is a fixed part of the scene and not a caption.
 constexpr float kShoreShare = 0.08f;
 // A tile that is not found is only noisy if its coarse pattern changed by under this share of its
@@ -93,11 +93,13 @@ Steadiness CameraWatcher::push(const Grey& picture, float seconds) {
   find_detail(picture);
   if (anchor_.values.empty()) {
     drop_anchor();
+    since_gone_ = kKnockSeconds - kTrustSeconds;
     return {};
   }
   const bool was_fixed = since_moved_ > kRestSeconds;
   const Votes votes = vote(seconds);
-  anchor_age_ += seconds, since_moved_ += seconds, since_lost_ += seconds, since_gone_ += seconds;
+  anchor_age_ += seconds, since_moved_ += seconds, since_lost_ += seconds, since_gone_ += seconds,
+      since_knock_ += seconds;
   const int telling = votes.still + votes.moved + votes.lost;
   const bool quorum = telling > kQuorum * votes.all;
   const float found = quorum ? 1 - float(votes.lost) / votes.detailed : found_;
@@ -106,13 +108,15 @@ Steadiness CameraWatcher::push(const Grey& picture, float seconds) {
   const bool gone = quorum && votes.still < kStillShare * telling && !shore;
   const bool lost = gone && found < kAfterCut;
   const bool replaced = lost && found_ > kBeforeCut && since_lost_ > kShortestShot;
-  const bool knocked = gone && halted_ && since_gone_ > kKnockSeconds;
+  const bool sudden = jolted_ || votes.lost > votes.moved;
+  if (gone && sudden && since_gone_ > kKnockSeconds) since_knock_ = 0;
+  const bool knocked = gone && since_knock_ < kSwingSeconds;
   const bool cut = was_fixed && (replaced || knocked);
   if (lost) since_lost_ = 0;
   if (gone) since_gone_ = 0;
   if (gone && !cut) since_moved_ = 0;
   found_ = found;
-  if (gone || anchor_age_ > kAnchorSeconds) drop_anchor();
+  if (gone || since_knock_ < kSwingSeconds || anchor_age_ > kAnchorSeconds) drop_anchor();
   return {since_moved_ > kRestSeconds, cut};
 }
 
@@ -194,14 +198,12 @@ void CameraWatcher::follow_shake(Vector shift, float seconds) {
   };
   shake_ = std::max({shake_ * kShakeSeconds / (kShakeSeconds + seconds), back(step.x, step_.x),
                      back(step.y, step_.y)});
-  halted_ |= jolted_ && step.x * shift_.x + step.y * shift_.y <= 0;
   jolted_ |= std::hypot(step.x, step.y) >= kJolt;
   shift_ = shift, step_ = step;
 }
 
 void CameraWatcher::drop_anchor() {
-  anchor_ = detail_, anchor_around_ = around_, anchor_age_ = 0, shift_ = {},
-  jolted_ = halted_ = false;
+  anchor_ = detail_, anchor_around_ = around_, anchor_age_ = 0, shift_ = {}, jolted_ = false;
   drifts_.clear();
 }
 

@@ -41,14 +41,14 @@ class CameraWatcher {
   std::vector<Vector> drifts_;  // Each tile's mean shift.
   // The whole picture's last shift, and how far that was from the one before.
   Vector shift_, step_;
-  float shake_ = 0;  // How far it has lately gone back and forth between looks.
-  // Whether it has jumped since the anchor was taken, and then stopped or turned back.
-  bool jolted_ = false, halted_ = false;
+  float shake_ = 0;      // How far it has lately gone back and forth between looks.
+  bool jolted_ = false;  // Whether it has jumped since the anchor was taken.
   float anchor_age_ = 0;
   // The seconds since the camera was seen to move, and since the anchor was last lost.
   float since_moved_ = std::numeric_limits<float>::infinity(), since_lost_ = since_moved_;
-  float since_gone_ = since_moved_;  // Since it last moved or was cut.
-  float found_ = 1;                  // The share of the detail that was found in the last picture.
+  float since_knock_ = since_moved_;
+  float since_gone_ = 0;  // Since it last moved or was cut.
+  float found_ = 1;       // The share of the detail that was found in the last picture.
 };
 
 }  // namespace kinetrace::track
