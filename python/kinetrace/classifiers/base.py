@@ -63,6 +63,9 @@ class Classifier(ABC, Generic[Inputs]):
 
     setting_names: ClassVar[tuple[str, ...]] = ()
 
+    missed: frozenset[int] = frozenset()
+    """The training clips that it named wrongly while they were held out, if it knows. Not saved."""
+
     @classmethod
     def check(cls, setup: Setup) -> None:
         """Raise for a bad setting or a missing extra, before any video is read."""

@@ -27,6 +27,7 @@ class LinearClassifier(Classifier[Rows]):
     channel_weights: NDArray[np.float64]
     """(channels,): each one's share of the variance that the model was fitted to."""
     novelty: Novelty | None = None
+    missed: frozenset[int] = frozenset()
 
     @classmethod
     def train(cls, data: TrainingSet[Rows], setup: Setup) -> Self:
@@ -59,7 +60,8 @@ class LinearClassifier(Classifier[Rows]):
         del features
         novelty = Novelty.learn(data, held, scale, sharpness, _STRICTNESS)
         shares = by_channel / (by_channel.sum() or 1)
-        return cls(np.asfortranarray(weights), intercepts, shares, novelty)
+        missed = frozenset(held.rows[held.scores.argmax(axis=1) != data.labels[held.rows]].tolist())
+        return cls(np.asfortranarray(weights), intercepts, shares, novelty, missed)
 
     def score(self, features: Rows) -> Scores:
         # Not BLAS, which would wake its threads for every window of a scan.
@@ -77,7 +79,9 @@ class LinearClassifier(Classifier[Rows]):
         return {"channel_weights": {name: round(weight, 3) for name, weight in weights.items()}}
 
     def to_arrays(self) -> Arrays:
-        arrays = {name: array for name, array in vars(self).items() if name != "novelty"}
+        arrays = {
+            name: array for name, array in vars(self).items() if isinstance(array, np.ndarray)
+        }
         return arrays | (self.novelty.to_arrays() if self.novelty else {})
 
     @classmethod

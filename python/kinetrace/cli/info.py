@@ -53,5 +53,6 @@ def _say_facts(facts: dict[str, Any]) -> None:
         if isinstance(value, dict):
             value = [f"{name} {item}" for name, item in value.items()]
         text = ", ".join(map(str, value)) if isinstance(value, list) else value
+        text = ("no", "yes")[text] if isinstance(text, bool) else text
         text = "none" if text in (None, "") else text
         say(f"{key.replace('_', ' ').replace('cpu', 'CPU'):<18}{text}")

@@ -11,13 +11,17 @@ from kinetrace.datasets.splits import column_split, leak_notes, rows_of
 from kinetrace.errors import DatasetError, KinetraceError
 from kinetrace.extraction import Record
 from kinetrace.progress import Progress, no_progress
-from kinetrace.recognizer import DEFAULT_METHOD, Recognizer
+from kinetrace.recognizer import DEFAULT_METHOD, Method, Recognizer
 from kinetrace.results import Prediction
 from kinetrace.text import counted, some
 from kinetrace.video import Clip, VideoLike
 
 # Videos whose features are held at once. A cluster needs more to keep its workers busy.
 _BATCH, _CLUSTER_BATCH = 256, 1024
+_WHOLE_NOTE = (
+    "The model judges the whole picture and will not follow each subject: in too many clips the "
+    "camera moves, nobody is found, or the subject alone does not tell the class."
+)
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,8 @@ def train(
     model.fit(list(records.values()), labels, people, progress=progress)
     done()
     notes = [*dataset.notes, *grouping.notes, _groups_note(grouping, people)]
+    if Method.parse(model.method).features.follows and not (model.whole or model.model_.follows):
+        notes.append(_WHOLE_NOTE)
     if given:
         held = {part: len(rows_of(dataset, part)) for part in ("validation", "test")}
         rest = " and ".join(

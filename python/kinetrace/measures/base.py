@@ -23,8 +23,9 @@ Item = TypeVar("Item")
 
 DEFAULT_RATE = 25.0
 MAX_WORKING_BYTES = 1 << 30
-
-_ADVICE = "use scan for long video, give a start and an end for each action, or set a lower size"
+LONG_CLIP_ADVICE = (
+    "use scan for long video, give a start and an end for each action, or set a lower size"
+)
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ class Meter(Extractor):
             video,
             items,
             bytes_of,
-            _ADVICE,
+            LONG_CLIP_ADVICE,
             most_bytes=MAX_WORKING_BYTES,
             gap=least_gap(self.rate),
         ):

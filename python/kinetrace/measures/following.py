@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinetrace.measures.base import Extractor
+from kinetrace.measures.base import LONG_CLIP_ADVICE, MAX_WORKING_BYTES, Extractor
 from kinetrace.measures.motion import MotionMeter
 from kinetrace.measures.subject import LENSES, VIEW_ARRAYS, SubjectMeter
 from kinetrace.results import Box
@@ -15,6 +15,7 @@ from kinetrace.tracking import TrackedFrame, Tracker
 from kinetrace.tracking.subjects import Subject, SubjectFinder
 from kinetrace.video import VideoLike
 from kinetrace.video.clip import Focus
+from kinetrace.video.length import too_long
 from kinetrace.video.subject_note import subject_of
 from kinetrace.video.views import View
 
@@ -64,6 +65,8 @@ class FollowingExtractor(Extractor):
         meter = SubjectMeter(self.whole)
         for index, view in enumerate(held or self.whole.views(video)):
             meter.look(view, *((course[index], subjects[index]) if course else (everything, ())))
+            if meter.held_bytes > MAX_WORKING_BYTES:
+                raise too_long(video, MAX_WORKING_BYTES, index, LONG_CLIP_ADVICE)
         own = meter.window()
         moves = arrays["moves"] | (bool(course) and own["moves"])
         return {

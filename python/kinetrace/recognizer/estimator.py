@@ -25,7 +25,7 @@ from kinetrace.extraction import (
 from kinetrace.extraction.batch import open_cache
 from kinetrace.features import Features, Videos
 from kinetrace.features.transformers import ExtractingEstimator, VideoTransformer, transformer_for
-from kinetrace.recognizer.following import can_follow, probe
+from kinetrace.recognizer.following import can_follow, loses_clearly, probe
 from kinetrace.recognizer.model import (
     DEFAULT_METHOD,
     Method,
@@ -178,7 +178,8 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
         )
         if features.follows and can_follow(records):
             features, classifier = train(features)
-            model = replace(model, features=features, classifier=classifier, fallback=model)
+            if not loses_clearly(classifier, model.classifier, records):
+                model = replace(model, features=features, classifier=classifier, fallback=model)
         self._adopt(model, classes)
         return self
 

@@ -1,18 +1,22 @@
 """How training decides between following subjects and judging the whole picture."""
 
+import math
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
+from kinetrace.classifiers import Classifier
 from kinetrace.extraction import Record, Resources
 from kinetrace.features import Features
 from kinetrace.video import VideoLike
 
 # Following needs a fixed camera in this share of the clips, and a subject in this share of those.
 _FIXED_SHARE, _FOUND_SHARE = 0.85, 0.5
-# So many clips are tried first. If they miss a share by this much, the others are not tracked.
-_PROBED, _PROBE_ALLOWANCE = 32, 0.08
+# It may cost this share of the clips in validation.
+_MOST_LOSS = 0.1
+# Samples of these sizes are tried first. One may miss a share by _LUCK over the root of its size.
+_SAMPLES, _LUCK = (48, 144), 0.55
 
 
 def can_follow(records: Sequence[Record], allowance: float = 0) -> bool:
@@ -25,18 +29,36 @@ def can_follow(records: Sequence[Record], allowance: float = 0) -> bool:
     return fixed and bool(np.mean(found) >= _FOUND_SHARE - allowance)
 
 
+def loses_clearly(
+    following: Classifier[Any], whole: Classifier[Any], records: Sequence[Record]
+) -> bool:
+    """Whether validation favours the whole picture beyond doubt, as when classes differ by place.
+
+    A small loss is accepted, as training clips cannot show what following gains in a wider scene.
+    """
+    fixed = {row for row, record in enumerate(records) if record.arrays["fixed"]}
+    lost = len(fixed & (following.missed - whole.missed))
+    won = len(fixed & (whole.missed - following.missed))
+    return lost - won > max(_MOST_LOSS * len(fixed), 2 * math.sqrt(lost + won))
+
+
 def probe(
     features: Features, videos: list[VideoLike | Record], **resources: Unpack[Resources]
 ) -> tuple[Features, list[VideoLike | Record]]:
     """The features that are worth extracting, and the videos with a record for each that was tried.
 
-    This spares a dataset whose camera moves the cost of tracking.
+    This spares a large dataset whose camera moves the cost of tracking every clip.
     """
-    if not features.follows or len(videos) <= 4 * _PROBED:
-        return features, videos
-    places = np.linspace(0, len(videos) - 1, _PROBED).round().astype(int).tolist()
-    results = zip(places, features.extract([videos[p] for p in places], **resources), strict=True)
-    tried = {place: result for place, result in results if isinstance(result, Record)}
-    if not can_follow(list(tried.values()), _PROBE_ALLOWANCE):
-        features = features.whole()
-    return features, [tried.get(place, video) for place, video in enumerate(videos)]
+    videos, order = list(videos), np.random.default_rng(0).permutation(len(videos)).tolist()
+    for count in _SAMPLES:
+        if not features.follows or len(videos) < 2 * count:
+            break
+        places, records = order[:count], []
+        results = features.extract([videos[place] for place in places], **resources)
+        for place, result in zip(places, results, strict=True):
+            if isinstance(result, Record):
+                videos[place] = result
+                records.append(result)
+        if not can_follow(records, allowance=_LUCK / math.sqrt(count)):
+            features = features.whole()
+    return features, videos
