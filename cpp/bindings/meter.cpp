@@ -13,7 +13,6 @@
 #include "describe/templates.hpp"
 #include "meter/movement.hpp"
 #include "meter/repeats.hpp"
-#include "meter/views.hpp"
 #include "motion/change.hpp"
 
 namespace kinetrace::bindings {
@@ -110,36 +109,6 @@ double changed_share(const py::array& before, const py::array& after, uint8_t le
   });
 }
 
-py::array shrink(const py::array& picture, int level) {
-  const auto pixels = as_plane<const uint8_t>(picture);
-  auto small = without_gil(1, [&](const Run&) { return meter::shrink(pixels, level); });
-  return as_array<uint8_t>(std::move(small.values), {small.height, small.width});
-}
-
-std::array<float, 5> locate_change(const py::array& before, const py::array& after) {
-  const auto from = as_plane<const uint8_t>(before), to = as_plane<const uint8_t>(after);
-  const auto found = without_gil(1, [&](const Run&) { return meter::locate_change(from, to); });
-  return {found.left, found.top, found.right, found.bottom, found.area};
-}
-
-void compose_view(const std::vector<py::array>& pictures, const std::vector<py::array>& areas,
-                  const py::array& out) {
-  if (pictures.size() != areas.size()) throw InputError("expected areas for each picture");
-  std::vector<meter::Cutout> cutouts;
-  for (std::size_t t = 0; t < pictures.size(); ++t) {
-    const auto rows = as_plane<const float>(areas[t]);
-    if (rows.height < 3 || rows.width != 4) throw InputError("expected three areas or more");
-    const auto area = [&](int i) {
-      const float* edges = rows.row(i);
-      return meter::Area{edges[0], edges[1], edges[2], edges[3]};
-    };
-    cutouts.push_back({as_plane<const uint8_t>(pictures[t]), area(0), area(1), {}, area(2)});
-    for (int i = 3; i < rows.height; ++i) cutouts.back().holes.push_back(area(i));
-  }
-  const auto frames = as_video<uint8_t>(out);
-  without_gil(1, [&](const Run& run) { meter::compose(run, cutouts, frames); });
-}
-
 // A method that takes a frame and then the arguments `Rest`, called without the GIL.
 template <class Class, class Result, class... Rest>
 auto taking_a_frame(Result (Class::*method)(Plane<const uint8_t>, Rest...)) {
@@ -188,9 +157,6 @@ void bind_meter(py::module_& module) {
   bind_movement(module);
   module.attr("TEMPLATE_CELLS") = describe::kTemplateCells;
   module.def("person_templates", &person_templates);
-  module.def("shrink", &shrink);
-  module.def("locate_change", &locate_change);
-  module.def("compose_view", &compose_view);
   module.def("brief_repeats",
              [](const std::vector<double>& motion) { return meter::brief_repeats(motion); });
 

@@ -20,6 +20,7 @@ void bind_hevc(py::module_& module);
 void bind_parser(py::module_& module);
 void bind_scene(py::module_& module);
 void bind_tracker(py::module_& module);
+void bind_views(py::module_& module);
 
 }  // namespace kinetrace::bindings
 
@@ -51,4 +52,5 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_parser(module);
   bindings::bind_scene(module);
   bindings::bind_tracker(module);
+  bindings::bind_views(module);
 }

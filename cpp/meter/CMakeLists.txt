@@ -1,2 +1,2 @@
-add_library(kinetrace_meter STATIC meter.cpp movement.cpp repeats.cpp views.cpp)
+add_library(kinetrace_meter STATIC comparison.cpp meter.cpp movement.cpp repeats.cpp views.cpp)
 target_link_libraries(kinetrace_meter PUBLIC kinetrace_describe kinetrace_motion)

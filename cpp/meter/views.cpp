@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "core/error.hpp"
 
@@ -13,10 +12,6 @@ using std::uint16_t;
 using std::uint8_t;
 using Picture = Plane<const uint8_t>;
 
-// A pixel has changed if it differs by this many grey levels, and by this share of the greatest
-// change. The share makes a figure's extent the same at any contrast.
-constexpr int kLeastChange = 10;
-constexpr float kShareOfPeak = 0.2f;
 constexpr int kWeightBits = 8;
 
 Image<uint8_t> halved(Picture from) {
@@ -31,49 +26,6 @@ Image<uint8_t> halved(Picture from) {
   }
   return half;
 }
-
-// The median difference of a sample of the pixels.
-int brightening(Picture before, Picture after) {
-  std::vector<int> differences;
-  const int stride = std::max(1, std::min(before.height, before.width) / 12);
-  for (int y = 0; y < before.height; y += stride) {
-    for (int x = 0; x < before.width; x += stride) {
-      differences.push_back(after.row(y)[x] - before.row(y)[x]);
-    }
-  }
-  const auto middle = differences.begin() + differences.size() / 2;
-  std::ranges::nth_element(differences, middle);
-  return *middle;
-}
-
-// The whole pixels of a view whose centres lie in an area.
-struct Rectangle {
-  int left, top, right, bottom;
-
-  Rectangle(const Area& area, int height, int width)
-      : left(edge(area.left, width)),
-        top(edge(area.top, height)),
-        right(edge(area.right, width)),
-        bottom(edge(area.bottom, height)) {}
-
-  Rectangle within(const Rectangle& other) const {
-    Rectangle both = *this;
-    both.left = std::max(left, other.left), both.right = std::min(right, other.right);
-    both.top = std::max(top, other.top), both.bottom = std::min(bottom, other.bottom);
-    return both;
-  }
-  bool empty() const { return left >= right || top >= bottom; }
-
-  void fill(Plane<uint8_t> plane, uint8_t value) const {
-    for (int y = top; y < bottom && !empty(); ++y)
-      std::fill_n(plane.row(y) + left, right - left, value);
-  }
-
- private:
-  static int edge(float position, int size) {
-    return position > 0 ? static_cast<int>(std::min<float>(position + 0.5f, size)) : 0;
-  }
-};
 
 // A triangle filter along one axis, which is linear interpolation when it enlarges.
 struct Filter {
@@ -129,7 +81,7 @@ void filter_rows(Picture from, const Filter& filter, Image<uint8_t>& turned) {
 }
 
 void draw(const Cutout& cutout, const Rectangle& where, Plane<uint8_t> out) {
-  const auto& [pixels, place, shown, holes, subject] = cutout;
+  const auto& [pixels, place, people, gain] = cutout;
   const Filter down(where.top, where.bottom, pixels.height, place.top, place.bottom);
   Filter across(where.left, where.right, pixels.width, place.left, place.right);
   const int first = across.firsts.front(), columns = across.firsts.back() + across.taps - first;
@@ -137,6 +89,9 @@ void draw(const Cutout& cutout, const Rectangle& where, Plane<uint8_t> out) {
   Image<uint8_t> turned, drawn;
   filter_rows({pixels.data + first, pixels.height, columns, pixels.stride}, down, turned);
   filter_rows(turned.read(), across, drawn);
+  if (gain != 1) {
+    for (uint8_t& level : drawn.values) level = std::clamp(gain * level + 0.5f, 0.0f, 255.0f);
+  }
   for (int y = 0; y < drawn.height; ++y) {
     std::copy_n(drawn.read().row(y), drawn.width, out.row(where.top + y) + where.left);
   }
@@ -161,38 +116,9 @@ Image<uint8_t> shrink(Picture picture, int level) {
   return small;
 }
 
-describe::Figure locate_change(Picture before, Picture after) {
-  const int height = before.height, width = before.width;
-  if (after.height != height || after.width != width) {
-    throw InputError("expected two pictures of one size");
-  }
-  if (height < 1 || width < 1) return {};
-  const std::int16_t offset = brightening(before, after);
-  Image<uint8_t> changes(height, width);
-  uint8_t peak = 0;
-  for (int y = 0; y < height; ++y) {
-    const uint8_t* __restrict from = before.row(y), * __restrict to = after.row(y);
-    uint8_t* __restrict row = changes.write().row(y);
-    for (int x = 0; x < width; ++x) {
-      const std::int16_t change = to[x] - from[x] - offset;
-      row[x] = std::min<std::int16_t>(std::max<std::int16_t>(change, -change), 255);
-      peak = std::max(peak, row[x]);
-    }
-  }
-  const uint8_t least = std::max<int>(kLeastChange, kShareOfPeak * peak);
-  for (uint8_t& change : changes.values) change = change >= least;
-  describe::Masks mask(1, height, width);
-  mask.set(0, changes.read());
-  return describe::locate_figure(mask[0]);
-}
-
 void compose(const Run& run, std::span<const Cutout> cutouts, Video<uint8_t> out) {
   const int height = out.height, width = out.width;
   if (out.frames != std::ssize(cutouts)) throw InputError("expected a frame for each cut-out");
-  const auto rectangle = [&](const Area& area) { return Rectangle(area, height, width); };
-  const auto drawn = [&](const Cutout& cutout) {
-    return rectangle(cutout.shown).within(rectangle(cutout.place));
-  };
   const auto frame = [&](std::ptrdiff_t t) {
     return Picture{out.frame(t).data, height, width, out.row_stride};
   };
@@ -201,15 +127,13 @@ void compose(const Run& run, std::span<const Cutout> cutouts, Video<uint8_t> out
   for (std::ptrdiff_t t = out.frames - 1; t >= 0; --t) {
     const Cutout& cutout = cutouts[t];
     const Area& place = cutout.place;
-    if (!std::isfinite((place.right - place.left) * (place.bottom - place.top))) {
-      throw InputError("a cut-out's place must be finite");
+    if (!std::isfinite((place.right - place.left) * (place.bottom - place.top) * cutout.gain)) {
+      throw InputError("a cut-out's place and gain must be finite");
     }
-    const Rectangle where = drawn(cutout);
+    const Rectangle where(place, height, width);
     if (where.empty() || cutout.pixels.height < 1 || cutout.pixels.width < 1) continue;
     draw(cutout, where, out.frame(t));
-    where.fill(masks[t].write(), 255);
-    for (const Area& hole : cutout.holes) rectangle(hole).fill(masks[t].write(), 0);
-    rectangle(cutout.subject).within(where).fill(masks[t].write(), 255);
+    cutout.people.mask(where, masks[t].write());
     copy_where(masks[t].read(), frame(t), picture.write());
     copy_where(masks[t].read(), masks[t].read(), seen.write());
     run.poll();

@@ -1,6 +1,6 @@
 from collections.abc import Callable, Sequence
 from enum import Enum
-from typing import Any, TypedDict, type_check_only
+from typing import Any, TypeAlias, TypedDict, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -162,13 +162,23 @@ class Meter:
 
 def brief_repeats(motion: Sequence[float], /) -> list[bool]: ...
 
-# See cpp/meter/views.hpp. A change is its left, top, right, bottom and area. A picture's areas are
-# rows of those four edges: its place, what is shown, the subject, and then any holes.
+# See cpp/meter/views.hpp and comparison.hpp. An area is its left, top, right and bottom, and people
+# are areas with the subject's first. A drift is x, y and gain. A change is an area and its pixels.
+_Area: TypeAlias = tuple[float, float, float, float]
+
 def shrink(picture: NDArray[np.uint8], level: int, /) -> NDArray[np.uint8]: ...
-def locate_change(before: NDArray[np.uint8], after: NDArray[np.uint8], /) -> list[float]: ...
+def find_drift(
+    before: NDArray[np.uint8], after: NDArray[np.uint8], people: Sequence[_Area], /
+) -> list[float]: ...
+def locate_change(
+    before: NDArray[np.uint8],
+    after: NDArray[np.uint8],
+    people: Sequence[_Area],
+    drift: Sequence[float],
+    /,
+) -> list[float]: ...
 def compose_view(
-    pictures: Sequence[NDArray[np.uint8]],
-    areas: Sequence[NDArray[np.float32]],
+    cutouts: Sequence[tuple[NDArray[np.uint8], _Area, Sequence[_Area], float]],
     out: NDArray[np.uint8],
     /,
 ) -> None: ...

@@ -19,7 +19,7 @@ Edges: TypeAlias = tuple[float, float, float, float]
 """Left, top, right and bottom, in the source's pixels."""
 
 # All of these are in statures.
-_SEARCHED = 0.5  # how far outside its box a subject's movement is looked for
+_SEARCHED = 0.5  # the least that is cut out around a box, where its movement is looked for
 _HOLE = 0.1  # how far outside their boxes the others are left out
 _LONGEST_PATH = 7.0  # a view of a longer path has a smaller scale, which bounds its cost
 
@@ -66,24 +66,30 @@ class Cutout(NamedTuple):
         height, width = (side << self.level for side in self.pixels.shape)
         return self.left, self.top, self.left + width, self.top + height
 
-    def slices(self, area: Edges) -> tuple[slice, slice]:
-        left, top, right, bottom = (
-            max(int(edge - origin) >> self.level, 0)
-            for edge, origin in zip(area, (self.left, self.top) * 2, strict=True)
-        )
-        return slice(top, bottom), slice(left, right)
+    def within(self, area: Edges) -> "Cutout":
+        left, top, right, bottom = (max(int(edge), 0) for edge in self.local(area))
+        origin = self.left + (left << self.level), self.top + (top << self.level)
+        return Cutout(self.pixels[top:bottom, left:right], *origin, self.level)
+
+    def local(self, area: Edges) -> Edges:
+        """An area in its own pixels."""
+        return _placed(area, self.left, self.top, 0.5**self.level)
 
 
-class Surroundings(NamedTuple):
-    """Where a subject is in one frame, and where the others are."""
+def people_of(subject: Box, others: Iterable[Box]) -> list[Edges]:
+    """The subject's area, and then those that are left out unless they lie in the subject's."""
+    return [_grown(subject, 0), *(_grown(other, _HOLE) for other in others)]
 
-    box: Box
-    others: Sequence[Box]
 
-    def holes(self, within: Edges) -> list[Edges]:
-        """What to leave out of an area, but for the subject's own box."""
-        holes = (_grown(other, _HOLE) for other in self.others)
-        return [hole for hole in holes if _shared(hole, within)]
+class Drift(NamedTuple):
+    """How far the camera swayed between two frames, and how much brighter the second is."""
+
+    x: float = 0
+    y: float = 0
+    gain: float = 1
+
+    def then(self, later: "Drift") -> "Drift":
+        return Drift(self.x + later.x, self.y + later.y, self.gain * later.gain)
 
 
 class Change(NamedTuple):
@@ -93,27 +99,34 @@ class Change(NamedTuple):
     area: float
 
 
-def locate_change(before: Cutout, after: Cutout, around: Surroundings) -> Change | None:
+def find_drift(before: Cutout, after: Cutout, people: Sequence[Edges]) -> Drift:
+    if (pair := _common(before, after)) is None:
+        return Drift()
+    before, after = pair
+    x, y, gain = _core.find_drift(before.pixels, after.pixels, list(map(after.local, people)))
+    return Drift(x * 2**after.level, y * 2**after.level, gain)
+
+
+def locate_change(
+    before: Cutout, after: Cutout, people: Sequence[Edges], drift: Drift
+) -> Change | None:
     """The subject's movement between two frames."""
-    area = _shared(before.edges, after.edges)
-    area = area and _shared(area, _grown(around.box, _SEARCHED))
-    if area is None or before.level != after.level:
+    if (pair := _common(before, after)) is None:
         return None
-    rows, columns = after.slices(area)
-    earlier, later = before.pixels[before.slices(area)], after.pixels[rows, columns]
-    step = 1 << after.level
-    left, top = after.left + columns.start * step, after.top + rows.start * step
-    if holes := around.holes(area):
-        part, later = Cutout(later, left, top, after.level), later.copy()
-        for hole in map(part.slices, holes):
-            later[hole] = earlier[hole]
-        own = part.slices(_grown(around.box, 0))
-        later[own] = part.pixels[own]
-    x0, y0, x1, y1, changed = _core.locate_change(earlier, later)
-    if not changed:
+    (before, after), step = pair, 2**after.level
+    local = drift.x / step, drift.y / step, drift.gain
+    areas = list(map(after.local, people))
+    left, top, right, bottom, area = _core.locate_change(before.pixels, after.pixels, areas, local)
+    edges = _placed((left, top, right, bottom), -after.left / step, -after.top / step, step)
+    return Change(edges, area * step**2) if area else None
+
+
+def _common(before: Cutout, after: Cutout) -> tuple[Cutout, Cutout] | None:
+    """The part that both show, if they show it in the same detail."""
+    if before.level != after.level:
         return None
-    edges = left + x0 * step, top + y0 * step, left + x1 * step, top + y1 * step
-    return Change(edges, changed * step**2)
+    before, after = before.within(after.edges), after.within(before.edges)
+    return (before, after) if before.pixels.size and after.pixels.size else None
 
 
 class Stage(NamedTuple):
@@ -132,10 +145,11 @@ class Stage(NamedTuple):
         stature = max(min(stature, _SPARSEST * math.sqrt(area)), _LEAST_STATURE)
         return cls((left.min(), top.min(), right.max(), bottom.max()), stature)
 
-    def film(
-        self, lens: Lens, cutouts: Sequence[Cutout], surroundings: Sequence[Surroundings]
-    ) -> Pixels:
-        """(T, H, W): the stage as a fixed camera would see it if nobody else were there."""
+    def film(self, lens: Lens, shots: Sequence[tuple[Cutout, Sequence[Edges], Drift]]) -> Pixels:
+        """(T, H, W): the stage as a steady camera would see it if nobody else were there.
+
+        Each frame comes with its people, and its drift since the first.
+        """
         left, top, right, bottom = self.edges
         area = max(right - left, self.stature) * max(bottom - top, self.stature)
         stature = max(self.stature, math.sqrt(area / _LONGEST_PATH))
@@ -144,14 +158,14 @@ class Stage(NamedTuple):
             BLOCK * math.ceil((side * scale + 2 * margin) / BLOCK)
             for side in (bottom - top, right - left)
         )
-        origin = [(left + right - width / scale) / 2, (top + bottom - height / scale) / 2] * 2
-        areas = [
-            [cutout.edges, cutout.edges, _grown(around.box, 0), *around.holes(cutout.edges)]
-            for cutout, around in zip(cutouts, surroundings, strict=True)
-        ]
-        frames = np.empty((len(cutouts), height, width), np.uint8)
-        placed = [((np.array(rows) - origin) * scale).astype(np.float32) for rows in areas]
-        _core.compose_view([cutout.pixels for cutout in cutouts], placed, frames)
+        left, top = (left + right - width / scale) / 2, (top + bottom - height / scale) / 2
+        cutouts = []
+        for cutout, people, drift in shots:
+            x, y = left + drift.x, top + drift.y
+            place, *areas = (_placed(area, x, y, scale) for area in (cutout.edges, *people))
+            cutouts.append((cutout.pixels, place, areas, 1 / drift.gain))
+        frames = np.empty((len(shots), height, width), np.uint8)
+        _core.compose_view(cutouts, frames)
         return frames
 
 
@@ -170,10 +184,10 @@ def _grown(box: Box, statures: float) -> Edges:
     return box.x - margin, box.y - margin, box.x + box.width + margin, box.y + box.height + margin
 
 
-def _shared(one: Edges, other: Edges) -> Edges | None:
-    left, top = max(one[0], other[0]), max(one[1], other[1])
-    right, bottom = min(one[2], other[2]), min(one[3], other[3])
-    return (left, top, right, bottom) if left < right and top < bottom else None
+def _placed(area: Edges, x: float, y: float, scale: float) -> Edges:
+    """An area in a picture whose corner is at (x, y)."""
+    left, top, right, bottom = area
+    return (left - x) * scale, (top - y) * scale, (right - x) * scale, (bottom - y) * scale
 
 
 def _whole(start: float, stop: float, length: int, level: int) -> tuple[int, int]:

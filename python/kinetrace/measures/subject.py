@@ -3,17 +3,29 @@
 import math
 from collections import deque
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from kinetrace.errors import InputError
-from kinetrace.measures.framing import Change, Cutout, Lens, Stage, Surroundings, locate_change
+from kinetrace.measures.framing import (
+    Change,
+    Cutout,
+    Drift,
+    Edges,
+    Lens,
+    Stage,
+    find_drift,
+    locate_change,
+    people_of,
+)
 from kinetrace.measures.motion import MotionMeter
+from kinetrace.results import Box
 from kinetrace.storage import Arrays, nested
 from kinetrace.tracking.subjects import Subject, in_contact
 from kinetrace.video.clip import TimedFrame
-from kinetrace.video.frames import DEFAULT_SIZE, thin_out
+from kinetrace.video.frames import DEFAULT_SIZE, least_gap, thin_out
 from kinetrace.video.views import View
 
 # At the default working size.
@@ -23,18 +35,17 @@ VIEW_RATE = 12.5
 VIEW_ARRAYS = ("elapsed", "frame_size", "vectors", "camera", "edges", "templates")
 """What a window has of each view, under the name `VIEW/ARRAY`."""
 
-# The least seconds between two frames that are compared to find where the subject moves.
-_LAG = 0.07
-
 
 class _Look(NamedTuple):
     time: float
     cutouts: list[Cutout]
     """One for each lens."""
-    around: Surroundings
-    since: float
-    change: Change | None
-    """What `locate_change` found since that time."""
+    box: Box
+    people: list[Edges]
+    since: float = -math.inf
+    """The time of the frame before it in a view, with which the next two compare it."""
+    drift: Drift = Drift()
+    change: Change | None = None
 
 
 class SubjectMeter:
@@ -59,15 +70,15 @@ class SubjectMeter:
         """Takes the next frame. `others` may include the subject itself."""
         box, frame = subject.box, view.full_grey
         strangers = [o.box for o in others if o is not subject and not in_contact(box, o.box)]
-        around = Surroundings(box, strangers)
-        cutouts = [Cutout.of(frame, box, lens) for lens in self._lenses]
-        since, change = -math.inf, None
-        for earlier in reversed(self._looks):
-            if view.time - earlier.time >= _LAG:
-                since, change = earlier.time, locate_change(earlier.cutouts[0], cutouts[0], around)
-                break
-        self._looks.append(_Look(view.time, cutouts, around, since, change))
-        self.held_bytes += _bytes(self._looks[-1])
+        people = people_of(box, strangers)
+        tight, wide = cutouts = [Cutout.of(frame, box, lens) for lens in self._lenses]
+        look, latest = _Look(view.time, cutouts, box, people), view.time - least_gap(VIEW_RATE)
+        if earlier := next((each for each in reversed(self._looks) if each.time <= latest), None):
+            drift = find_drift(earlier.cutouts[1], wide, people)
+            change = locate_change(earlier.cutouts[0], tight, people, drift)
+            look = look._replace(since=earlier.time, drift=drift, change=change)
+        self._looks.append(look)
+        self.held_bytes += _bytes(look)
 
     def forget(self, before: float) -> None:
         """Frees the frames before this time."""
@@ -80,7 +91,7 @@ class SubjectMeter:
         if len(looks) < 2:
             raise InputError("a window needs at least two frames")
         changes = [look.change for look in looks if look.change and look.since >= looks[0].time]
-        stage = Stage.of(changes, [look.around.box for look in looks])
+        stage = Stage.of(changes, [look.box for look in looks])
         thinned = [look for _, look in thin_out(((k.time, k) for k in looks), VIEW_RATE)]
         looks = thinned if len(thinned) > 1 else [looks[0], looks[-1]]
         tight, wide = (_film(stage, lens, index, looks) for index, lens in enumerate(self._lenses))
@@ -98,7 +109,9 @@ class SubjectMeter:
 
 
 def _film(stage: Stage, lens: Lens, index: int, looks: Sequence[_Look]) -> list[TimedFrame]:
-    frames = stage.film(lens, [k.cutouts[index] for k in looks], [k.around for k in looks])
+    drifts = accumulate((look.drift for look in looks[1:]), Drift.then, initial=Drift())
+    shots = [(k.cutouts[index], k.people, drift) for k, drift in zip(looks, drifts, strict=True)]
+    frames = stage.film(lens, shots)
     return [(look.time, frame) for look, frame in zip(looks, frames, strict=True)]
 
 
