@@ -31,6 +31,7 @@ def parts() -> Iterator[Part]:
     yield Part("scaling", partial(scaling.measure, "motion"), "scaling")
     yield Part("rare", rare.measure, "rare")
     yield Part("masks", masks.measure, "masks")
+    yield Part("scene", masks.measure_scene, "scene")
 
 
 if __name__ == "__main__":

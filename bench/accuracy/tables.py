@@ -45,6 +45,8 @@ def page_parts(results: Results) -> dict[str, str]:
         ),
         "rare": _rare(rows_of(results, "rare")),
         "masks": _masks(rows_of(results, "masks")),
+        "scene": _scene(rows_of(results, "scene"), "f1"),
+        "scene-held-out": _scene(rows_of(results, "scene"), "held_out"),
     }
 
 
@@ -95,10 +97,18 @@ def _rare(rows: list[Row]) -> str:
     return table([{"Draws": len(rows), **line}])
 
 
+def _with_mean(f1: dict[str, float]) -> dict[str, str]:
+    return {name: f"{v:.3f}" for name, v in (f1 | {"Mean": fmean(f1.values())}).items()}
+
+
+def _scene(rows: list[Row], key: str) -> str:
+    names = dict.fromkeys(row["subtractor"] for row in rows)
+    return table([{"Subtractor": n, **_with_mean(masks.scene_f1(rows, n, key))} for n in names])
+
+
 def _masks(rows: list[Row]) -> str:
     def line(subtractor: str, settings: str, f1: dict[str, float]) -> dict[str, str]:
-        scores = {name: f"{v:.3f}" for name, v in (f1 | {"Mean": fmean(f1.values())}).items()}
-        return {"Subtractor": subtractor, "Settings": settings, **scores}
+        return {"Subtractor": subtractor, "Settings": settings, **_with_mean(f1)}
 
     if not rows:
         return table([])

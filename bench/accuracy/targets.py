@@ -5,7 +5,7 @@ from statistics import fmean
 
 from ..results import Results, rows_of
 from ..target import Target
-from .masks import OURS, PEERS, held_out
+from .masks import OURS, PEERS, held_out, scene_f1
 from .parts import part_name, times_name
 from .protocols import JHMDB, UCF4, WEIZMANN
 from .rare import TAUGHT, percents
@@ -45,6 +45,9 @@ def targets(results: Results) -> Iterator[Target]:
         what = f"`motion` taught {TAUGHT} fights:"
         yield Target(f"{what} fights found, %", fmean(percents(rows, "found")), low=70)
         yield Target(f"{what} others called fights, %", fmean(percents(rows, "false")), high=30)
+
+    if rows := rows_of(results, "scene"):
+        yield Target("The tracker's masks: mean F1", fmean(scene_f1(rows, OURS).values()), low=0.8)
 
     if rows := rows_of(results, "masks"):
         for peer in PEERS:

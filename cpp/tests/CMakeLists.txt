@@ -5,6 +5,10 @@ foreach(name grey background describe dispatch exposure growth meter parallel se
   add_test(NAME ${name} COMMAND test_${name})
 endforeach()
 
+add_executable(test_scene test_scene.cpp)
+target_link_libraries(test_scene PRIVATE kinetrace_track)
+add_test(NAME scene COMMAND test_scene)
+
 # The fuzzer's entry also runs here, on a fixed set of damaged streams.
 add_executable(test_parser test_parser.cpp fuzz_parser.cpp)
 target_link_libraries(test_parser PRIVATE kinetrace_hevc_parser kinetrace_hevc_encoder kinetrace_kernels)

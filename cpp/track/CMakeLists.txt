@@ -1,6 +1,6 @@
 add_library(kinetrace_track STATIC
-  components.cpp filters.cpp light.cpp regions.cpp scene.cpp specks.cpp steadiness.cpp sway.cpp
-  shadow.cpp waves.cpp
+  components.cpp filters.cpp light.cpp regions.cpp scene.cpp shadow.cpp specks.cpp steadiness.cpp
+  sway.cpp waves.cpp
 
   # Identities
   appearance.cpp assignment.cpp association.cpp changes.cpp clutter.cpp figure.cpp residents.cpp

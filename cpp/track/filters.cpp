@@ -37,6 +37,8 @@ void shrink(Plane<const std::uint8_t> from, int scale, Grey& to) {
     std::fill(sums.begin() + from.width, sums.end(), sums[from.width - 1]);
     if (scale == 2) {
       mean_across(sums.data(), kConstant<2>, out, to.width);
+    } else if (scale == 3) {
+      mean_across(sums.data(), kConstant<3>, out, to.width);
     } else if (scale == 4) {
       mean_across(sums.data(), kConstant<4>, out, to.width);
     } else {

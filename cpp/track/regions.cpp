@@ -11,26 +11,31 @@ namespace {
 
 using std::uint8_t;
 
-// The least subject, as a share of the picture.
+// The least subject, and the least part that is counted at all, as shares of the picture.
 constexpr float kLeastShare = 0.0003f, kLeastCounted = 0.0001f;
 // A component is judged by this many of its pixels.
 constexpr int kSamples = 48;
 // A pixel is novel if it is this many levels past the limits of all that is within kNear pixels.
 constexpr int kNovelLevels = 5, kNear = 5;
-// A new subject needs this share of novel pixels.
-constexpr float kSmallNovel = 0.15f, kLargeNovel = 0.06f, kMarked = 3;
-// One that had this share of its pixels in the last frame needs only this contrast.
-constexpr float kKnown = 0.3f, kPlain = 2.0f, kCalmPlain = 1.4f;
+// A subject needs this share of novel pixels, if it is small and if it has kLargeShare.
+constexpr float kSmallNovel = 0.15f, kLargeNovel = 0.06f, kLargeShare = 0.015f;
+// Contrast is a component's difference over its limit. Without novel pixels it needs this much in
+// a calm place and in a restless one, and kMarked if it is neither known nor upright.
+constexpr float kCalmPlain = 1.4f, kPlain = 2, kMarked = 3;
+// A component is known if this share of it was a subject in the last frame.
+constexpr float kKnown = 0.3f;
 // An outline is a step of this many levels, and of this share of the difference inside it.
 constexpr int kEdge = 8;
 constexpr float kSharp = 0.33f;
 // Where the limits are this much over the least, the place is restless.
 constexpr float kRestless = 0.5f;
-// The contrast that is needed there, of a small component and of one with kLargeShare.
-constexpr float kSmallContrast = 1.9f, kLargeContrast = 1.4f, kLargeShare = 0.015f;
-// A ghost's outline is this much stronger in the background than in the frame, and from frame to
-// frame it changes by less than this share of its difference.
-constexpr float kGhost = 1.5f, kSureGhost = 2, kLikelyGhost = 1.1f, kStill = 0.2f;
+// The contrast that is needed there, of a small component and of a large one.
+constexpr float kSmallContrast = 1.9f, kLargeContrast = 1.4f;
+// A ghost's outline is kSureGhost times as strong in the background as in the frame. One that
+// blends in needs only kLikelyGhost, or kGhost if it touches something that moves.
+constexpr float kSureGhost = 2, kLikelyGhost = 1.1f, kGhost = 1.5f;
+// From frame to frame a ghost changes by less than this share of its difference.
+constexpr float kStill = 0.2f;
 // Less than this many pixels are not peeled, as a blurred outline is as wide.
 constexpr int kLeastPeel = 6;
 // A wave is flat and has under kWaveShare of the picture, or is a glint: mostly brighter than the
@@ -46,6 +51,7 @@ struct Outline {
   float added = 0;  // In their difference.
 };
 
+// Only where it borders on no other part of the mask `all`.
 Outline measure_outline(const Component& component, const Grey& all, const Evidence& evidence) {
   const int width = all.width, height = all.height;
   const uint8_t *view = evidence.view.values.data(), *lit = evidence.lit.values.data();
@@ -87,10 +93,13 @@ bool is_novel(int x, int y, const Evidence& evidence) {
 
 // Means over pixels that are spread evenly through a component.
 struct Inside {
-  float novel = 0, known = 0;    // The shares that are novel, and that were a subject's before.
-  float moved = 0, differs = 0;  // The levels from the last frame, and from the background.
-  float limit = 0, least = 0;  // The levels at which foreground begins, and would in a calm place.
-  float brighter = 0;          // The share that is brighter than the background.
+  float novel = 0;     // The share that is novel.
+  float known = 0;     // The share that was a subject's in the last frame.
+  float brighter = 0;  // The share that is brighter than the background.
+  float moved = 0;     // The levels from the last frame.
+  float differs = 0;   // The levels from the background.
+  float limit = 0;     // The levels at which foreground begins.
+  float least = 0;     // The same in a place that never varies.
 };
 
 Inside sample_inside(const Component& component, int pixels, const Evidence& evidence) {

@@ -11,8 +11,8 @@ namespace kinetrace::track {
 
 // How far from the background's level foreground begins in a place that never varies. It is
 // further below than above, because of shadows.
-std::uint8_t inline least_above(std::uint8_t level) { return 8 + level / 16; }
-std::uint8_t inline least_below(std::uint8_t level) { return 7 + level / 8; }
+inline std::uint8_t least_above(std::uint8_t level) { return 8 + level / 16; }
+inline std::uint8_t least_below(std::uint8_t level) { return 7 + level / 8; }
 
 // Pictures of one size, in the background's view.
 struct Evidence {

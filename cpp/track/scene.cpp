@@ -20,8 +20,6 @@ constexpr double kWorkingPixels = 160'000;
 constexpr uint8_t kStrong = 15;
 // The votes that make a pixel foreground, of the 50 in its 5 by 5 square and kOwnVotes of its own.
 constexpr uint8_t kVotes = 17, kOwnVotes = 4;
-constexpr uint8_t kChangeVotes = 5;
-constexpr int kGrains = 4;
 // Gaps of twice this many pixels are closed. People stand beside each other, so fewer across.
 constexpr int kCloseDown = 3, kCloseAcross = 1;
 
@@ -34,18 +32,30 @@ constexpr float kFirstSpread = 3, kRise = 8, kMostRise = 20;
 constexpr float kSpreads = 2;
 // The pace of learning, of 255, in a region that is not held.
 constexpr uint8_t kSlowPace = 16;
-// The least seconds between two frames that are learned, and the most that one counts for.
-constexpr double kYoungTick = 0.08, kTick = 0.27, kLongestTick = 1;
-// Held boxes are widened by this many pixels.
+// A region under this share of the picture's height, such as a clock's figures, is learned at full
+// pace once there has been time to hold whoever was there from the first frame.
+constexpr float kLowShare = 0.06f;
+constexpr double kLowSeconds = 1.2;
+// The least seconds between two frames that are learned, in a young scene and later, and the most
+// that one counts for.
+constexpr double kYoungSeconds = 2, kYoungTick = 0.08, kTick = 0.27, kLongestTick = 1;
+// Held boxes and ghosts are widened by this many pixels.
 constexpr int kMargin = 2;
 
 // Ghosts that touch a subject are sought in a scene that is younger than this.
-constexpr double kYoungSeconds = 2, kHauntedSeconds = 8;
+constexpr double kHauntedSeconds = 8;
 // The scene starts again when this share of it has been foreground for this long.
 constexpr float kMostShare = 0.6f;
 constexpr double kChangedSeconds = 1;
 // Specks and sway are allowed for until this long after the last.
 constexpr double kWarySeconds = 3;
+
+// A change votes once if it is past its limit, and twice if it is past twice that. It needs this
+// many votes in its 3 by 3 square, and one more for each kBlotchPerVote levels of blotches.
+constexpr int kChangeVotes = 5, kBlotchPerVote = 12;
+// A change must be this many times the noise. A codec gathers noise into blotches, so it must also
+// be past the least limit by kBlotches times the noise, or by kMostBlotch levels.
+constexpr float kGrains = 3, kBlotches = 6, kMostBlotch = 12;
 
 // Calls `visit` with the first index and the width of each row of a box, as far as it is in view.
 void for_rows(const Box& box, const Grey& picture, const auto& visit) {
@@ -58,7 +68,7 @@ void for_rows(const Box& box, const Grey& picture, const auto& visit) {
 }
 
 // The mean difference between two frames in their calmer parts, which is the sensor's noise.
-int measure_noise(const Grey& now, const Grey& earlier) {
+float measure_noise(const Grey& now, const Grey& earlier) {
   constexpr int kRuns = 61, kLength = 32;
   const std::ptrdiff_t room = std::ssize(now.values) - kLength;
   if (room < 0) return 0;
@@ -69,7 +79,7 @@ int measure_noise(const Grey& now, const Grey& earlier) {
       sums[run] += distance(now.values[i], earlier.values[i]);
     }
   }
-  return ranked(std::move(sums), 0.25) / kLength;
+  return ranked(std::move(sums), 0.25) / float(kLength);
 }
 
 }  // namespace
@@ -204,24 +214,27 @@ void Scene::find_changes(bool dazzled) {
   const uint8_t *mask = mask_.values.data(), *before = before_.values.data();
   uint8_t *changed = scratch_.values.data(), *spare = spare_.values.data();
   const uint8_t *lighter = lighter_.values.data(), *darker = darker_.values.data();
-  const uint8_t grain = std::min(kGrains * measure_noise(view_, earlier_), 255);
+  const float noise = measure_noise(view_, earlier_);
+  const uint8_t grain = std::min(kGrains * noise, 255.0f);
+  const uint8_t blotch = std::min(kBlotches * noise, kMostBlotch);
   const uint8_t jitters = jitter_ > 0 ? 255 : 0;
 #pragma GCC ivdep
   for (int i = 0; i < count; ++i) {
     const uint8_t change = excess(distance(view[i], earlier[i]), distance(lit[i], earlier_lit[i]));
-    // Sway by part of a pixel changes the background's edges.
+    // Sway by part of a pixel changes the background's edges, where no subject hides them.
     const uint8_t range = lighter[i] - darker[i];
     const uint8_t edge =
         std::max<uint8_t>(range / 4, range & jitters & ((mask[i] | before[i]) - 1));
     // Two frames may lie on opposite sides of the level.
-    const uint8_t noise = std::min((rise[i] + fall[i]) * 3 / 4, 255);
-    const uint8_t least = least_above(std::min(+view[i], +earlier[i]));
-    const uint8_t limit = std::max(std::max(least, noise), std::max(edge, grain)),
-                  beyond = excess(change, limit);
+    const uint8_t usual = std::min((rise[i] + fall[i]) * 5 / 8, 255);
+    const uint8_t least = least_above(std::min<int>(view[i], earlier[i])) + blotch;
+    const uint8_t limit = std::max(std::max(least, usual), std::max(edge, grain));
+    const uint8_t beyond = excess(change, limit);
     changed[i] = (beyond > 0) + (beyond > limit);
   }
   filter<1>(scratch_, spare_, 1, kSum);
-  for (int i = 0; i < count; ++i) changed[i] = (changed[i] > 0) & (spare[i] >= kChangeVotes);
+  const uint8_t needed = kChangeVotes + blotch / kBlotchPerVote;
+  for (int i = 0; i < count; ++i) changed[i] = (changed[i] > 0) & (spare[i] >= needed);
   for (int i = 0; dazzled && i < count; ++i) changed[i] &= mask[i];
   std::ranges::fill(foreground_.changed.values, 0);
   undo_sway(scratch_, -sway_, foreground_.changed);
@@ -238,12 +251,17 @@ void Scene::learn(std::span<const Box> held) {
   filter<2>(mask_, spare_, 2, kMost);
   uint8_t* pace = spare_.values.data();
   for (int i = 0; i < count; ++i) pace[i] = pace[i] ? kSlowPace : 255;
-  for (const Box& box : held) {
+  const auto set_pace = [&](const Box& box, uint8_t value) {
     const float scale = foreground_.scale;
     const Box own{box.left / scale - sway_.x - kMargin, box.top / scale - sway_.y - kMargin,
                   box.right / scale - sway_.x + kMargin, box.bottom / scale - sway_.y + kMargin};
-    for_rows(own, spare_, [&](int first, int width) { std::fill_n(pace + first, width, 0); });
+    for_rows(own, spare_, [&](int first, int width) { std::fill_n(pace + first, width, value); });
+  };
+  for (const Region& region : foreground_.regions) {
+    const bool is_low = region.box.height() < kLowShare * std::min(height_, width_);
+    if (is_low && age_ > kLowSeconds) set_pace(region.box, 255);
   }
+  for (const Box& box : held) set_pace(box, 0);
 
   const float level_rate = seconds / std::min(age_ + kLevelHead, kLevelSeconds);
   const float spread_rate = seconds / std::min(age_ + kSpreadHead, kSpreadSeconds);

@@ -25,7 +25,8 @@ constexpr float kBody = 0.4f, kStride = 0.3f, kLow = 0.45f;
 
 enum class Shade { none, plain, textured };
 
-// Whether the part of a component in a box is the background in less light.
+// Whether the part of a component in a box is the background in less light. Where the texture
+// shows it may also be in more, as in a patch of sun.
 Shade find_shade(const Component& component, const Box& box, const Grey& view, const Grey& lit) {
   const auto for_pixels = [&](const auto& visit) {
     auto at = std::ranges::lower_bound(component, box.top, {}, &Stretch::y);
@@ -41,7 +42,8 @@ Shade find_shade(const Component& component, const Box& box, const Grey& view, c
   for_pixels([&](Pixel is, Pixel was) { ++count, now += *is, before += *was; });
   if (count < kLeastPixels) return Shade::none;
   const float gain = (now + kBlack * count) / (before + kBlack * count);
-  if (gain < kDeepest || gain > kFaintest) return Shade::none;
+  if (const float share = std::min(gain, 1 / gain); share < kDeepest || share > kFaintest)
+    return Shade::none;
   float texture = 0, error = 0;
   for_pixels([&](Pixel is, Pixel was) {
     const float step = gain * (was[1] - was[-1]);
@@ -49,7 +51,7 @@ Shade find_shade(const Component& component, const Box& box, const Grey& view, c
     error += std::min(std::abs(is[1] - is[-1] - step), kMostStep);
   });
   if (texture > kTexture * count && error < kKept * texture) return Shade::textured;
-  return error < kNoise * count && gain > kDeepestPlain ? Shade::plain : Shade::none;
+  return error < kNoise * count && gain > kDeepestPlain && gain < 1 ? Shade::plain : Shade::none;
 }
 
 void keep_within(Component& component, const Box& box) {

@@ -34,6 +34,8 @@ constexpr float kQuorum = 0.35f;
 // In a cut, the share of the detail that is found falls at once from over the first to under the
 // second.
 constexpr float kBeforeCut = 0.4f, kAfterCut = 0.12f;
+// A shake is remembered, an anchor is kept, and a camera must rest to count as fixed, for these
+// seconds. Pictures that are lost more often than once in kShortestShot are a fast move, not cuts.
 constexpr float kShakeSeconds = 10, kAnchorSeconds = 3, kRestSeconds = 1.5f, kShortestShot = 0.55f;
 // A camera that jumps by kJolt pixels between two pictures may have been knocked, if it had been
 // fixed for kKnockSeconds or for its first kTrustSeconds. While it swings, its moves are cuts.
@@ -98,8 +100,9 @@ Steadiness CameraWatcher::push(const Grey& picture, float seconds) {
   }
   const bool was_fixed = since_moved_ > kRestSeconds;
   const Votes votes = vote(seconds);
-  anchor_age_ += seconds, since_moved_ += seconds, since_lost_ += seconds, since_gone_ += seconds,
-      since_knock_ += seconds;
+  for (float* clock : {&anchor_age_, &since_moved_, &since_lost_, &since_gone_, &since_knock_}) {
+    *clock += seconds;
+  }
   const int telling = votes.still + votes.moved + votes.lost;
   const bool quorum = telling > kQuorum * votes.all;
   const float found = quorum ? 1 - float(votes.lost) / votes.detailed : found_;
@@ -107,7 +110,9 @@ Steadiness CameraWatcher::push(const Grey& picture, float seconds) {
   const bool shore = votes.still > std::max<float>(votes.moved, kShoreShare * votes.all);
   const bool gone = quorum && votes.still < kStillShare * telling && !shore;
   const bool lost = gone && found < kAfterCut;
-  const bool replaced = lost && found_ > kBeforeCut && since_lost_ > kShortestShot;
+  // A pan takes the tiles out of reach too, but has shifted them before.
+  const bool replaced = lost && std::hypot(shift_.x, shift_.y) < kReach / 2.0f + shake_ &&
+                        found_ > kBeforeCut && since_lost_ > kShortestShot;
   const bool sudden = jolted_ || votes.lost > votes.moved;
   if (gone && sudden && since_gone_ > kKnockSeconds) since_knock_ = 0;
   const bool knocked = gone && since_knock_ < kSwingSeconds;

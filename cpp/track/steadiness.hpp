@@ -46,9 +46,9 @@ class CameraWatcher {
   float anchor_age_ = 0;
   // The seconds since the camera was seen to move, and since the anchor was last lost.
   float since_moved_ = std::numeric_limits<float>::infinity(), since_lost_ = since_moved_;
-  float since_knock_ = since_moved_;
-  float since_gone_ = 0;  // Since it last moved or was cut.
-  float found_ = 1;       // The share of the detail that was found in the last picture.
+  float since_knock_ = since_moved_;  // Since it began to move suddenly.
+  float since_gone_ = 0;              // Since it last moved or was cut.
+  float found_ = 1;                   // The share of the detail that was found in the last picture.
 };
 
 }  // namespace kinetrace::track
