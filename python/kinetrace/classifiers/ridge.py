@@ -23,10 +23,8 @@ _CALIBRATION_SHARE = 0.15
 
 # Each setting moves along its ladder from the rung that `tune` starts it on.
 _WEIGHTS = (0.0, 1 / 3, 1.0, 3.0, 10.0, 30.0)
-_ODD_WEIGHTS = (0.0, 0.25, 1.0, 4.0, 16.0)
-# With one clip a class nothing can be validated, and the way that each one happens to face would
-# mislead far more often than it would help.
-_UNVALIDATED_ODD_WEIGHTS = (0.0, 0.06)
+# The odd weight starts low, as among few clips the way that each happens to face misleads.
+_ODD_WEIGHTS = (0.0, 0.06, 0.25, 1.0, 4.0, 16.0)
 _PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 _PASSES = 2
 # A move must gain this much log likelihood, over all the held-out clips together.
@@ -68,8 +66,7 @@ def tune(data: TrainingSet[Rows], mean: NDArray[np.float32], seed: int) -> Tunin
     spread = np.trace(grams, axis1=1, axis2=2) / len(rows)
     spread_of_kind = np.bincount(kind, spread)[kind]
     unit = np.divide(1, spread_of_kind, np.zeros(len(kind)), where=spread_of_kind > 1e-10)
-    odd_weights = _ODD_WEIGHTS if len(rows) > data.class_count else _UNVALIDATED_ODD_WEIGHTS
-    ladders = [odd_weights if odd.any() else (0.0,), *[_WEIGHTS] * len(names), _PENALTIES]
+    ladders = [_ODD_WEIGHTS if odd.any() else (0.0,), *[_WEIGHTS] * len(names), _PENALTIES]
 
     def shares(rungs: tuple[int, ...]) -> NDArray[np.float64]:
         odd_weight, *weights, _ = (ladder[r] for ladder, r in zip(ladders, rungs, strict=True))
