@@ -1,16 +1,16 @@
 """Version 2 of `motion`: the same channels in a tight and a wide view of one subject."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Unpack
+from typing import ClassVar, Unpack
 
 from kinetrace.errors import KinetraceError
 from kinetrace.extraction import Needs, Record, Resources, as_batch
 from kinetrace.features.base import Videos
 from kinetrace.features.motion import Motion
 from kinetrace.measures.following import FollowingExtractor
-from kinetrace.measures.subject import LENSES, VIEW_RATE, SubjectMeter
+from kinetrace.measures.subject import VIEW_RATE, SubjectMeter
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,8 @@ class SubjectMotion(Motion):
     version = 2
     follows = True
     top_rate = VIEW_RATE
-    VIEWS = tuple(f"{view}/" for view in LENSES)
+    # The wide view's edges are mostly those of the scene, which say nothing of another.
+    VIEWS: ClassVar[Mapping[str, Sequence[str]]] = {"tight/": (), "wide/": ("edges",)}
     TUBES = 300
 
     def needs(self) -> Needs:

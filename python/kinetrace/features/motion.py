@@ -1,6 +1,6 @@
 """The default features: Fisher vectors of local block motion, and the Growth templates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
@@ -40,8 +40,8 @@ class PooledTubes(RowFeatures):
     """What `motion` and `stream` share: tubes pooled under vocabularies that `learn` finds."""
 
     CHANNELS: ClassVar[tuple[str, ...]]
-    VIEWS: ClassVar[tuple[str, ...]] = ("",)
-    """What each view's arrays and channels have before their names. The first has the templates."""
+    VIEWS: ClassVar[Mapping[str, Sequence[str]]] = {"": ()}
+    """What each view's arrays and channels have before their names, and the channels it lacks."""
     TUBES: ClassVar[int] = 600
     """In each view of a clip."""
     classifiers = ("linear",)
@@ -78,20 +78,30 @@ class PooledTubes(RowFeatures):
         }
         return replace(self, vocabularies_=vocabularies)
 
+    def _named(self, names: Iterable[str], view: str) -> list[str]:
+        """Those of these channels that are chosen, and that the view has."""
+        return [name for name in names if name in self.channels and name not in self.VIEWS[view]]
+
     def _layouts(self) -> dict[str, Layout]:
         """By view and channel."""
-        chosen = [name for name in _LAYOUTS if name in self.channels]
-        return {view + name: _LAYOUTS[name] for view in self.VIEWS for name in chosen}
+        return {v + name: _LAYOUTS[name] for v in self.VIEWS for name in self._named(_LAYOUTS, v)}
+
+    def _templates(self) -> list[str]:
+        """The views that have the channel `growth`."""
+        return [view for view in self.VIEWS if self._named(["growth"], view)]
 
     def _tubes(self, arrays: Arrays, count: int) -> list[tuple[Floats, Floats]]:
         """The descriptors and places for each of `_layouts`."""
-        layouts = [layout for name, layout in _LAYOUTS.items() if name in self.channels]
-        views = (
-            {name.removeprefix(v): a for name, a in arrays.items() if name.startswith(v)}
-            for v in self.VIEWS
-        )
-        described = (describe_tubes(view, layouts, count) for view in views)
-        return [(values, tubes.places) for tubes in described for values in tubes.descriptors]
+        described = []
+        for view in self.VIEWS:
+            own = {
+                name.removeprefix(view): array
+                for name, array in arrays.items()
+                if name.startswith(view)
+            }
+            tubes = describe_tubes(own, [_LAYOUTS[n] for n in self._named(_LAYOUTS, view)], count)
+            described += [(values, tubes.places) for values in tubes.descriptors]
+        return described
 
     def learn(self, records: Sequence[Record], jobs: int = 1) -> Self:
         rng, layouts = np.random.default_rng(self.seed), list(self._layouts().values())
@@ -117,16 +127,15 @@ class PooledTubes(RowFeatures):
         tubes = self._tubes(arrays, self.TUBES)
         for vocabulary, described in zip(self.vocabularies_.values(), tubes, strict=True):
             halves += vocabulary.encode(*described)
-        if "growth" in self.channels:
-            templates = arrays[f"{self.VIEWS[0]}templates"]
+        for view in self._templates():
+            templates = arrays[f"{view}templates"]
             mirrored = mirror_templates(templates)
             halves += [(templates + mirrored) / 2, (templates - mirrored) / 2]
         return np.concatenate(halves)
 
     def parts(self) -> list[Part]:
         names = dict.fromkeys(self._layouts(), _FISHER_NAMES)
-        if "growth" in self.channels:
-            names[f"{self.VIEWS[0]}growth"] = TEMPLATE_NAMES
+        names |= {f"{view}growth": TEMPLATE_NAMES for view in self._templates()}
         return [Part(name, names[name], half) for name in names for half in ("even", "odd")]
 
     def table(self, arrays: Arrays) -> Table:

@@ -35,7 +35,7 @@ class FollowingExtractor(Extractor):
     Without one, the views are those of all that moves in the picture."""
 
     name = "motion-following"
-    version = 5
+    version = 6
     outputs = (*MotionMeter.outputs, *SUBJECT_ARRAYS, "fixed", "found")
 
     whole: MotionMeter
