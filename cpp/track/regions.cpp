@@ -25,7 +25,7 @@ constexpr float kCalmPlain = 1.4f, kPlain = 2, kMarked = 3;
 // A component is known if this share of it was a subject in the last frame.
 constexpr float kKnown = 0.3f;
 // An outline is a step of this many levels, and of this share of the difference inside it.
-constexpr int kEdge = 8;
+constexpr int kEdge = 8, kRim = 2;
 constexpr float kSharp = 0.33f;
 // Where the limits are this much over the least, the place is restless.
 constexpr float kRestless = 0.5f;
@@ -34,8 +34,8 @@ constexpr float kSmallContrast = 1.9f, kLargeContrast = 1.4f;
 // A ghost's outline is kSureGhost times as strong in the background as in the frame. One that
 // blends in needs only kLikelyGhost, or kGhost if it touches something that moves.
 constexpr float kSureGhost = 2, kLikelyGhost = 1.1f, kGhost = 1.5f;
-// From frame to frame a ghost changes by less than this share of its difference.
-constexpr float kStill = 0.2f;
+// From frame to frame, less than this share of a ghost's pixels move.
+constexpr float kStill = 0.12f;
 // Less than this many pixels are not peeled, as a blurred outline is as wide.
 constexpr int kLeastPeel = 6;
 // A wave is flat and has under kWaveShare of the picture, or is a glint: mostly brighter than the
@@ -44,36 +44,45 @@ constexpr float kFlat = 1.8f, kWaveShare = 0.04f, kBrighter = 0.6f, kGlintShare 
 // Components are neighbours within this share of the picture's size.
 constexpr float kReach = 0.25f;
 
-// The mean steps across a component's outline.
-struct Outline {
-  float seen = 0;   // In the frame.
-  float usual = 0;  // In the background.
-  float added = 0;  // In their difference.
-};
-
-// Only where it borders on no other part of the mask `all`.
-Outline measure_outline(const Component& component, const Grey& all, const Evidence& evidence) {
-  const int width = all.width, height = all.height;
-  const uint8_t *view = evidence.view.values.data(), *lit = evidence.lit.values.data();
-  const uint8_t* mask = all.values.data();
-  int seen = 0, usual = 0, added = 0, length = 0;
-  const auto cross = [&](int i, int way) {
-    if (mask[i + way]) return;
-    const int in = i - way, out = i + 2 * way;
-    seen += std::abs(view[in] - view[out]);
-    usual += std::abs(lit[in] - lit[out]);
-    added += std::abs(view[in] - lit[in] - view[out] + lit[out]);
-    ++length;
+// Calls `visit` with a pixel just inside and one just outside each place of a component's outline,
+// and the step along the outline. Places that border on another part of the mask `all`, or are
+// within kRim pixels of the picture's edge, are left out. Returns how many there were.
+int for_outline(const Component& component, const Grey& all, const auto& visit) {
+  const int width = all.width;
+  int length = 0;
+  const auto cross = [&](int i, int way, int along) {
+    if (!all.values[i + way]) visit(i - way, i + 2 * way, along), ++length;
   };
   for (const auto [y, left, right] : component) {
-    const int row = y * width;
-    if (left >= 2 && left + 1 < width) cross(row + left, -1);
-    if (right >= 2 && right + 1 < width) cross(row + right - 1, 1);
-    if (y < 2 || y >= height - 2) continue;
-    for (int i = row + left; i < row + right; ++i) cross(i, -width), cross(i, width);
+    if (y < kRim || y >= all.height - kRim) continue;
+    const int first = y * width + std::max(left, kRim);
+    const int last = y * width + std::min(right, width - kRim) - 1;
+    if (first <= last) cross(first, -1, width), cross(last, 1, width);
+    for (int i = first; i <= last; ++i) cross(i, -width, 1), cross(i, width, 1);
   }
-  const float share = 1.0f / std::max(length, 1);
-  return {seen * share, usual * share, added * share};
+  return length;
+}
+
+// The mean step across the outline in the frame's difference from the background.
+float added_step(const Component& component, const Grey& all, const Evidence& evidence) {
+  const uint8_t *view = evidence.view.values.data(), *lit = evidence.lit.values.data();
+  int sum = 0;
+  const int length = for_outline(component, all, [&](int in, int out, int) {
+    sum += std::abs(view[in] - lit[in] - view[out] + lit[out]);
+  });
+  return float(sum) / std::max(length, 1);
+}
+
+// The mean step across the outline in a picture. Texture cancels along the outline.
+float step_in(const Grey& picture, const Component& component, const Grey& all) {
+  const uint8_t* levels = picture.values.data();
+  int sum = 0;
+  const int length = for_outline(component, all, [&](int in, int out, int along) {
+    int step = 0;
+    for (int i = -kRim; i <= kRim; ++i) step += levels[in + i * along] - levels[out + i * along];
+    sum += std::abs(step);
+  });
+  return float(sum) / std::max(length * (2 * kRim + 1), 1);
 }
 
 // Whether a pixel is brighter or darker than the background ever is nearby.
@@ -96,7 +105,7 @@ struct Inside {
   float novel = 0;     // The share that is novel.
   float known = 0;     // The share that was a subject's in the last frame.
   float brighter = 0;  // The share that is brighter than the background.
-  float moved = 0;     // The levels from the last frame.
+  float moved = 0;     // The share that changed since the last frame.
   float differs = 0;   // The levels from the background.
   float limit = 0;     // The levels at which foreground begins.
   float least = 0;     // The same in a place that never varies.
@@ -115,7 +124,8 @@ Inside sample_inside(const Component& component, int pixels, const Evidence& evi
       const int level = evidence.view.values[i], change = level - evidence.lit.values[i];
       inside.novel += share * is_novel(x, y, evidence);
       inside.known += share * evidence.before.values[i];
-      inside.moved += share * std::abs(level - evidence.earlier.values[i]);
+      inside.moved += share * (std::abs(level - evidence.earlier.values[i]) >
+                               std::max(evidence.above.values[i], evidence.below.values[i]));
       inside.differs += share * std::abs(change);
       inside.brighter += share * (change > 0);
       inside.least += share * (change > 0 ? least_above : least_below)(level - change);
@@ -200,6 +210,15 @@ bool blends_in(const Component& component, const Evidence& evidence) {
   return usual > kGhost * seen;
 }
 
+// For a still component, whose outline must be at least `sharp`.
+bool is_ghost(const Component& component, const Grey& all, const Evidence& evidence, float sharp) {
+  const float usual = step_in(evidence.lit, component, all);
+  if (usual <= sharp) return false;
+  const float seen = step_in(evidence.view, component, all);
+  return usual > kSureGhost * seen ||
+         (usual > kLikelyGhost * seen && blends_in(component, evidence));
+}
+
 }  // namespace
 
 void peel(Grey& mask, const Evidence& evidence) {
@@ -225,8 +244,8 @@ Component cut_off_ghosts(Grey& mask, const Evidence& evidence) {
   Component ghosts;
   for (const Component& part : find_components(still)) {
     if (area(part) < kLeastCounted * count) continue;
-    const Outline outline = measure_outline(part, mask, evidence);
-    if (outline.usual > std::max<float>(kGhost * outline.seen, kEdge) &&
+    const float usual = step_in(evidence.lit, part, mask);
+    if (usual > kEdge && usual > kGhost * step_in(evidence.view, part, mask) &&
         blends_in(part, evidence)) {
       ghosts.insert(ghosts.end(), part.begin(), part.end());
     }
@@ -253,14 +272,11 @@ Sorted sort_out(const Grey& mask, const Evidence& evidence, bool only_known, Wav
     if (candidate.share < kLeastShare || (only_known && inside.known < kKnown)) continue;
     if (candidate.is_wavelike() && waves.include(candidate.box, wavelike, reach)) continue;
     Component& component = candidate.component;
-    const Outline outline = measure_outline(component, mask, evidence);
     const float sharp = std::max<float>(kEdge, kSharp * inside.differs);
     const auto is_alone = [&] { return !is_in_swarm(candidate.box, boxes, reach); };
-    if (inside.moved < kStill * inside.differs && outline.usual > sharp &&
-        (outline.usual > kSureGhost * outline.seen ||
-         (outline.usual > kLikelyGhost * outline.seen && blends_in(component, evidence)))) {
+    if (inside.moved < kStill && is_ghost(component, mask, evidence, sharp)) {
       sorted.ghosts.insert(sorted.ghosts.end(), component.begin(), component.end());
-    } else if (outline.added >= sharp && candidate.stands_out(is_alone)) {
+    } else if (candidate.stands_out(is_alone) && added_step(component, mask, evidence) >= sharp) {
       trim_shadow(component, evidence.view, evidence.lit);
       if (!component.empty()) sorted.subjects.push_back(std::move(component));
     }

@@ -30,8 +30,9 @@ constexpr double kLevelSeconds = 10, kSpreadSeconds = 20, kLevelHead = 1, kSprea
 constexpr float kFirstSpread = 3, kRise = 8, kMostRise = 20;
 // Foreground begins this many spreads from the level.
 constexpr float kSpreads = 2;
-// The pace of learning, of 255, in a region that is not held.
-constexpr uint8_t kSlowPace = 16;
+// The pace of learning, of 255, in a region that is not held. It is nobody, and is learned at full
+// pace, once it has lingered for kPatience ticks: about 18 s.
+constexpr uint8_t kSlowPace = 16, kPatience = 60;
 // A region under this share of the picture's height, such as a clock's figures, is learned at full
 // pace once there has been time to hold whoever was there from the first frame.
 constexpr float kLowShare = 0.06f;
@@ -89,8 +90,9 @@ Scene::Scene(int height, int width) : height_(height), width_(width) {
   const int scale = std::ceil(std::sqrt(double(height) * width / kWorkingPixels));
   foreground_.scale = scale;
   foreground_.picture = reduced({nullptr, height, width, width}, scale);
-  for (Grey* grey : {&foreground_.mask, &foreground_.changed, &rise_limit_, &fall_limit_, &above_,
-                     &below_, &lighter_, &darker_, &mask_, &before_, &scratch_, &spare_}) {
+  for (Grey* grey :
+       {&foreground_.mask, &foreground_.changed, &rise_limit_, &fall_limit_, &above_, &below_,
+        &lighter_, &darker_, &lingered_, &mask_, &before_, &scratch_, &spare_}) {
     *grey = foreground_.picture;
   }
 }
@@ -129,7 +131,8 @@ void Scene::start() {
   level_ = rise_ = fall_ = {lit_.height, lit_.width};
   std::ranges::copy(lit_.values, level_.values.begin());
   for (Image<float>* spread : {&rise_, &fall_}) std::ranges::fill(spread->values, kFirstSpread);
-  for (Grey* grey : {&rise_limit_, &fall_limit_, &mask_, &foreground_.mask, &foreground_.changed}) {
+  for (Grey* grey :
+       {&rise_limit_, &fall_limit_, &lingered_, &mask_, &foreground_.mask, &foreground_.changed}) {
     std::ranges::fill(grey->values, 0);
   }
   foreground_.regions.clear();
@@ -262,6 +265,12 @@ void Scene::learn(std::span<const Box> held) {
     if (is_low && age_ > kLowSeconds) set_pace(region.box, 255);
   }
   for (const Box& box : held) set_pace(box, 0);
+  uint8_t* lingered = lingered_.values.data();
+  for (int i = 0; i < count; ++i) {
+    lingered[i] = pace[i] == kSlowPace ? std::min<uint8_t>(lingered[i], 2 * kPatience) + 1
+                                       : excess(lingered[i], 1);
+    pace[i] = lingered[i] > kPatience && pace[i] ? 255 : pace[i];
+  }
 
   const float level_rate = seconds / std::min(age_ + kLevelHead, kLevelSeconds);
   const float spread_rate = seconds / std::min(age_ + kSpreadHead, kSpreadSeconds);

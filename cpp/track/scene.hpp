@@ -69,6 +69,7 @@ class Scene {
   Grey mask_, before_;                         // Their subjects.
   Grey above_, below_;                         // How far from `lit_` foreground begins.
   Grey lighter_, darker_;                      // The extremes of `lit_` within a pixel.
+  Grey lingered_;  // In how many more ticks a pixel was in a region that nobody held than not.
   Grey scratch_, spare_;
 };
 

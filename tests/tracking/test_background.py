@@ -85,7 +85,7 @@ def test_someone_held_is_never_learned_though_the_light_changes():
     assert_one_region(found[-2], mask)
     assert not found[-2].changed.any()
     assert not found[-1].mask.any()
-    assert not watch(pictures, fps=1)[-1].mask.any()
+    assert not watch(pictures[:100], fps=1)[-1].mask.any()
 
 
 def test_the_ghost_of_someone_in_the_first_frame_goes_quickly():
@@ -97,6 +97,17 @@ def test_the_ghost_of_someone_in_the_first_frame_goes_quickly():
 
 def test_what_is_taken_away_later_leaves_no_ghost():
     found = watch([dressed(STREET, figure(SIZE, 100, 130, 60))] * 25 + [STREET] * 2, fps=2)
+    assert not found[-1].mask.any()
+
+
+def test_a_long_plain_lorry_is_no_ghost_and_leaves_none():
+    ground = 90 + 25 * texture(SIZE, np.random.default_rng(0), 0.8)
+    columns, pictures = np.arange(SIZE[1]), [ground] * 30
+    for front in range(0, 900, 25):
+        pictures.append(ground.copy())
+        pictures[-1][80:, (columns < front) & (columns > front - 600)] = 240
+    found = watch(pictures)
+    assert all(each.mask[90:].all() for each in found[42:54])
     assert not found[-1].mask.any()
 
 
