@@ -59,7 +59,7 @@ def test_a_scan_finds_the_walk_and_nothing_else(disturbance):
     "disturbance", [each for each in outdoors.DISTURBANCES if each not in RESIDENTS], ids=name
 )
 def test_a_disturbance_gives_no_lasting_regions(disturbance):
-    found = watch(outdoors.film(disturbance, 7), noise=0)[-20:]
+    found = watch(outdoors.film(disturbance, 11), noise=0)[-20:]
     assert all(each.fixed and not each.cut for each in found)
     assert np.mean([each.mask for each in found], axis=0).max() <= 0.25
 
