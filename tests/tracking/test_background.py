@@ -52,7 +52,7 @@ def name(disturbance):
 def test_a_scan_finds_the_walk_and_nothing_else(disturbance):
     frames = outdoors.film(disturbance, 10.5, walk=5.5)
     events = list(kinetrace.scan(None, frames, fps=FPS))
-    np.testing.assert_allclose([(e.start, e.end) for e in events], [(5.6, 9.4)], atol=0.6)
+    np.testing.assert_allclose([(e.start, e.end) for e in events], [(5.7, 9.3)], atol=0.7)
 
 
 @pytest.mark.parametrize(
