@@ -79,9 +79,11 @@ std::optional<Box> find_in(Plane<const uint8_t> grey, const Box& around, const B
   const bool is_figure = box.width() <= kWidest * box.height() &&
                          figure.area >= kLeastFill * box.area() &&
                          box.height() >= T(fleast, 0.5) * moving.height();
-  // Around a small movement, a full or a wide box is a door, a window or a picture.
+  // What is much more than moves hangs below it, as a body does from its arms and a pole does not.
+  // A full or a wide box is a door, a window or a picture.
   const bool is_body = box.height() < 1.5f * moving.height() ||
-                       (figure.area <= T(fmost, 0.8) * box.area() && box.width() < box.height());
+                       (moving.top < box.top + T(farms, 0.3) * box.height() && box.width() < box.height() &&
+                        figure.area <= T(fmost, 0.8) * box.area());
   return is_whole && is_figure && is_body ? std::optional(box) : std::nullopt;
 }
 

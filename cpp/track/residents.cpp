@@ -78,9 +78,15 @@ void absorb(Resident& resident, const Motion& patch) {
   resident.trail.add(patch);
 }
 
+bool has_room(const Resident& resident, const Box& box) {
+  const Box both = united(resident.extent, box), &judged = resident.judged;
+  return both.height() <= T(room, 1.4) * judged.height() &&
+         both.width() <= T(room, 1.4) * std::max(judged.width(), judged.height());
+}
+
 void extend(Resident& resident, const Box& box) {
   resident.recent.back().box = united(resident.recent.back().box, box);
-  resident.extent = united(resident.extent, box);
+  resident.judged = resident.extent = united(resident.extent, box);
 }
 
 }  // namespace
@@ -140,9 +146,8 @@ void Residents::add(const Picture& picture, std::vector<Motion> patches,
     const bool is_subjects =
         std::ranges::any_of(subjects, [&](const Box& box) { return belongs_to(patch.box, box); });
     const bool at_home =
-        home != all.end() &&
-        (is_subjects ? share_inside(patch.box, home->extent) > 0.9f
-                     : share(*home) > 0 && patch.box.height() < 2 * home->extent.height());
+        home != all.end() && (is_subjects ? share_inside(patch.box, home->extent) > 0.9f
+                                          : share(*home) > 0 && has_room(*home, patch.box));
     if (at_home) {
       absorb(*home, patch);
       home->trail.add(patch.time, home->extent);
@@ -185,10 +190,11 @@ void Residents::watch(const Picture& picture, double time, std::span<const Box> 
     };
     if (std::ranges::any_of(subjects, is_in_the_way)) continue;
     resident.sought = time;
+    if (time - resident.found > kExtentSeconds) resident.figure.reset();
     const auto figure = find_figure(picture, resident.extent);
     // It must not grow into the furniture.
     if (!figure || share_inside(*figure, resident.extent) < 0.7f) continue;
-    resident.figure = figure, resident.seen = time;
+    resident.figure = figure, resident.seen = resident.found = time;
   }
 }
 
@@ -281,13 +287,13 @@ void Residents::admit(const Picture& picture, const Cluster& cluster,
   const Box& extent = cluster.extent;
   Resident& resident = all.emplace_back();
   resident.figure = figure;
-  resident.sought = cluster.time();
+  resident.found = resident.sought = cluster.time();
   float amount = 0, solid = 0;
   for (const Patch& patch : cluster.patches) {
     absorb(resident, patch);
     amount += patch.amount, solid += patch.solid * patch.amount;
   }
-  resident.trail.add(cluster.time(), resident.extent);
+  resident.trail.add(cluster.time(), resident.judged = resident.extent);
   // Whoever moves this early was there from the first frame.
   const bool early = cluster.since() - began_ < kCalmSeconds;
   resident.trail.start = early ? began_ : cluster.since();

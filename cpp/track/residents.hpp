@@ -26,6 +26,8 @@ struct Resident {
   double seen = 0;            // When it last moved, or its figure was last found in place.
   double sought = 0;          // When its figure was last looked for.
   std::optional<Box> figure;
+  double found = 0;  // When that was last found.
+  Box judged;        // The extent that it was last judged to have, which it may not far outgrow.
 };
 
 class Residents {

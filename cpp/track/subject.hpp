@@ -31,6 +31,7 @@ class Subject {
 
   // Where it is thought to be now.
   Box box() const;
+  const Box& first() const { return first_; }
   double born() const { return born_; }
   // When it was last seen at all, and when last with a part that no other subject explains.
   double seen() const { return seen_; }

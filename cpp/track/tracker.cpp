@@ -212,7 +212,8 @@ bool Tracker::has_arrived(const Subject& subject) const {
           ? Caution::some
           : Caution::none;
   const auto host = std::ranges::find_if(residents_->all, [&](const Resident& resident) {
-    return share_inside(box, widened(resident.extent, 0.2f * resident.extent.height())) > 0.5f;
+    const Box place = widened(resident.extent, 0.2f * resident.extent.height());
+    return share_inside(box, place) > 0.5f && intersection(subject.first(), place) > 0;
   });
   if (host != residents_->all.end()) {
     // Someone who is partly in the background gives poor regions until they have left their place.
