@@ -10,7 +10,7 @@ namespace kinetrace::track {
 namespace {
 
 // Grey levels that differ by this much have nothing in common.
-#define kUnlike T(kUnlike, 40)
+#define kUnlike T(kUnlike, 28)
 // Widths, in heights: of one upright person, and the least of two.
 #define kNarrowest T(kNarrowest, 0.2)
 #define kWidest T(kWidest, 0.65)
@@ -76,7 +76,7 @@ Appearance::Fit Appearance::fit(const Picture& picture, const Box& box,
   for (const float cover : cover_) whole += cover;
   sample(picture, box, [&](int cell, float x, float y, float grey, bool foreground) {
     const float cover = cover_[cell];
-    if (!foreground) return void(score -= T(miss, 0.5) * cover);
+    if (!foreground) return void(score -= T(miss, 0.3) * cover);
     const float like = std::max(0.0f, 1 - std::abs(grey - grey_[cell]) / kUnlike);
     const bool taken = std::ranges::any_of(others, [&](const Box& other) {
       return x > other.left && x < other.right && y > other.top && y < other.bottom;

@@ -109,7 +109,7 @@ std::vector<Region> bodies(const Picture& picture, std::vector<Region> regions,
 }
 
 // Places subjects who are in one region, each in turn around the others.
-void part(const Picture& picture, const Box& region, const std::vector<Subject*>& group) {
+void part(const Picture& picture, const std::vector<Subject*>& group) {
   std::vector<Box> boxes, others;
   for (const Subject* subject : group) boxes.push_back(subject->box());
   const auto beside = [&](std::size_t i) -> std::span<const Box> {
@@ -122,7 +122,7 @@ void part(const Picture& picture, const Box& region, const std::vector<Subject*>
   };
   for (int round = 0; round < 2; ++round) {
     for (std::size_t i = 0; i < group.size(); ++i) {
-      boxes[i] = group[i]->search(picture, region, beside(i));
+      boxes[i] = group[i]->search(picture, beside(i));
     }
   }
   for (std::size_t i = 0; i < group.size(); ++i) {
@@ -170,8 +170,9 @@ std::vector<Region> match_regions(std::vector<Subject>& subjects, const Picture&
   for (std::size_t j = 0; j < regions.size(); ++j) {
     std::vector<Subject*>& group = groups[j];
     std::ranges::stable_partition(group, [](const Subject* subject) { return subject->confirmed; });
+    for (Subject* subject : group) subject->region = regions[j].box;
     if (group.size() == 1) group[0]->see(picture, regions[j], std::nullopt, frame);
-    if (group.size() > 1) part(picture, regions[j].box, group);
+    if (group.size() > 1) part(picture, group);
   }
   std::vector<Region> left;
   for (std::size_t j = 0; j < regions.size(); ++j) {

@@ -22,8 +22,17 @@ constexpr double kSeekSeconds = 0.5, kKeptSeconds = 0.15;
 // How far apart the changes in one body may be, as a share of the height of them all.
 #define kReach T(kReach, 0.35)
 
-bool is_near(const Box& a, const Box& b) {
-  return intersection(widened(a, kReach * std::max(a.height(), b.height()) + 1), b) > 0;
+// What may be a person changes for this many seconds, in no more pieces than this, and in at least
+// this share of its extent in each look. No more than this share of its surroundings is restless.
+constexpr double kLeastSeconds = 0.5;
+constexpr float kMostPieces = 10, kLeastFill = 0.02f, kMostUnrest = 0.3f;
+// Its width in its heights, and its height as a share of the picture's shorter side.
+constexpr float kThinnest = 0.15f, kWidest = 3.5f, kSmall = 0.04f, kLarge = 0.11f;
+constexpr float kLeastSolid = 0.4f;
+constexpr double kNewSeconds = 3;
+
+bool is_near(const Box& a, const Box& b, float reach = kReach) {
+  return intersection(widened(a, reach * std::max(a.height(), b.height()) + 1), b) > 0;
 }
 
 // Whether a patch may be the shadow or a limb of someone in this box.
@@ -50,7 +59,7 @@ bool has_shifted(const Box& from, const Box& to) {
 
 bool is_upright(const std::optional<Box>& figure, const Box& frame) {
   return figure && figure->height() > 1.3f * figure->width() &&
-         figure->height() >= T(rfigure, 0.1) * std::min(frame.height(), frame.width());
+         figure->height() >= kLarge * std::min(frame.height(), frame.width());
 }
 
 void for_cells(const Box& box, const Box& frame, auto cells, const auto& visit) {
@@ -98,12 +107,50 @@ struct Residents::Cluster {
 
   double since() const { return patches.front().since; }
   double time() const { return patches.back().time; }
-  float largest() const { return std::ranges::max(patches, {}, &Patch::amount).amount; }
+  const Patch& largest() const { return *std::ranges::max_element(patches, {}, &Patch::amount); }
+  // That of all its looks, as a share of the picture.
+  float amount() const {
+    float total = 0;
+    for (const Patch& patch : patches) total += patch.amount;
+    return total;
+  }
+
+  // Whether much of it is in the scene's regions.
+  bool is_solid() const {
+    float solid = 0;
+    for (const Patch& patch : patches) solid += patch.solid * patch.amount;
+    return solid >= kLeastSolid * amount();
+  }
+
+  struct Measures {
+    int looks;
+    float pieces;  // How many equal patches in a look would be as scattered as these are.
+    float sweep;   // How far the middle of the change wanders, in pixels.
+  };
+  Measures measure() const {
+    float pieces = 0;
+    std::vector<float> xs, ys;
+    for (auto patch = patches.begin(); patch != patches.end();) {
+      float sum = 0, squares = 0, x = 0, y = 0;
+      for (const double now = patch->time; patch != patches.end() && patch->time == now; ++patch) {
+        sum += patch->amount, squares += patch->amount * patch->amount;
+        x += patch->amount * centre_x(patch->box), y += patch->amount * centre_y(patch->box);
+      }
+      pieces += sum / squares * sum * sum;
+      xs.push_back(x / sum), ys.push_back(y / sum);
+    }
+    const int looks = xs.size();
+    const auto spread = [&](std::vector<float>& values) {
+      std::ranges::sort(values);
+      return values[looks - 1 - looks / 5] - values[looks / 5];
+    };
+    return {looks, pieces / amount(), std::hypot(spread(xs), spread(ys))};
+  }
 
   // Without the specks of noise that lie around what moves.
   Cluster trimmed() const {
-    Cluster core{patches, std::ranges::max(patches, {}, &Patch::amount).box};
-    const float least = largest() / T(speck, 20);
+    Cluster core{patches, largest().box};
+    const float least = largest().amount / T(speck, 20);
     for (const Patch& patch : patches) {
       if (patch.amount >= least) core.extent = united(core.extent, patch.box);
     }
@@ -206,10 +253,16 @@ std::optional<Trail> Residents::explain(const Trail& trail) {
   std::erase_if(loose_, is_theirs);
   const Box& first = trail.sightings().front().box;
   const auto was = std::ranges::find_if(all, [&](const Resident& resident) {
-    const Motion& last = resident.recent.back();
-    return intersection(first, resident.extent) >
-               0.3f * std::min(first.area(), resident.extent.area()) &&
-           intersection(last.box, trail.between(last.time)) > 0;
+    const Box& extent = resident.extent;
+    if (intersection(first, extent) <= 0.3f * std::min(first.area(), extent.area())) return false;
+    // Someone who only passes leaves most of a resident's movement unexplained.
+    const auto& motions = resident.trail.motions();
+    const double since = std::min(trail.sightings().front().time, motions.back().time);
+    float balance = 0;
+    for (const Motion& motion : motions) {
+      if (motion.time >= since) balance += is_theirs(motion) ? motion.amount : -motion.amount;
+    }
+    return balance > 0;
   });
   if (was == all.end()) return std::nullopt;
   Trail earlier = std::move(was->trail);
@@ -217,12 +270,12 @@ std::optional<Trail> Residents::explain(const Trail& trail) {
   return earlier;
 }
 
-// Takes the oldest loose patch, and all that are linked to it.
-Residents::Cluster Residents::take_cluster() {
-  Cluster cluster{{}, loose_.front().box};
+// Takes the patches that are linked to `seed`, across gaps of `reach` of their height.
+Residents::Cluster Residents::take_cluster(std::vector<Patch>& patches, Box seed, float reach) {
+  Cluster cluster{{}, seed};
   for (bool grew = true; grew;) {
-    grew = std::erase_if(loose_, [&](const Patch& patch) {
-      if (!is_near(cluster.extent, patch.box)) return false;
+    grew = std::erase_if(patches, [&](const Patch& patch) {
+      if (!is_near(cluster.extent, patch.box, reach)) return false;
       cluster.extent = united(cluster.extent, patch.box);
       cluster.patches.push_back(patch);
       return true;
@@ -235,51 +288,28 @@ Residents::Cluster Residents::take_cluster() {
 bool Residents::could_be_person(const Picture& picture, const Cluster& cluster,
                                 std::optional<Box>& figure) const {
   const Box& extent = cluster.extent;
-  // `pieces` is the number of equal patches in a look that would be as scattered as these are.
-  float amount = 0, pieces = 0, solid = 0;
-  std::vector<float> xs, ys;
-  for (auto patch = cluster.patches.begin(); patch != cluster.patches.end();) {
-    float sum = 0, squares = 0, x = 0, y = 0;
-    for (const double time = patch->time; patch != cluster.patches.end() && patch->time == time;
-         ++patch) {
-      sum += patch->amount, squares += patch->amount * patch->amount;
-      x += patch->amount * centre_x(patch->box), y += patch->amount * centre_y(patch->box);
-      solid += patch->solid * patch->amount;
-    }
-    amount += sum, pieces += sum * sum * sum / squares;
-    xs.push_back(x / sum), ys.push_back(y / sum);
-  }
-  const int looks = xs.size();
-  const auto spread = [&](std::vector<float>& values) {
-    std::ranges::sort(values);
-    return values[looks - 1 - looks / 5] - values[looks / 5];
-  };
+  const auto [looks, pieces, sweep] = cluster.measure();
   const float side = std::min(frame_.height(), frame_.width());
-  const float sweep = std::hypot(spread(xs), spread(ys)) / side;
-  const float unrest = this->unrest(extent, cluster.largest(), cluster.time());
-  const float fill = amount * frame_.area() / extent.area() / looks;
-  if (looks < 2 || cluster.time() - cluster.since() < T(rlast, 0.5)) return false;
-  const bool plausible = pieces / amount <= T(rpieces, 10) && unrest <= T(runrest, 0.3) &&
-                         extent.width() <= T(rwide, 3.5) * extent.height() &&
-                         fill >= T(rfill, 0.03);
-  if (plausible) figure = find_figure(picture, extent);
-  if (T(debug, 0))
-    printf(
-        "t %.1f box %.0f %.0f %.0f %.0f looks %d pieces %.1f solid %.2f fill %.2f unrest %.2f "
-        "sweep %.3f figure %.0fx%.0f\n",
-        cluster.time(), extent.left, extent.top, extent.width(), extent.height(), looks,
-        pieces / amount, solid / amount, fill, unrest, sweep, figure ? figure->width() : 0,
-        figure ? figure->height() : 0);
-  if (!plausible) return false;
+  const float fill = cluster.amount() * frame_.area() / extent.area() / looks;
+  const float restless = unrest(extent, cluster.largest().amount, cluster.time());
+  if (T(debug, 0)) printf("t %.1f box %.0f %.0f %.0f %.0f looks %d pieces %.1f solid %d fill %.2f unrest %.2f sweep %.3f\n", cluster.time(), extent.left, extent.top, extent.width(), extent.height(), looks, pieces, cluster.is_solid(), fill, restless, sweep / side); // DEBUG
+  if (looks < 2 || cluster.time() - cluster.since() < kLeastSeconds || pieces > kMostPieces ||
+      restless > kMostUnrest || extent.width() > kWidest * extent.height() || fill < kLeastFill) {
+    return false;
+  }
+  figure = find_figure(picture, extent);
   if (is_upright(figure, frame_) && looks >= 3) return true;
-  // A shadow or a reflection is faint and brief, and a clock's figures stay where they are.
-  const bool is_marked =
-      solid >= T(rsolid, 0.4) * amount ||
-      (cluster.since() - began_ < T(rearly, 3) && looks >= T(rlooks, 6) && fill >= T(rfill2, 0.08));
-  return is_marked && extent.width() >= T(rthin, 0.15) * extent.height() &&
-         (extent.height() >= T(rbig, 0.12) * side ||
-          (extent.height() >= T(rheight, 0.04) * side && extent.width() <= 2.5f * extent.height() &&
-           sweep >= T(rsweep, 0.01)));
+
+  // A shadow or a reflection is in no region. Nor is someone of whom a new background still holds
+  // too much, but they move all the time.
+  const bool is_new = cluster.since() - began_ < kNewSeconds && restless <= kMostUnrest / 3;
+  const bool is_busy = looks >= 6 && (fill >= 4 * kLeastFill || extent.height() >= 2 * kLarge * side);
+  if (!(cluster.is_solid() || (is_new && is_busy)) || extent.width() < kThinnest * extent.height()) {
+    return false;
+  }
+  // A hand is as small as a clock's figures, but does not stay where it is.
+  return extent.height() >= kLarge * side ||
+         (extent.height() >= kSmall * side && sweep >= kSmall / 2 * side);
 }
 
 void Residents::admit(const Picture& picture, const Cluster& cluster,
@@ -288,21 +318,17 @@ void Residents::admit(const Picture& picture, const Cluster& cluster,
   Resident& resident = all.emplace_back();
   resident.figure = figure;
   resident.found = resident.sought = cluster.time();
-  float amount = 0, solid = 0;
-  for (const Patch& patch : cluster.patches) {
-    absorb(resident, patch);
-    amount += patch.amount, solid += patch.solid * patch.amount;
-  }
+  for (const Patch& patch : cluster.patches) absorb(resident, patch);
   resident.trail.add(cluster.time(), resident.judged = resident.extent);
   // Whoever moves this early was there from the first frame.
   const bool early = cluster.since() - began_ < kCalmSeconds;
   resident.trail.start = early ? began_ : cluster.since();
   // Something has begun in a calm place. A screen or a lamp does so in all of its box at once.
   resident.trail.arrived = !early &&
-                           unrest(extent, cluster.largest(), cluster.since()) <= T(calm, 0.05) &&
+                           unrest(extent, cluster.largest().amount, cluster.since()) <= T(calm, 0.05) &&
                            extent.height() >= T(calmheight, 0.1) * frame_.height() &&
-                           (solid >= T(rsolid, 0.4) * amount || is_upright(figure, frame_)) &&
-                           cluster.largest() * frame_.area() < T(screen, 0.75) * extent.area();
+                           (cluster.is_solid() || is_upright(figure, frame_)) &&
+                           cluster.largest().amount * frame_.area() < T(screen, 0.75) * extent.area();
   for (const Look& look : looks_) {
     if (!figure || resident.trail.arrived) break;
     const auto before = find_figure({look.grey.read(), {}, picture.scale}, extent);
@@ -315,24 +341,36 @@ bool Residents::judge(const Picture& picture, double until, std::size_t most) {
   std::vector<Patch> later;
   std::vector<Motion> restless;
   while (!loose_.empty() && loose_.front().time <= until) {
-    const Cluster whole = take_cluster(), cluster = whole.trimmed();
+    const Cluster whole = take_cluster(loose_, loose_.front().box, kReach);
+    Cluster cluster = whole.trimmed();
+    std::vector<Patch> rest;
     std::optional<Box> figure;
-    const bool is_person = could_be_person(picture, cluster, figure);
+    bool is_person = could_be_person(picture, cluster, figure);
+    if (!is_person && cluster.measure().pieces <= 1.5f * kMostPieces) {
+      // Someone may move among much else that moves a little.
+      rest = whole.patches;
+      cluster = take_cluster(rest, whole.largest().box, T(tight, 0.0));
+      is_person = cluster.amount() >= T(mainshare, 0.3) * whole.amount() && cluster.extent.area() < 0.7f * whole.extent.area() && could_be_person(picture, cluster, figure);
+    }
+    if (!is_person) rest = whole.patches;
     const auto host = std::ranges::find_if(all, [&](const Resident& resident) {
       return is_near(resident.extent, cluster.extent) &&
              !are_abreast(resident.extent, figure.value_or(cluster.extent)) &&
              cluster.extent.height() < 2 * resident.extent.height();
     });
     if (is_person && host != all.end()) {
+      for (const Patch& patch : cluster.patches) {
+        if (patch.time > host->recent.back().time) absorb(*host, patch);
+      }
       extend(*host, cluster.extent);
       host->trail.add(host->trail.sightings().back().time, host->extent);
     } else if (is_person && all.size() < most) {
       admit(picture, cluster, figure);
-    } else {
-      room &= !is_person;
-      for (const Patch& patch : whole.patches) {
-        patch.time <= until ? restless.push_back(patch) : later.push_back(patch);
-      }
+    } else if (is_person) {
+      room = false;
+    }
+    for (const Patch& patch : rest) {
+      patch.time <= until ? restless.push_back(patch) : later.push_back(patch);
     }
   }
   merge();

@@ -68,7 +68,7 @@ class Residents {
   };
   struct Cluster;
 
-  Cluster take_cluster();
+  static Cluster take_cluster(std::vector<Patch>& patches, Box seed, float reach);
   // `figure` is set if one is found.
   bool could_be_person(const Picture& picture, const Cluster& cluster,
                        std::optional<Box>& figure) const;

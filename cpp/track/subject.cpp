@@ -12,11 +12,11 @@ namespace {
 
 // Distances are in the subject's own heights, and times in seconds.
 #define kError T(kError, 0.06)
-#define kSharedError T(kSharedError, 0.12)
+#define kSharedError T(kSharedError, 0.09)
 #define kFirstSpeed T(kFirstSpeed, 1.2)
-#define kDrift T(kDrift, 0.4)
+#define kDrift T(kDrift, 0.5)
 #define kUpright T(kUpright, 0.6)
-#define kSizeSeconds T(kSizeSeconds, 0.4)
+#define kSizeSeconds T(kSizeSeconds, 0.5)
 #define kDoubtSeconds T(kDoubtSeconds, 2)
 #define kAppearanceSeconds T(kAppearanceSeconds, 1)
 #define kYouth T(kYouth, 0.5)
@@ -58,22 +58,24 @@ void Axis::correct(float measured, float error) {
   position_variance *= square(error) / total;
 }
 
-Subject::Subject(const Picture& picture, const Region& region, double time)
-    : width_(region.box.width()),
-      height_(region.box.height()),
-      area_(region.area),
-      appearance_(picture, region.box),
+Subject::Subject(const Picture& picture, const Region& found, double time)
+    : region(found.box),
+      width_(found.box.width()),
+      height_(found.box.height()),
+      area_(found.area),
+      appearance_(picture, found.box),
       time_(time),
       born_(time),
       seen_(time),
       seen_apart_(time),
       before_(time),
-      first_(region.box) {
+      alone_(time),
+      first_(found.box) {
   trail.start = time;
-  trail.add(time, region.box);
+  trail.add(time, found.box);
   const float error = square(kError * size()), speed = square(kFirstSpeed * size());
-  x_ = {centre_x(region.box), 0, error, 0, speed};
-  y_ = {centre_y(region.box), 0, error, 0, square(kUpright) * speed};
+  x_ = {centre_x(found.box), 0, error, 0, speed};
+  y_ = {centre_y(found.box), 0, error, 0, square(kUpright) * speed};
 }
 
 Box Subject::box() const { return around(x_.position, y_.position, width_, height_); }
@@ -154,31 +156,29 @@ float Subject::cost(const Box& box, const Appearance& appearance, std::optional<
   // Of two who overlap, a detector is surer of the one in front.
   const float doubt =
       score && score_ ? std::min<float>(square((*score - *score_) / T(ss, 0.3)), T(smost, 5)) : 0;
-  return distance + doubt + square(std::log(box.height() / height_) / T(hs, 0.25)) +
+  return distance + doubt + square(std::log(box.height() / height_) / T(hs, 0.22)) +
          square(std::log(box.width() / width_) / T(ws, 0.5)) +
-         appearance_.distance(appearance) / T(look, 8);
+         appearance_.distance(appearance) / T(look, 6);
 }
 
-void Subject::see(const Picture& picture, const Region& region, std::optional<float> score,
+void Subject::see(const Picture& picture, const Region& own, std::optional<float> score,
                   const Box& frame) {
   const bool exact = score.has_value();
-  const Box& found = region.box;
+  const Box& found = own.box;
   const float seconds = time_ - seen_;
   const bool at_edge = touches_edge(found, frame);
   const bool young = time_ - born_ < kYouth || sightings_ < 3;
   // A change of pose keeps the area, and a stride keeps the height. Otherwise a part is hidden,
   // or something else has joined it.
   const bool whole =
-      exact || at_edge || young || ratio(region.area, area_) < T(area, 1.25) ||
+      exact || at_edge || young || ratio(own.area, area_) < T(area, 1.25) ||
       (ratio(found.height(), height_) < T(hr, 1.15) && ratio(found.width(), width_) < T(wr, 1.5));
-  const float doubt = region.area > area_ ? T(growdoubt, 1) : kDoubtSeconds;
-  const float pace = !whole                         ? doubt
-                     : (young || at_edge) && !exact ? kSizeSeconds / 4
-                                                    : kSizeSeconds;
+  const float doubt = own.area > area_ ? T(growdoubt, 1.5) : kDoubtSeconds;
+  const float pace = !whole ? doubt : (young || at_edge) && !exact ? T(quick, 0.08) : kSizeSeconds;
   const float share = 1 - std::exp(-std::min(seconds, 0.5f) / pace);
   width_ = std::lerp(width_, found.width(), share);
   height_ = std::lerp(height_, found.height(), share);
-  area_ = std::lerp(area_, region.area, share);
+  area_ = std::lerp(area_, own.area, share);
   if (score) score_ = std::lerp(score_.value_or(*score), *score, share);
 
   const Box& last = trail.sightings().back().box;
@@ -200,17 +200,17 @@ void Subject::see(const Picture& picture, const Region& region, std::optional<fl
     shown = around(x, y, width_, height_);
   }
   path_ += std::hypot(centre_x(shown) - centre_x(last), centre_y(shown) - centre_y(last));
-  seen_apart_ = time_;
+  alone_ = seen_apart_ = time_;
   note(shown);
 }
 
-Box Subject::search(const Picture& picture, const Box& region, std::span<const Box> others) const {
+Box Subject::search(const Picture& picture, std::span<const Box> others) const {
   const float least = square(T(searcherr, 0.08) * size());
   const float variance_x = x_.position_variance + least, variance_y = y_.position_variance + least;
   const auto merit = [&](float x, float y) {
     const float stray = square(x - x_.position) / variance_x + square(y - y_.position) / variance_y;
     return appearance_.fit(picture, around(x, y, width_, height_), others).score -
-           T(prior, 0.03) * stray;
+           T(prior, 0.05) * stray;
   };
   float x = aligned(x_.position, width_, region.left, region.right);
   float y = aligned(y_.position, height_, region.top, region.bottom);
@@ -227,12 +227,13 @@ Box Subject::search(const Picture& picture, const Box& region, std::span<const B
 
 void Subject::see_among(const Picture& picture, const Box& found, std::span<const Box> others) {
   const Appearance::Fit fit = appearance_.fit(picture, found, others);
-  if (fit.shown < T(shown, 0.3)) return;
+  if (fit.shown < T(shown, 0.4)) return;
   const bool apart = fit.own >= T(own, 0.3);
   const float error = (apart ? 1 : T(hiddenerr, 3)) * kSharedError * size();
   x_.correct(centre_x(found), error);
   y_.correct(centre_y(found), error);
-  if (apart) seen_apart_ = time_;
+  // A candidate that is never alone is a part of someone else.
+  if (apart && (confirmed || time_ - alone_ <= T(sharefor, 0.6))) seen_apart_ = time_;
   note(found);
 }
 

@@ -24,9 +24,10 @@ enum class Caution { none, some, much };
 
 class Subject {
  public:
-  Subject(const Picture& picture, const Region& region, double time);
+  Subject(const Picture& picture, const Region& found, double time);
 
   Trail trail;
+  Box region;  // The last that it was in, alone or with others.
   bool confirmed = false;  // False for a candidate, which may yet be noise or a limb.
 
   // Where it is thought to be now.
@@ -58,10 +59,10 @@ class Subject {
   float cost(const Box& box, const Appearance& appearance, std::optional<float> score,
              float gate) const;
   // It is alone in this region. With a detector's `score`, the region is taken to be all of it.
-  void see(const Picture& picture, const Region& region, std::optional<float> score,
+  void see(const Picture& picture, const Region& own, std::optional<float> score,
            const Box& frame);
-  // The place near its prediction that best explains what `others` leave of a shared region.
-  Box search(const Picture& picture, const Box& region, std::span<const Box> others) const;
+  // The place near its prediction that best explains what `others` leave of its region.
+  Box search(const Picture& picture, std::span<const Box> others) const;
   void see_among(const Picture& picture, const Box& found, std::span<const Box> others);
   // A user says that it is here.
   void place(const Box& box);
@@ -75,7 +76,7 @@ class Subject {
   float width_, height_, area_;
   Appearance appearance_;
   std::optional<float> score_;  // Its boxes' mean of late.
-  double time_, born_, seen_, seen_apart_, before_;
+  double time_, born_, seen_, seen_apart_, before_, alone_;
   int sightings_ = 1, chances_ = 1;
   Box first_;
   float path_ = 0;  // How far it has gone since, there and back.

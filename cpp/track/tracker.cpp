@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "track/figure.hpp"
 #include "track/geometry.hpp"
 #include "track/tune.hpp"
 
@@ -21,7 +22,7 @@ constexpr double kLookInterval = 0.082, kIdleInterval = 0.19;
 #define kLongestLost T(kLongestLost, 3)
 #define kLongestOut T(kLongestOut, 0.5)
 #define kLongestHidden T(kLongestHidden, 4)
-#define kCandidateLost T(kCandidateLost, 0.3)
+#define kCandidateLost T(kCandidateLost, 0.4)
 // How long what is upright, and anything else, may be quite still before it becomes background.
 constexpr double kLongestStanding = 600, kLongestLying = 120;
 // A clock that has all but stopped must not fill the memory.
@@ -182,12 +183,17 @@ void Tracker::follow_identities(const Picture& picture, std::span<const Detectio
 
 // Gives each change to the subject that it is in, and the others to the residents.
 void Tracker::measure(Changes& changes, std::span<const Region> regions) {
+  // Whoever has just gone may have left a foot or a shadow in view.
+  std::erase_if(at_edge_, [&](const Trail::Sighting& was) { return was.time < time_ - T(linger, 1.0); });
   std::vector<Box> arrived;
+  for (const Trail::Sighting& was : at_edge_) arrived.push_back(was.box);
   for (Subject& subject : subjects_) {
     if (subject.seen() < (given_ ? detected_ - kLongestOut : time_)) continue;
     const Box box = reach(subject);
     if (const auto motion = changes.within(box)) subject.trail.add(*motion);
-    if (subject.confirmed) changes.claim(box), arrived.push_back(subject.box());
+    if (given_ || !subject.confirmed) continue;
+    changes.claim(box), arrived.push_back(united(subject.box(), subject.region));
+    if (touches_edge(subject.region, frame_)) at_edge_.push_back({time_, subject.region});
   }
   if (given_) return;
   residents_->add(picture_, changes.rest(), arrived, regions);
@@ -231,7 +237,10 @@ bool Tracker::has_arrived(const Subject& subject) const {
         subject.seen() - subject.born() >= kTrial)
       return true;
   }
-  return subject.has_travelled(frame_, caution);
+  if (!subject.has_travelled(frame_, caution)) return false;
+  // It may be the arm of someone who is not yet known as a resident.
+  const auto figure = subject.distance() < 1.5f * box.height() ? find_figure(picture_, box) : std::nullopt;
+  return !figure || figure->height() < T(limb, 1.7) * box.height();
 }
 
 std::size_t Tracker::count() const {

@@ -86,6 +86,7 @@ class Tracker {
   std::optional<Residents> residents_;
   std::vector<Subject> subjects_;
   std::vector<Ended> ended_;
+  std::vector<Trail::Sighting> at_edge_;  // Of the last second.
   std::deque<Pending> pending_;
 };
 

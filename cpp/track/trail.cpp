@@ -9,7 +9,7 @@ namespace kinetrace::track {
 namespace {
 
 // In seconds: how far each way boxes are averaged, and how long after it is seen a change counts.
-#define kSmoothing T(kSmoothing, 0.35)
+#define kSmoothing T(kSmoothing, 0.5)
 constexpr double kLinger = 0.12;
 
 }  // namespace

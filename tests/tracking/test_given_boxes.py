@@ -167,6 +167,11 @@ def test_the_command_writes_what_track_gives_and_reads_it_again(run, video, tmp_
     assert not run("track", video, "--ignore", "0,40%,100%,60%").stdout
 
 
+def test_boxes_count_from_the_files_start_in_a_part_of_it(video):
+    [track] = tracks_of([[[10 + n, 20, 30, 60]] for n in range(50)], Clip(video, 1, 3), notify=pytest.fail)
+    np.testing.assert_allclose(track.boxes[[0, -1], 0], [20, 39])
+
+
 def test_the_command_replaces_nothing_of_the_users(run, video, tmp_path):
     (boxes := tmp_path / "gt.txt").write_text(TEXT)
     assert "is an input" in run("track", video, "--boxes", boxes, "-o", boxes, status=1).stderr

@@ -143,7 +143,7 @@ def test_a_screen_that_is_switched_on_has_not_arrived():
 def test_repeated_pictures_give_the_same_track():
     person = walking([0.5, 4.5], [-20, 276])
     [track] = tracks_of(np.repeat(film(5, person)[::2], 5, axis=0), 25)
-    assert_follows(track, person, 2, 3, least=0.4)
+    assert_follows(track, lambda time: person(time - 0.12), 2.12, 3.12)
 
 
 def test_an_ignored_region_hides_whoever_is_in_it():

@@ -70,7 +70,7 @@ def scan(
     )
     if boxes is not None:
         scanner.check_follows()
-    notes = Notes(boxes, notify)
+    notes = Notes(source, boxes, notify)
     footage = open_footage(
         source,
         fps=fps,

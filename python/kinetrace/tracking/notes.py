@@ -7,7 +7,8 @@ from collections.abc import Callable
 from kinetrace.text import clock, counted
 from kinetrace.tracking.detections import BoxesLike, Detections, Rows
 from kinetrace.tracking.tracker import MOST_SUBJECTS
-from kinetrace.video.footage import Frame
+from kinetrace.video.clip import Clip
+from kinetrace.video.footage import FootageLike, Frame
 
 # A note is given again only after it has been untrue for this many seconds.
 _QUIET_SECONDS = 60
@@ -16,8 +17,11 @@ _QUIET_SECONDS = 60
 class Notes:
     """Finds each frame's given boxes, and says when they do not fit or the scene is too crowded."""
 
-    def __init__(self, boxes: BoxesLike | None, notify: Callable[[str], None] | None) -> None:
+    def __init__(
+        self, source: FootageLike, boxes: BoxesLike | None, notify: Callable[[str], None] | None
+    ) -> None:
         """Without `notify`, each note is a warning."""
+        self._is_whole = not isinstance(source, Clip) or source.end is None
         self._detections = None if boxes is None else Detections(boxes)
         self._notify = notify or warnings.warn
         self._last_true: dict[str, float] = {}
@@ -43,7 +47,7 @@ class Notes:
 
     def finish(self) -> None:
         """The whole source has been read."""
-        if self._detections and self._detections.frames > self._frames:
+        if self._is_whole and self._detections and self._detections.frames > self._frames:
             self._notify(
                 f"the boxes go on to frame {self._detections.frames:,}, but the video ends after "
                 f"{counted(self._frames, 'frame')}; check that they are of this video"

@@ -1,7 +1,6 @@
 """`track`, which reads a source and gives each subject's track."""
 
 import os
-import warnings
 from array import array
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
@@ -46,17 +45,16 @@ def track(
         timeout: the seconds of silence after which a stream is opened again.
         give_up: the seconds without video after which a stream is an error. None waits for ever.
         certificate: the file of the one certificate that an https or rtsps camera must show.
-        notify: called with a line of text when the camera moves, the scene is too crowded, the
-            boxes do not fit the video, or the source is lost or damaged. Without it, each line is
-            a warning.
+        notify: called with a line of text when the source is lost, back or damaged; and when the
+            camera moves, the scene is too crowded or the boxes do not fit the video. Without it,
+            these last three are warnings.
         progress: called with the seconds done, for each frame.
 
     Example:
         for subject in track("street.mp4"):
             print(subject.id, subject.times[0], subject.times[-1], subject.boxes[0])
     """
-    notify = notify or (lambda note: warnings.warn(note, stacklevel=2))
-    follower = Follower(boxes, [*as_regions(ignore), *focus_of(source).ignore], notify, progress)
+    follower = Follower(source, boxes, ignore, notify, progress)
     footage = open_footage(
         source, fps=fps, timeout=timeout, give_up=give_up, certificate=certificate, notify=notify
     )
@@ -77,13 +75,15 @@ class Follower:
 
     def __init__(
         self,
+        source: FootageLike,
         boxes: BoxesLike | None,
         ignore: Iterable[RegionLike],
-        notify: Callable[[str], None],
+        notify: Callable[[str], None] | None,
         progress: Callable[[float], object] | None,
     ) -> None:
-        self.notes = Notes(boxes, notify)
-        self._ignored, self._progress = as_regions(ignore), progress
+        self.notes = Notes(source, boxes, notify)
+        self._ignored = (*as_regions(ignore), *focus_of(source).ignore)
+        self._progress = progress
         self._tracker = CoreTracker(_DELAY)
         self._waiting: deque[tuple[int, float]] = deque()
 

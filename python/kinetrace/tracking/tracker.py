@@ -66,21 +66,24 @@ class CoreTracker:
         self._core = _core.Tracker(delay)
         self._size: Size | None = None
         self._working: Size = (1, 1)
+        self._start = 0.0
         self._scale = np.ones(11)  # from a row in the working picture to one in the source
 
     def push(self, view: View, boxes: ArrayLike | None) -> list[Settled]:
         given = None if boxes is None else check_boxes(boxes)
         if self._size is None:
             self._begin(view.size)
+            self._start = view.time
         elif view.size != self._size:
             raise InputError("the frame's size changed; call flush() before it does")
         if given is not None:
             given[:, :4] /= self._scale[1:5]
             # MOTChallenge writes -1 for a score that is not known.
             given[:, 4] = np.where(given[:, 4] == -1, 1, given[:, 4].clip(0, 1))
-        wanted = self._core.wants(view.time) or (given is not None and len(given) > 0)
+        time = round(view.time - self._start, 5)  # so that the clock's origin changes nothing
+        wanted = self._core.wants(time) or (given is not None and len(given) > 0)
         picture = np.ascontiguousarray(view.pixels(self._working, "gray")) if wanted else None
-        return self._in_source(self._core.push(picture, view.time, given))
+        return self._in_source(self._core.push(picture, time, given))
 
     def flush(self) -> list[Settled]:
         self._size = None
@@ -92,7 +95,7 @@ class CoreTracker:
         whole = math.ceil(math.sqrt(pixels / _MOST_PIXELS))
         if whole > 1 and pixels / whole**2 < _FEWEST_PIXELS:
             factor = math.sqrt(pixels / _USUAL_PIXELS)
-            self._working = (math.ceil(height / factor), math.ceil(width / factor))
+            self._working = (max(round(height / factor), 1), max(round(width / factor), 1))
         self._scale[1:9] = [width / self._working[1], height / self._working[0]] * 4
 
     def _in_source(
