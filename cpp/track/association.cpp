@@ -132,6 +132,27 @@ void part(const Picture& picture, const std::vector<Subject*>& group) {
   }
 }
 
+// Someone who stood still is left behind by a passer-by, however little of them shows.
+void leave_behind(std::vector<std::vector<Subject*>>& groups, const std::vector<Region>& regions) {
+  for (std::vector<Subject*>& group : groups) {
+    for (std::size_t i = 0; group.size() > 1 && i < group.size(); ++i) {
+      Subject* subject = group[i];
+      const auto& stand = subject->stand();
+      for (std::size_t j = 0; subject->confirmed && stand && j < regions.size(); ++j) {
+        const Box& box = regions[j].box;
+        if (std::ranges::any_of(groups[j], &Subject::confirmed) || box.area() < T(leftarea, 0.15) * stand->area() ||
+            share_inside(box, widened(*stand, 0.1f * stand->height())) < 0.8f) {
+          continue;
+        }
+        subject->go_back();
+        groups[j] = {subject};
+        group.erase(group.begin() + i--);
+        break;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Region> match_regions(std::vector<Subject>& subjects, const Picture& picture,
@@ -166,6 +187,7 @@ std::vector<Region> match_regions(std::vector<Subject>& subjects, const Picture&
   for (std::size_t i = 0; i < subjects.size(); ++i) {
     if (matching.region_of[i] >= 0) groups[matching.region_of[i]].push_back(&subjects[i]);
   }
+  leave_behind(groups, regions);
 
   for (std::size_t j = 0; j < regions.size(); ++j) {
     std::vector<Subject*>& group = groups[j];

@@ -28,11 +28,13 @@ constexpr double kLeastSeconds = 0.5;
 constexpr float kMostPieces = 10, kLeastFill = 0.02f, kMostUnrest = 0.3f;
 // Its width in its heights, and its height as a share of the picture's shorter side.
 constexpr float kThinnest = 0.15f, kWidest = 3.5f, kSmall = 0.04f, kLarge = 0.11f;
+// A patch that is this many times smaller than the largest near it is noise.
+#define kSpeck T(speck, 20)
 constexpr float kLeastSolid = 0.4f;
 constexpr double kNewSeconds = 3;
 
-bool is_near(const Box& a, const Box& b, float reach = kReach) {
-  return intersection(widened(a, reach * std::max(a.height(), b.height()) + 1), b) > 0;
+bool is_near(const Box& a, const Box& b) {
+  return intersection(widened(a, kReach * std::max(a.height(), b.height()) + 1), b) > 0;
 }
 
 // Whether a patch may be the shadow or a limb of someone in this box.
@@ -75,6 +77,8 @@ void for_cells(const Box& box, const Box& frame, auto cells, const auto& visit) 
 
 void absorb(Resident& resident, const Motion& patch) {
   std::deque<Motion>& recent = resident.recent;
+  if (!recent.empty()) resident.largest *= std::exp((recent.back().time - patch.time) / kRestlessSeconds);
+  resident.largest = std::max(resident.largest, patch.amount);
   if (recent.empty() || recent.back().time < patch.time) {
     recent.push_back(patch);
   } else {
@@ -150,12 +154,9 @@ struct Residents::Cluster {
   // Without the specks of noise that lie around what moves.
   Cluster trimmed() const {
     Cluster core{patches, largest().box};
-    const float least = largest().amount / T(speck, 20);
-    for (const Patch& patch : patches) {
-      if (patch.amount >= least) core.extent = united(core.extent, patch.box);
-    }
-    std::erase_if(core.patches,
-                  [&](const Patch& patch) { return intersection(patch.box, core.extent) == 0; });
+    const float least = largest().amount / kSpeck;
+    std::erase_if(core.patches, [&](const Patch& patch) { return patch.amount < least; });
+    for (const Patch& patch : core.patches) core.extent = united(core.extent, patch.box);
     return core;
   }
 };
@@ -184,6 +185,7 @@ void Residents::add(const Picture& picture, std::vector<Motion> patches,
                     std::span<const Box> subjects, std::span<const Region> regions) {
   std::ranges::stable_sort(patches, std::greater(), &Motion::amount);
   if (patches.size() > kMostPatches) patches.resize(kMostPatches);
+  std::vector<std::pair<float, float>> amounts(all.size());
   for (const Motion& patch : patches) {
     const auto share = [&](const Resident& resident) {
       return share_inside(patch.box,
@@ -196,6 +198,10 @@ void Residents::add(const Picture& picture, std::vector<Motion> patches,
         home != all.end() && (is_subjects ? share_inside(patch.box, home->extent) > 0.9f
                                           : share(*home) > 0 && has_room(*home, patch.box));
     if (at_home) {
+      auto& [sum, squares] = amounts[home - all.begin()];
+      sum += patch.amount, squares += patch.amount * patch.amount;
+      const double still = patch.time - home->recent.back().time;
+      if (kSpeck * patch.amount < home->largest && still < kExtentSeconds) continue;
       absorb(*home, patch);
       home->trail.add(patch.time, home->extent);
     } else if (!is_subjects) {
@@ -205,6 +211,15 @@ void Residents::add(const Picture& picture, std::vector<Motion> patches,
       loose_.push_back({patch, std::ranges::any_of(regions, holds)});
     }
   }
+  // A gust may stir one branch first, and the whole tree afterwards.
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const auto [sum, squares] = amounts[i];
+    if (sum > 0) all[i].pieces = std::lerp(all[i].pieces, sum / squares * sum, 0.2f);
+  }
+  std::erase_if(all, [&](const Resident& resident) {
+    const bool is_scattered = resident.pieces > kMostPieces && resident.trail.start > began_;
+    return is_scattered && !resident.trail.arrived;
+  });
   merge();
   if (loose_.empty()) return looks_.clear();
   const double time = loose_.back().time;
@@ -220,7 +235,8 @@ void Residents::merge() {
     for (std::size_t j = i + 1; j < all.size(); ++j) {
       const Box &older = all[i].extent, &younger = all[j].extent;
       const float least = T(merge, 0.5) * std::min(older.area(), younger.area());
-      if (intersection(older, younger) < least && !are_a_pair(older, younger)) continue;
+      const bool are_hands = !all[i].figure && !all[j].figure && all[j].seen - all[j].trail.start < kNewSeconds && are_a_pair(older, younger);
+      if (intersection(older, younger) < least && !are_hands) continue;
       extend(all[i], younger);
       Trail& trail = all[i].trail;
       trail.add(trail.sightings().back().time, all[i].extent);
@@ -239,8 +255,8 @@ void Residents::watch(const Picture& picture, double time, std::span<const Box> 
     resident.sought = time;
     if (time - resident.found > kExtentSeconds) resident.figure.reset();
     const auto figure = find_figure(picture, resident.extent);
-    // It must not grow into the furniture.
-    if (!figure || share_inside(*figure, resident.extent) < 0.7f) continue;
+    // It must neither grow into the furniture nor shrink to a piece of it.
+    if (!figure || share_inside(*figure, resident.extent) < 0.7f || figure->height() < 0.4f * resident.judged.height()) continue;
     resident.figure = figure, resident.seen = resident.found = time;
   }
 }
@@ -255,6 +271,7 @@ std::optional<Trail> Residents::explain(const Trail& trail) {
   const auto was = std::ranges::find_if(all, [&](const Resident& resident) {
     const Box& extent = resident.extent;
     if (intersection(first, extent) <= 0.3f * std::min(first.area(), extent.area())) return false;
+    if (trail.sightings().back().box.height() < 0.4f * extent.height()) return false;
     // Someone who only passes leaves most of a resident's movement unexplained.
     const auto& motions = resident.trail.motions();
     const double since = std::min(trail.sightings().front().time, motions.back().time);
@@ -273,9 +290,13 @@ std::optional<Trail> Residents::explain(const Trail& trail) {
 // Takes the patches that are linked to `seed`, across gaps of `reach` of their height.
 Residents::Cluster Residents::take_cluster(std::vector<Patch>& patches, Box seed, float reach) {
   Cluster cluster{{}, seed};
+  float tallest = seed.height();
   for (bool grew = true; grew;) {
     grew = std::erase_if(patches, [&](const Patch& patch) {
-      if (!is_near(cluster.extent, patch.box, reach)) return false;
+      const float height = std::min(cluster.extent.height(), T(tallest, 1.5) * tallest);
+      const float gap = reach * std::max(height, patch.box.height()) + 1;
+      if (intersection(widened(cluster.extent, gap), patch.box) == 0) return false;
+      tallest = std::max(tallest, patch.box.height());
       cluster.extent = united(cluster.extent, patch.box);
       cluster.patches.push_back(patch);
       return true;
@@ -345,8 +366,9 @@ bool Residents::judge(const Picture& picture, double until, std::size_t most) {
     Cluster cluster = whole.trimmed();
     std::vector<Patch> rest;
     std::optional<Box> figure;
-    bool is_person = could_be_person(picture, cluster, figure);
-    if (!is_person && cluster.measure().pieces <= 1.5f * kMostPieces) {
+    const float pieces = whole.measure().pieces;
+    bool is_person = pieces <= kMostPieces && could_be_person(picture, cluster, figure);
+    if (!is_person && pieces <= 1.5f * kMostPieces) {
       // Someone may move among much else that moves a little.
       rest = whole.patches;
       cluster = take_cluster(rest, whole.largest().box, T(tight, 0.0));

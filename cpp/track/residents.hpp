@@ -27,6 +27,7 @@ struct Resident {
   double sought = 0;          // When its figure was last looked for.
   std::optional<Box> figure;
   double found = 0;  // When that was last found.
+  float largest = 0, pieces = 0;  // Of late: its largest patch, and in how many it changes.
   Box judged;        // The extent that it was last judged to have, which it may not far outgrow.
 };
 

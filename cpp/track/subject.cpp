@@ -201,6 +201,8 @@ void Subject::see(const Picture& picture, const Region& own, std::optional<float
   }
   path_ += std::hypot(centre_x(shown) - centre_x(last), centre_y(shown) - centre_y(last));
   alone_ = seen_apart_ = time_;
+  const bool stands = !young && std::hypot(x_.velocity, y_.velocity) < T(stands, 0.25) * size();
+  stand_ = stands ? std::optional(box()) : std::nullopt;
   note(shown);
 }
 
@@ -235,6 +237,12 @@ void Subject::see_among(const Picture& picture, const Box& found, std::span<cons
   // A candidate that is never alone is a part of someone else.
   if (apart && (confirmed || time_ - alone_ <= T(sharefor, 0.6))) seen_apart_ = time_;
   note(found);
+}
+
+void Subject::go_back() {
+  x_.position = centre_x(*stand_), y_.position = centre_y(*stand_);
+  x_.velocity = y_.velocity = 0;
+  trail.retract(alone_);
 }
 
 void Subject::note(const Box& box) {

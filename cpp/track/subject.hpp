@@ -64,6 +64,10 @@ class Subject {
   // The place near its prediction that best explains what `others` leave of its region.
   Box search(const Picture& picture, std::span<const Box> others) const;
   void see_among(const Picture& picture, const Box& found, std::span<const Box> others);
+  // Where it stood, if it was still when it was last alone.
+  const std::optional<Box>& stand() const { return stand_; }
+  // It was carried along by someone who passed, and has been there all the time.
+  void go_back();
   // A user says that it is here.
   void place(const Box& box);
 
@@ -79,6 +83,7 @@ class Subject {
   double time_, born_, seen_, seen_apart_, before_, alone_;
   int sightings_ = 1, chances_ = 1;
   Box first_;
+  std::optional<Box> stand_;
   float path_ = 0;  // How far it has gone since, there and back.
 };
 

@@ -223,15 +223,15 @@ bool Tracker::has_arrived(const Subject& subject) const {
   });
   if (host != residents_->all.end()) {
     // Someone who is partly in the background gives poor regions until they have left their place.
+    const float height = host->extent.height();
+    const bool is_part = box.height() < T(bulk, 0.6) * height;
     if (const auto& figure = host->figure) {
-      return box.height() >= T(bulk, 0.6) * figure->height() &&
-             subject.distance() >=
-                 T(leave, 1.2) * std::max(figure->width(), figure->height() / 2) &&
+      return !is_part && subject.distance() >= T(leave, 1.2) * std::max(figure->width(), height / 2) &&
              subject.has_travelled(frame_, Caution::none);
     }
-    // A limb travels too, but is only a part of what moves there.
-    if (box.height() < T(bulk, 0.6) * host->extent.height())
-      return subject.has_travelled(frame_, std::max(caution, Caution::some));
+    // A limb travels too, but stays with its body. A crowd's extent is wider than a body's.
+    if (is_part && host->extent.width() < height && subject.distance() < height / 2) return false;
+    if (is_part) return subject.has_travelled(frame_, caution);
     // All of a body shows, so it is not in the background, and came in where it is.
     if (host->trail.arrived && caution == Caution::none && subject.fill() >= T(fill, 0.45) &&
         subject.seen() - subject.born() >= kTrial)
