@@ -123,7 +123,8 @@ void any_input_gives_each_frame_back(int trial) {
     }
     time += random_int(0, 30) ? 0.04 * random_int(0, 4) : random_int(-2, 100);
     const bool given = trial % 4 >= 2 && t >= trial % 5 * 10;
-    take(tracker.push(frame.read(0, 1).frame(0), time, given ? Detections(detections) : std::nullopt));
+    take(tracker.push(frame.read(0, 1).frame(0), time,
+                      given ? Detections(detections) : std::nullopt));
   }
   take(tracker.flush());
   CHECK(count == 80);

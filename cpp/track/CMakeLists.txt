@@ -3,7 +3,7 @@ add_library(kinetrace_track STATIC
   sway.cpp waves.cpp
 
   # Identities
-  appearance.cpp assignment.cpp association.cpp changes.cpp clutter.cpp figure.cpp residents.cpp
-  subject.cpp tracker.cpp trail.cpp
+  appearance.cpp arrival.cpp assignment.cpp association.cpp changes.cpp clutter.cpp figure.cpp
+  residents.cpp subject.cpp tracker.cpp trail.cpp
 )
 target_link_libraries(kinetrace_track PUBLIC kinetrace_describe kinetrace_motion)

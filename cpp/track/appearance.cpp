@@ -4,21 +4,23 @@
 #include <cmath>
 
 #include "track/geometry.hpp"
-#include "track/tune.hpp"
 
 namespace kinetrace::track {
 namespace {
 
 // Grey levels that differ by this much have nothing in common.
-#define kUnlike T(kUnlike, 28)
+constexpr float kUnlike = 28;
+// What a cell adds to a fit: if it is background, at most if it is someone else's too, and at least
+// if it is foreground of its own. A perfect match adds 1.
+constexpr float kMissed = -0.3f, kShared = 0.5f, kUnmatched = 0.4f;
 // Widths, in heights: of one upright person, and the least of two.
-#define kNarrowest T(kNarrowest, 0.2)
-#define kWidest T(kWidest, 0.65)
-#define kNarrowestPair T(kNarrowestPair, 0.55)
+constexpr float kNarrowest = 0.2f;
+constexpr float kWidest = 0.65f;
+constexpr float kNarrowestPair = 0.55f;
 // The shorter of two people abreast, as a share of the height of both.
-#define kShortest T(kShortest, 0.7)
+constexpr float kShortest = 0.7f;
 // The foreground in the column between them, as a share of that in the fullest of each.
-#define kDip T(kDip, 0.65)
+constexpr float kDip = 0.65f;
 
 }  // namespace
 
@@ -76,12 +78,12 @@ Appearance::Fit Appearance::fit(const Picture& picture, const Box& box,
   for (const float cover : cover_) whole += cover;
   sample(picture, box, [&](int cell, float x, float y, float grey, bool foreground) {
     const float cover = cover_[cell];
-    if (!foreground) return void(score -= T(miss, 0.3) * cover);
+    if (!foreground) return void(score += kMissed * cover);
     const float like = std::max(0.0f, 1 - std::abs(grey - grey_[cell]) / kUnlike);
     const bool taken = std::ranges::any_of(others, [&](const Box& other) {
       return x > other.left && x < other.right && y > other.top && y < other.bottom;
     });
-    score += cover * (taken ? T(taken, 0.5) * like : T(base, 0.4) + (1 - T(base, 0.4)) * like);
+    score += cover * (taken ? kShared * like : kUnmatched + (1 - kUnmatched) * like);
     own += taken ? 0 : cover, shown += cover;
   });
   return {score / whole, own / whole, shown / whole};
@@ -91,8 +93,8 @@ bool are_stacked(const Box& a, const Box& b) {
   const Box both = united(a, b);
   const float shared_width = a.width() + b.width() - both.width();
   const float gap = both.height() - a.height() - b.height();
-  return shared_width > 0.5f * std::min(a.width(), b.width()) &&
-         gap < T(gap, 0.15) * both.height() && both.width() > T(stackw, 0.25) * both.height();
+  return shared_width > 0.5f * std::min(a.width(), b.width()) && gap < 0.15f * both.height() &&
+         both.width() > 0.25f * both.height();
 }
 
 bool are_abreast(const Box& a, const Box& b) {
@@ -139,7 +141,7 @@ void split_abreast(const Picture& picture, const Region& region, std::vector<Reg
   int start = 0, peak = 0, dip = 0;
   for (int x = 0; x < width; ++x) {
     const int count = columns[x].count, lower = std::min(count, columns[peak].count);
-    if (lower >= T(body, 0.5) * (bottom - top) && columns[dip].count < kDip * lower) {
+    if (lower >= 0.5f * (bottom - top) && columns[dip].count < kDip * lower) {
       found.push_back(part(start, dip));
       start = dip, peak = dip = x;
     } else if (count > columns[peak].count) {

@@ -29,7 +29,7 @@ class Appearance {
   float distance(const Appearance& other) const;
 
   struct Fit {
-    float score;  // From -1 where there is no foreground to 1 for a perfect match.
+    float score;  // Below 0 where there is no foreground, and 1 for a perfect match.
     float own;    // The share of the subject that is foreground and in none of the other boxes.
     float shown;  // The share that is foreground.
   };

@@ -6,7 +6,6 @@
 #include "core/image.hpp"
 #include "track/assignment.hpp"
 #include "track/geometry.hpp"
-#include "track/tune.hpp"
 
 namespace kinetrace::track {
 namespace {
@@ -14,7 +13,16 @@ namespace {
 constexpr std::size_t kMostRegions = 4 * kMostSubjects;
 // A box with a lower score may continue a track, but starts none.
 constexpr float kStrong = 0.25f;
-#define kGate T(kGate, 14)
+// The most that a match may cost: with a region, and for a subject who has no other; with a strong
+// box, with a weak one, and of a candidate with a box.
+constexpr float kGate = 14, kLastGate = 30, kStrongGate = 16, kWeakGate = 8, kCandidateGate = 10;
+// The share of a subject's box that must lie in a region for them to be in it, and if they are
+// lost.
+constexpr float kInShared = 0.3f, kLostInShared = 0.6f;
+// The share of a part that must lie in a subject's predicted box to be theirs.
+constexpr float kInPrediction = 0.7f;
+// The seconds for which the prediction for someone unseen joins parts, and takes weak boxes.
+constexpr double kLongestExpected = 1, kLongestFresh = 0.3;
 
 // Which subject has which region in one frame.
 class Matching {
@@ -67,8 +75,8 @@ class Matching {
 bool are_divided(const Box& a, const Box& b) {
   const Box both = united(a, b);
   const float shared_height = a.height() + b.height() - both.height();
-  return a.width() >= T(divwide, 1.2) * a.height() && shared_height >= 0.8f * b.height() &&
-         both.width() - a.width() - b.width() <= T(divgap, 0.2) * a.height();
+  return a.width() >= 1.2f * a.height() && shared_height >= 0.8f * b.height() &&
+         both.width() - a.width() - b.width() <= 0.2f * a.height();
 }
 
 // The foreground as one region for each subject, as far as its shape and the predictions tell.
@@ -84,10 +92,10 @@ std::vector<Region> bodies(const Picture& picture, std::vector<Region> regions,
     int home = -1;
     float best = 0;
     for (int i = 0; i < std::ssize(expected); ++i) {
-      const Box reach = widened(expected[i], T(margin, 0.1) * expected[i].height());
+      const Box reach = widened(expected[i], 0.1f * expected[i].height());
       const float inside = share_inside(part.box, reach);
       const float fit = inside + share_inside(part.box, expected[i]);
-      if (inside > T(inside, 0.7) && fit > best) best = fit, home = i;
+      if (inside > kInPrediction && fit > best) best = fit, home = i;
     }
     std::size_t j = 0;
     for (; j < joined.size(); ++j) {
@@ -128,7 +136,7 @@ void part(const Picture& picture, const std::vector<Subject*>& group) {
   for (std::size_t i = 0; i < group.size(); ++i) {
     // Of two who cover each other, the older one is the one that shows.
     others.assign(boxes.begin(), boxes.begin() + i);
-    group[i]->see_among(picture, boxes[i], T(older, 1) ? others : beside(i));
+    group[i]->see_among(picture, boxes[i], others);
   }
 }
 
@@ -140,7 +148,8 @@ void leave_behind(std::vector<std::vector<Subject*>>& groups, const std::vector<
       const auto& stand = subject->stand();
       for (std::size_t j = 0; subject->confirmed && stand && j < regions.size(); ++j) {
         const Box& box = regions[j].box;
-        if (std::ranges::any_of(groups[j], &Subject::confirmed) || box.area() < T(leftarea, 0.15) * stand->area() ||
+        if (std::ranges::any_of(groups[j], &Subject::confirmed) ||
+            box.area() < 0.15f * stand->area() ||
             share_inside(box, widened(*stand, 0.1f * stand->height())) < 0.8f) {
           continue;
         }
@@ -159,7 +168,7 @@ std::vector<Region> match_regions(std::vector<Subject>& subjects, const Picture&
                                   const std::vector<Region>& found, const Box& frame) {
   std::vector<Box> expected;
   for (const Subject& subject : subjects) {
-    if (subject.firm() && subject.unseen() <= T(expect, 1)) expected.push_back(subject.box());
+    if (subject.firm() && subject.unseen() <= kLongestExpected) expected.push_back(subject.box());
   }
   const std::vector<Region> regions = bodies(picture, found, expected);
 
@@ -167,15 +176,15 @@ std::vector<Region> match_regions(std::vector<Subject>& subjects, const Picture&
   const auto any = [](const auto&) { return true; };
   const auto in_view = [&](const Subject& subject) { return subject.in_view(); };
   matching.match(kGate, [&](const Subject& s) { return s.firm() && in_view(s); }, any);
-  matching.match(T(gate2, 14), any, any);
+  matching.match(kGate, any, any);
 
   // Whoever has no region of their own may be inside someone else's.
   std::vector<std::vector<Subject*>> groups(regions.size());
   std::vector<int> homes = matching.region_of;
   for (std::size_t i = 0; i < subjects.size(); ++i) {
     const Subject& subject = subjects[i];
-    if (homes[i] >= 0 || !(T(firmshare, 1) ? subject.firm() : subject.confirmed)) continue;
-    float most = in_view(subject) ? T(home, 0.3) : T(losthome, 0.6);
+    if (homes[i] >= 0 || !subject.firm()) continue;
+    float most = in_view(subject) ? kInShared : kLostInShared;
     for (int j = 0; j < std::ssize(regions); ++j) {
       const float inside = share_inside(subject.box(), regions[j].box);
       if (inside > most) most = inside, homes[i] = j;
@@ -183,7 +192,7 @@ std::vector<Region> match_regions(std::vector<Subject>& subjects, const Picture&
     if (homes[i] >= 0) matching.taken[matching.region_of[i] = homes[i]] = true;
   }
   // A sudden start, or a video that repeats its pictures, leaves a prediction far behind.
-  matching.match(T(gate3, 30), in_view, any);
+  matching.match(kLastGate, in_view, any);
   for (std::size_t i = 0; i < subjects.size(); ++i) {
     if (matching.region_of[i] >= 0) groups[matching.region_of[i]].push_back(&subjects[i]);
   }
@@ -219,11 +228,11 @@ std::vector<Detection> match_detections(std::vector<Subject>& subjects, const Pi
   // Whoever has long been hidden could be almost anywhere, so a weak box says nothing of them.
   const auto is_confirmed = [](const Subject& subject) { return subject.confirmed; };
   const auto is_fresh = [](const Subject& subject) {
-    return subject.confirmed && (subject.in_view() || subject.unseen() <= T(fresh, 0.3));
+    return subject.confirmed && (subject.in_view() || subject.unseen() <= kLongestFresh);
   };
-  matching.match(T(dgate, 16), is_confirmed, is_strong);
-  matching.match(T(dgate2, 8), is_fresh, any);
-  matching.match(T(dgate3, 10), any, is_strong);
+  matching.match(kStrongGate, is_confirmed, is_strong);
+  matching.match(kWeakGate, is_fresh, any);
+  matching.match(kCandidateGate, any, is_strong);
   for (std::size_t i = 0; i < subjects.size(); ++i) {
     const int j = matching.region_of[i];
     if (j >= 0) subjects[i].see(picture, regions[j], scores[j], frame);

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <utility>
+#include <numeric>
 
-#include "track/tune.hpp"
+#include "track/components.hpp"
 
 namespace kinetrace::track {
 namespace {
@@ -14,8 +14,8 @@ using std::uint8_t;
 
 constexpr int kCell = 2;
 // Movement is at least this many pixels, and this share of the box that it is in.
-#define kLeastPixels T(kLeastPixels, 4)
-#define kLeastShare T(kLeastShare, 0.005)
+constexpr float kLeastPixels = 4;
+constexpr float kLeastShare = 0.005f;
 
 }  // namespace
 
@@ -37,6 +37,7 @@ Changes::Changes(Plane<const uint8_t> changed, int scale, double since, double t
   int total = 0;
   for (const uint8_t count : counts_.values) total += count;
   total_ = total, unclaimed_ = counts_;
+  for (uint8_t& cell : unclaimed_.values) cell = cell > 0;
 }
 
 Changes::Cells Changes::cells_in(const Box& box) const {
@@ -85,31 +86,18 @@ void Changes::claim(const Box& box) {
   }
 }
 
-std::vector<Motion> Changes::rest() {
+std::vector<Motion> Changes::rest() const {
   std::vector<Motion> patches;
   if (empty()) return patches;
-  const auto cells = unclaimed_.write();
-  std::vector<std::pair<int, int>> open;
-  for (int y = 0; y < cells.height; ++y) {
-    uint8_t any = 0;
-    for (int x = 0; x < cells.width; ++x) any |= cells.row(y)[x];
-    for (int x = 0; any && x < cells.width; ++x) {
-      if (!cells.row(y)[x]) continue;
-      Cells found{x, y, x + 1, y + 1};
-      int count = std::exchange(cells.row(y)[x], 0);
-      for (open = {{x, y}}; !open.empty();) {
-        const auto [at_x, at_y] = open.back();
-        open.pop_back();
-        found = {std::min(found.left, at_x), y, std::max(found.right, at_x + 1),
-                 std::max(found.bottom, at_y + 1)};
-        for (int v = std::max(at_y - 1, 0); v < std::min(at_y + 2, cells.height); ++v) {
-          for (int u = std::max(at_x - 1, 0); u < std::min(at_x + 2, cells.width); ++u) {
-            if (cells.row(v)[u]) count += std::exchange(cells.row(v)[u], 0), open.push_back({u, v});
-          }
-        }
-      }
-      if (count >= kLeastPixels) patches.push_back(motion(found, count));
+  for (const Component& component : find_components(unclaimed_)) {
+    int count = 0;
+    for (const auto [y, left, right] : component) {
+      const uint8_t* counts = counts_.read().row(y);
+      count = std::accumulate(counts + left, counts + right, count);
     }
+    const Box box = bounds(component);
+    const Cells cells(box.left, box.top, box.right, box.bottom);
+    if (count >= kLeastPixels) patches.push_back(motion(cells, count));
   }
   return patches;
 }

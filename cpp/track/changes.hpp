@@ -21,7 +21,7 @@ class Changes {
   // Takes the cells in a box out of `rest`.
   void claim(const Box& box);
   // The connected patches of the cells that nobody has claimed.
-  std::vector<Motion> rest();
+  std::vector<Motion> rest() const;
 
  private:
   struct Cells {

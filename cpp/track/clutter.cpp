@@ -4,12 +4,14 @@
 #include <cmath>
 
 #include "track/geometry.hpp"
-#include "track/tune.hpp"
 
 namespace kinetrace::track {
 namespace {
 
-#define kSeconds T(cseconds, 15)
+// A rival failed within these seconds and this share of the picture's diagonal, and was no more
+// than this many times smaller.
+constexpr double kSeconds = 15;
+constexpr float kReach = 0.25f, kSmaller = 3;
 constexpr std::size_t kMostFailures = 1024;
 
 }  // namespace
@@ -22,11 +24,11 @@ void Clutter::add(const Box& box, double time) {
 }
 
 int Clutter::rivals(const Box& box, double time, const Box& frame) const {
-  const float reach = T(creach, 0.25) * std::hypot(frame.width(), frame.height());
+  const float reach = kReach * std::hypot(frame.width(), frame.height());
   return std::ranges::count_if(failures_, [&](const Failure& failure) {
     const float x = centre_x(failure.box) - centre_x(box),
                 y = centre_y(failure.box) - centre_y(box);
-    return failure.time >= time - kSeconds && T(carea, 3) * failure.box.area() >= box.area() &&
+    return failure.time >= time - kSeconds && kSmaller * failure.box.area() >= box.area() &&
            x * x + y * y <= reach * reach;
   });
 }

@@ -6,7 +6,6 @@
 
 #include "track/components.hpp"
 #include "track/geometry.hpp"
-#include "track/tune.hpp"
 
 namespace kinetrace::track {
 namespace {
@@ -14,11 +13,11 @@ namespace {
 using std::uint8_t;
 
 // A figure differs from its row by this many grey levels, and this many of the usual difference.
-#define kLeastContrast T(kLeastContrast, 18)
-#define kUsualDifferences T(kUsualDifferences, 4)
+constexpr float kLeastContrast = 18;
+constexpr float kUsualDifferences = 4;
 // The most width of a figure, in its heights, and the least share of its box that it fills.
-#define kWidest T(kFWidest, 1.3)
-#define kLeastFill T(kLeastFill, 0.2)
+constexpr float kWidest = 1.3f;
+constexpr float kLeastFill = 0.2f;
 
 uint8_t median(std::span<const uint8_t> values) {
   std::array<int, 256> counts{};
@@ -60,16 +59,15 @@ std::optional<Box> find_in(Plane<const uint8_t> grey, const Box& around, const B
     parts.push_back({shifted(box, left, top), float(area(component))});
   }
   std::ranges::stable_sort(parts, std::greater(), &Region::area);
-  const Box near = widened(moving, T(fnear, 0.15) * moving.height());
+  const Box near = widened(moving, 0.15f * moving.height());
   const auto first = std::ranges::find_if(
       parts, [&](const Region& part) { return intersection(part.box, near) > 0; });
   if (first == parts.end()) return std::nullopt;
   // A shirt or a belt may be like the background.
   Region figure = *first;
   for (auto part = parts.begin(); part != parts.end(); ++part) {
-    if (part != first && part->area > T(fpart, 0.15) * first->area &&
-        part->area < 4 * first->area && part->box.width() < 2 * figure.box.width() &&
-        are_stacked(part->box, figure.box)) {
+    if (part != first && part->area > 0.15f * first->area && part->area < 4 * first->area &&
+        part->box.width() < 2 * figure.box.width() && are_stacked(part->box, figure.box)) {
       figure = {united(figure.box, part->box), figure.area + part->area};
     }
   }
@@ -78,12 +76,12 @@ std::optional<Box> find_in(Plane<const uint8_t> grey, const Box& around, const B
                         (box.bottom < top + height || box.bottom == grey.height);
   const bool is_figure = box.width() <= kWidest * box.height() &&
                          figure.area >= kLeastFill * box.area() &&
-                         box.height() >= T(fleast, 0.5) * moving.height();
+                         box.height() >= 0.5f * moving.height();
   // What is much more than moves hangs below it, as a body does from its arms and a pole does not.
   // A full or a wide box is a door, a window or a picture.
   const bool is_body = box.height() < 1.5f * moving.height() ||
-                       (moving.top < box.top + T(farms, 0.3) * box.height() && box.width() < box.height() &&
-                        figure.area <= T(fmost, 0.8) * box.area());
+                       (moving.top < box.top + 0.3f * box.height() && box.width() < box.height() &&
+                        figure.area <= 0.8f * box.area());
   return is_whole && is_figure && is_body ? std::optional(box) : std::nullopt;
 }
 
@@ -96,10 +94,9 @@ std::optional<Box> find_figure(const Picture& picture, const Box& moving) {
   std::optional<Box> found;
   for (const float sizes : {1.5f, 3.f, 6.f, 12.f}) {
     const float height = sizes * size;
-    const Box around{
-        seed.left - T(fside, 0.45) * height,
-        std::min(seed.top - size / 3, seed.bottom - 0.4f * height) - T(fup, 0) * height,
-        seed.right + T(fside, 0.45) * height, seed.top + 1.1f * height};
+    const Box around{seed.left - 0.45f * height,
+                     std::min(seed.top - size / 3, seed.bottom - 0.4f * height),
+                     seed.right + 0.45f * height, seed.top + 1.1f * height};
     const auto figure = find_in(picture.grey, around, seed);
     // An arm may stand out where the body does only in a wider view.
     if (figure && (!found || figure->height() > 1.5f * found->height())) found = figure;

@@ -11,6 +11,10 @@ namespace kinetrace::track {
 inline float centre_x(const Box& box) { return (box.left + box.right) / 2; }
 inline float centre_y(const Box& box) { return (box.top + box.bottom) / 2; }
 
+inline float distance_between(const Box& a, const Box& b) {
+  return std::hypot(centre_x(a) - centre_x(b), centre_y(a) - centre_y(b));
+}
+
 inline Box around(float x, float y, float width, float height) {
   return {x - width / 2, y - height / 2, x + width / 2, y + height / 2};
 }

@@ -2,12 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
-#include <limits>
 
 #include "track/figure.hpp"
 #include "track/geometry.hpp"
-#include "track/tune.hpp"
 
 namespace kinetrace::track {
 namespace {
@@ -20,7 +17,7 @@ constexpr double kExtentSeconds = 3, kRestlessSeconds = 30, kCalmSeconds = 1;
 // The seconds between two searches for a resident's figure, and between two pictures that are kept.
 constexpr double kSeekSeconds = 0.5, kKeptSeconds = 0.15;
 // How far apart the changes in one body may be, as a share of the height of them all.
-#define kReach T(kReach, 0.35)
+constexpr float kReach = 0.35f;
 
 // What may be a person changes for this many seconds, in no more pieces than this, and in at least
 // this share of its extent in each look. No more than this share of its surroundings is restless.
@@ -29,9 +26,17 @@ constexpr float kMostPieces = 10, kLeastFill = 0.02f, kMostUnrest = 0.3f;
 // Its width in its heights, and its height as a share of the picture's shorter side.
 constexpr float kThinnest = 0.15f, kWidest = 3.5f, kSmall = 0.04f, kLarge = 0.11f;
 // A patch that is this many times smaller than the largest near it is noise.
-#define kSpeck T(speck, 20)
+constexpr float kSpeck = 20;
+// The share of a change that must be in the scene's regions for it to be solid.
 constexpr float kLeastSolid = 0.4f;
+// For this many seconds a scene, or a resident, is new.
 constexpr double kNewSeconds = 3;
+// A resident may grow by this factor without being judged again.
+constexpr float kRoom = 1.4f;
+// What is this many times smaller than something does not make a place restless for it.
+constexpr float kFarSmaller = 12;
+// A place is calm if no more than this share of it is restless.
+constexpr float kCalm = 0.05f;
 
 bool is_near(const Box& a, const Box& b) {
   return intersection(widened(a, kReach * std::max(a.height(), b.height()) + 1), b) > 0;
@@ -39,7 +44,7 @@ bool is_near(const Box& a, const Box& b) {
 
 // Whether a patch may be the shadow or a limb of someone in this box.
 bool belongs_to(const Box& patch, const Box& subject) {
-  return share_inside(patch, widened(subject, T(belong, 0.35) * subject.height())) > 0.5f;
+  return share_inside(patch, widened(subject, kReach * subject.height())) > 0.5f;
 }
 
 // Whether they are like the two hands of someone whose body is still and cannot be made out.
@@ -47,8 +52,7 @@ bool are_a_pair(const Box& a, const Box& b) {
   const Box both = united(a, b);
   const float lower = std::min(a.height(), b.height());
   return lower >= 0.6f * both.height() && a.height() < 1.4f * a.width() &&
-         b.height() < 1.4f * b.width() &&
-         both.width() - a.width() - b.width() < T(pair, 1.3) * lower;
+         b.height() < 1.4f * b.width() && both.width() - a.width() - b.width() < 1.3f * lower;
 }
 
 // Whether a figure has moved as a whole, which no flag, fountain or screen does.
@@ -77,7 +81,8 @@ void for_cells(const Box& box, const Box& frame, auto cells, const auto& visit) 
 
 void absorb(Resident& resident, const Motion& patch) {
   std::deque<Motion>& recent = resident.recent;
-  if (!recent.empty()) resident.largest *= std::exp((recent.back().time - patch.time) / kRestlessSeconds);
+  if (!recent.empty())
+    resident.largest *= std::exp((recent.back().time - patch.time) / kRestlessSeconds);
   resident.largest = std::max(resident.largest, patch.amount);
   if (recent.empty() || recent.back().time < patch.time) {
     recent.push_back(patch);
@@ -93,8 +98,8 @@ void absorb(Resident& resident, const Motion& patch) {
 
 bool has_room(const Resident& resident, const Box& box) {
   const Box both = united(resident.extent, box), &judged = resident.judged;
-  return both.height() <= T(room, 1.4) * judged.height() &&
-         both.width() <= T(room, 1.4) * std::max(judged.width(), judged.height());
+  return both.height() <= kRoom * judged.height() &&
+         both.width() <= kRoom * std::max(judged.width(), judged.height());
 }
 
 void extend(Resident& resident, const Box& box) {
@@ -161,14 +166,15 @@ struct Residents::Cluster {
   }
 };
 
+Box Resident::place() const { return widened(extent, 0.2f * extent.height()); }
+
 Residents::Residents(const Box& frame, double time)
     : frame_(frame), began_(time), stirred_(kCells, kCells) {}
 
 float Residents::unrest(const Box& box, float amount, double time) const {
   int restless = 0, count = 0;
   for_cells(widened(box, box.height() / 2), frame_, stirred_.read(), [&](const Stir& stir) {
-    restless += time - stir.time < kRestlessSeconds && T(far_smaller, 12) * stir.amount >= amount,
-        ++count;
+    restless += time - stir.time < kRestlessSeconds && kFarSmaller * stir.amount >= amount, ++count;
   });
   return float(restless) / std::max(count, 1);
 }
@@ -188,8 +194,7 @@ void Residents::add(const Picture& picture, std::vector<Motion> patches,
   std::vector<std::pair<float, float>> amounts(all.size());
   for (const Motion& patch : patches) {
     const auto share = [&](const Resident& resident) {
-      return share_inside(patch.box,
-                          widened(resident.extent, T(rhome, 0.2) * resident.extent.height()));
+      return share_inside(patch.box, resident.place());
     };
     const auto home = std::ranges::max_element(all, {}, share);
     const bool is_subjects =
@@ -234,8 +239,10 @@ void Residents::merge() {
   for (std::size_t i = 0; i < all.size(); ++i) {
     for (std::size_t j = i + 1; j < all.size(); ++j) {
       const Box &older = all[i].extent, &younger = all[j].extent;
-      const float least = T(merge, 0.5) * std::min(older.area(), younger.area());
-      const bool are_hands = !all[i].figure && !all[j].figure && all[j].seen - all[j].trail.start < kNewSeconds && are_a_pair(older, younger);
+      const float least = 0.5f * std::min(older.area(), younger.area());
+      const bool are_hands = !all[i].figure && !all[j].figure &&
+                             all[j].seen - all[j].trail.start < kNewSeconds &&
+                             are_a_pair(older, younger);
       if (intersection(older, younger) < least && !are_hands) continue;
       extend(all[i], younger);
       Trail& trail = all[i].trail;
@@ -256,7 +263,9 @@ void Residents::watch(const Picture& picture, double time, std::span<const Box> 
     if (time - resident.found > kExtentSeconds) resident.figure.reset();
     const auto figure = find_figure(picture, resident.extent);
     // It must neither grow into the furniture nor shrink to a piece of it.
-    if (!figure || share_inside(*figure, resident.extent) < 0.7f || figure->height() < 0.4f * resident.judged.height()) continue;
+    if (!figure || share_inside(*figure, resident.extent) < 0.7f ||
+        figure->height() < 0.4f * resident.judged.height())
+      continue;
     resident.figure = figure, resident.seen = resident.found = time;
   }
 }
@@ -293,7 +302,7 @@ Residents::Cluster Residents::take_cluster(std::vector<Patch>& patches, Box seed
   float tallest = seed.height();
   for (bool grew = true; grew;) {
     grew = std::erase_if(patches, [&](const Patch& patch) {
-      const float height = std::min(cluster.extent.height(), T(tallest, 1.5) * tallest);
+      const float height = std::min(cluster.extent.height(), 1.5f * tallest);
       const float gap = reach * std::max(height, patch.box.height()) + 1;
       if (intersection(widened(cluster.extent, gap), patch.box) == 0) return false;
       tallest = std::max(tallest, patch.box.height());
@@ -313,7 +322,6 @@ bool Residents::could_be_person(const Picture& picture, const Cluster& cluster,
   const float side = std::min(frame_.height(), frame_.width());
   const float fill = cluster.amount() * frame_.area() / extent.area() / looks;
   const float restless = unrest(extent, cluster.largest().amount, cluster.time());
-  if (T(debug, 0)) printf("t %.1f box %.0f %.0f %.0f %.0f looks %d pieces %.1f solid %d fill %.2f unrest %.2f sweep %.3f\n", cluster.time(), extent.left, extent.top, extent.width(), extent.height(), looks, pieces, cluster.is_solid(), fill, restless, sweep / side); // DEBUG
   if (looks < 2 || cluster.time() - cluster.since() < kLeastSeconds || pieces > kMostPieces ||
       restless > kMostUnrest || extent.width() > kWidest * extent.height() || fill < kLeastFill) {
     return false;
@@ -324,8 +332,10 @@ bool Residents::could_be_person(const Picture& picture, const Cluster& cluster,
   // A shadow or a reflection is in no region. Nor is someone of whom a new background still holds
   // too much, but they move all the time.
   const bool is_new = cluster.since() - began_ < kNewSeconds && restless <= kMostUnrest / 3;
-  const bool is_busy = looks >= 6 && (fill >= 4 * kLeastFill || extent.height() >= 2 * kLarge * side);
-  if (!(cluster.is_solid() || (is_new && is_busy)) || extent.width() < kThinnest * extent.height()) {
+  const bool is_busy =
+      looks >= 6 && (fill >= 4 * kLeastFill || extent.height() >= 2 * kLarge * side);
+  if (!(cluster.is_solid() || (is_new && is_busy)) ||
+      extent.width() < kThinnest * extent.height()) {
     return false;
   }
   // A hand is as small as a clock's figures, but does not stay where it is.
@@ -346,10 +356,10 @@ void Residents::admit(const Picture& picture, const Cluster& cluster,
   resident.trail.start = early ? began_ : cluster.since();
   // Something has begun in a calm place. A screen or a lamp does so in all of its box at once.
   resident.trail.arrived = !early &&
-                           unrest(extent, cluster.largest().amount, cluster.since()) <= T(calm, 0.05) &&
-                           extent.height() >= T(calmheight, 0.1) * frame_.height() &&
+                           unrest(extent, cluster.largest().amount, cluster.since()) <= kCalm &&
+                           extent.height() >= 0.1f * frame_.height() &&
                            (cluster.is_solid() || is_upright(figure, frame_)) &&
-                           cluster.largest().amount * frame_.area() < T(screen, 0.75) * extent.area();
+                           cluster.largest().amount * frame_.area() < 0.75f * extent.area();
   for (const Look& look : looks_) {
     if (!figure || resident.trail.arrived) break;
     const auto before = find_figure({look.grey.read(), {}, picture.scale}, extent);
@@ -371,8 +381,10 @@ bool Residents::judge(const Picture& picture, double until, std::size_t most) {
     if (!is_person && pieces <= 1.5f * kMostPieces) {
       // Someone may move among much else that moves a little.
       rest = whole.patches;
-      cluster = take_cluster(rest, whole.largest().box, T(tight, 0.0));
-      is_person = cluster.amount() >= T(mainshare, 0.3) * whole.amount() && cluster.extent.area() < 0.7f * whole.extent.area() && could_be_person(picture, cluster, figure);
+      cluster = take_cluster(rest, whole.largest().box, 0);
+      is_person = cluster.amount() >= 0.3f * whole.amount() &&
+                  cluster.extent.area() < 0.7f * whole.extent.area() &&
+                  could_be_person(picture, cluster, figure);
     }
     if (!is_person) rest = whole.patches;
     const auto host = std::ranges::find_if(all, [&](const Resident& resident) {

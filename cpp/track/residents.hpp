@@ -21,14 +21,16 @@ constexpr double kTrial = 0.8;
 
 struct Resident {
   Trail trail;
-  std::deque<Motion> recent;  // Its patches of the last few seconds in which it moved.
-  Box extent;                 // Of those, and of its figure.
-  double seen = 0;            // When it last moved, or its figure was last found in place.
-  double sought = 0;          // When its figure was last looked for.
-  std::optional<Box> figure;
-  double found = 0;  // When that was last found.
+  std::deque<Motion> recent;      // Its patches of the last few seconds in which it moved.
+  std::optional<Box> figure;      // Its whole body, if that can be made out.
+  Box extent;                     // Of both.
+  Box judged;                     // The extent that it was last judged to have.
+  double seen = 0;                // When it last moved, or its figure was last found.
+  double sought = 0, found = 0;   // When its figure was last looked for, and found.
   float largest = 0, pieces = 0;  // Of late: its largest patch, and in how many it changes.
-  Box judged;        // The extent that it was last judged to have, which it may not far outgrow.
+
+  // Its extent, and what is within reach of that.
+  Box place() const;
 };
 
 class Residents {

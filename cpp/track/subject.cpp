@@ -4,22 +4,34 @@
 #include <cmath>
 
 #include "track/geometry.hpp"
-#include "track/residents.hpp"
-#include "track/tune.hpp"
 
 namespace kinetrace::track {
 namespace {
 
-// Distances are in the subject's own heights, and times in seconds.
-#define kError T(kError, 0.06)
-#define kSharedError T(kSharedError, 0.09)
-#define kFirstSpeed T(kFirstSpeed, 1.2)
-#define kDrift T(kDrift, 0.5)
-#define kUpright T(kUpright, 0.6)
-#define kSizeSeconds T(kSizeSeconds, 0.5)
-#define kDoubtSeconds T(kDoubtSeconds, 2)
-#define kAppearanceSeconds T(kAppearanceSeconds, 1)
-#define kYouth T(kYouth, 0.5)
+// Distances are in the subject's own sizes, and times in seconds.
+// The error of a place where it is alone, and where it is not, and how many times that if hidden.
+constexpr float kError = 0.06f, kSharedError = 0.09f, kHiddenErrors = 3;
+// Its unknown speed at first, how that drifts in a second, and the share of both that is upwards.
+constexpr float kFirstSpeed = 1.2f, kDrift = 0.5f, kUpright = 0.6f;
+// Below this speed it stands.
+constexpr float kStanding = 0.25f;
+// How far a region, a detector's box, and its place in a shared region may be from the prediction.
+constexpr float kRegionSpread = 0.1f, kDetectionSpread = 0.07f, kSearchSpread = 0.08f;
+// The spreads of the logarithms of its height and width, of a score, and of its grey levels.
+constexpr float kHeightSpread = 0.22f, kWidthSpread = 0.5f, kScoreSpread = 0.3f, kGreySpread = 6;
+// What straying from the prediction costs in a search, beside a fit of at most 1.
+constexpr float kStrayCost = 0.05f;
+// How long its size takes to follow a region: as it comes in, later, and one in doubt that is
+// larger or smaller.
+constexpr float kEnteringSeconds = 0.08f, kSizeSeconds = 0.5f, kGrowSeconds = 1.5f,
+                kShrinkSeconds = 2;
+constexpr float kAppearanceSeconds = 1, kYouth = 0.5f;
+// A detector errs alike in frames that are closer than this, so many say no more than a few.
+constexpr float kAlikeSeconds = 0.08f;
+// In a shared region, the share of it that must be foreground, and that must be its alone.
+constexpr float kLeastShown = 0.4f, kLeastOwn = 0.3f;
+// A candidate that is not alone for this long is a part of someone else.
+constexpr double kLongestShared = 0.6;
 
 float square(float value) { return value * value; }
 float ratio(float a, float b) { return std::max(a / b, b / a); }
@@ -28,15 +40,6 @@ float ratio(float a, float b) { return std::max(a / b, b / a); }
 float aligned(float expected, float length, float low, float high) {
   const float middle = (low + high) / 2, slack = std::abs(high - low - length) / 2;
   return std::clamp(expected, middle - slack, middle + slack);
-}
-
-// How far both ends of a span moved the same way, so that growing is not travelling. An end that
-// is at the frame's edge cannot be seen to move.
-float shift(float low, float high, float new_low, float new_high, float limit) {
-  const float a = new_low - low, b = new_high - high;
-  if (low <= 0 && new_low <= 0) return b;
-  if (high >= limit && new_high >= limit) return a;
-  return a * b <= 0 ? 0 : std::abs(a) < std::abs(b) ? a : b;
 }
 
 }  // namespace
@@ -82,57 +85,6 @@ Box Subject::box() const { return around(x_.position, y_.position, width_, heigh
 
 float Subject::size() const { return std::max(height_, width_); }
 
-float Subject::distance() const {
-  return std::hypot(x_.position - centre_x(first_), y_.position - centre_y(first_));
-}
-
-bool Subject::has_travelled(const Box& frame, Caution caution) const {
-  const bool wary = caution != Caution::none;
-  // Among drops, flakes and waves only a walker counts, or something large.
-  const bool may_be_anything = caution != Caution::much || area_ >= T(large, 0.01) * frame.area();
-  const auto& seen = trail.sightings();
-  const Box& last = seen.back().box;
-  const auto travel = [&](const Box& from) {
-    return std::pair(shift(from.left, from.right, last.left, last.right, frame.right),
-                     shift(from.top, from.bottom, last.top, last.bottom, frame.bottom));
-  };
-  const float least = T(leasttravel, 0.02) * std::hypot(frame.width(), frame.height());
-  const auto [across, down] = travel(first_);
-  const float far = std::hypot(across, down);
-  const bool straight = may_be_anything && far >= T(straight, 0.7) * path_;
-  // What is fast may cross the whole picture before its trial is over.
-  if (straight && sightings_ >= 3 && far >= std::max(2 * size(), frame.width() / 3)) return true;
-  // A vehicle that is close is as long as its way across the picture.
-  if (straight && sightings_ >= 3 && !wary && area_ >= T(large, 0.01) * frame.area() &&
-      fill() >= T(lfill, 0.5) &&
-      far >= frame.width() * std::max<float>(T(lfar, 0.15), T(lspeed, 0.15) * (seen_ - born_))) {
-    return true;
-  }
-  if (seen_ - born_ < kTrial - 0.11) return false;
-  const float sizes = wary                          ? T(farwary, 3)
-                      : touches_edge(first_, frame) ? T(faredge, 0.4)
-                                                    : T(far, 1.5);
-  if (straight && far >= std::max((wary ? 3 : 1) * least, sizes * size())) return true;
-
-  // A walker is upright and keeps their height, which a limb or a bending back does not.
-  const auto from =
-      std::ranges::lower_bound(seen, seen_ - T(window, 1.3), {}, &Trail::Sighting::time);
-  float path = 0, shortest = last.height(), tallest = shortest;
-  for (auto at = from; at + 1 != seen.end(); ++at) {
-    path += std::hypot(centre_x(at[1].box) - centre_x(at->box),
-                       centre_y(at[1].box) - centre_y(at->box));
-    shortest = std::min(shortest, at[1].box.height()),
-    tallest = std::max(tallest, at[1].box.height());
-  }
-  const auto [sideways, upwards] = travel(from->box);
-  const float walked = std::hypot(sideways, T(upwards, 0.7) * upwards);
-  if (!may_be_anything && std::abs(sideways) < T(muchwalk, 0.6) * height_) return false;
-  return height_ >= T(upright, 1.1) * width_ && tallest <= T(steady, 1.4) * shortest &&
-         walked >=
-             std::max<float>((wary ? 2 : 1) * least, (wary ? 2 : 1) * T(walked, 0.25) * height_) &&
-         walked >= T(wstraight, 0.6) * path;
-}
-
 void Subject::predict(double time) {
   const float seconds = time - time_;
   x_.predict(seconds, kDrift * size());
@@ -145,9 +97,9 @@ float Subject::cost(const Box& box, const Appearance& appearance, std::optional<
                     float gate) const {
   // A box of another size may be a part of the subject, so its centre says less.
   const auto along = [&](const Axis& axis, float centre, float growth) {
-    const float least = square((score ? T(dgateerr, 0.07) : T(gateerr, 0.1)) * size());
+    const float least = square((score ? kDetectionSpread : kRegionSpread) * size());
     const float variance = axis.position_variance + least;
-    return square(centre - axis.position) / (variance + square(T(grow, 0.3) * growth)) +
+    return square(centre - axis.position) / (variance + square(0.3f * growth)) +
            std::log(variance / least);
   };
   const float distance = along(x_, centre_x(box), box.width() - width_) +
@@ -155,10 +107,10 @@ float Subject::cost(const Box& box, const Appearance& appearance, std::optional<
   if (distance > gate) return distance;
   // Of two who overlap, a detector is surer of the one in front.
   const float doubt =
-      score && score_ ? std::min<float>(square((*score - *score_) / T(ss, 0.3)), T(smost, 5)) : 0;
-  return distance + doubt + square(std::log(box.height() / height_) / T(hs, 0.22)) +
-         square(std::log(box.width() / width_) / T(ws, 0.5)) +
-         appearance_.distance(appearance) / T(look, 6);
+      score && score_ ? std::min<float>(square((*score - *score_) / kScoreSpread), 5) : 0;
+  return distance + doubt + square(std::log(box.height() / height_) / kHeightSpread) +
+         square(std::log(box.width() / width_) / kWidthSpread) +
+         appearance_.distance(appearance) / kGreySpread;
 }
 
 void Subject::see(const Picture& picture, const Region& own, std::optional<float> score,
@@ -171,10 +123,12 @@ void Subject::see(const Picture& picture, const Region& own, std::optional<float
   // A change of pose keeps the area, and a stride keeps the height. Otherwise a part is hidden,
   // or something else has joined it.
   const bool whole =
-      exact || at_edge || young || ratio(own.area, area_) < T(area, 1.25) ||
-      (ratio(found.height(), height_) < T(hr, 1.15) && ratio(found.width(), width_) < T(wr, 1.5));
-  const float doubt = own.area > area_ ? T(growdoubt, 1.5) : kDoubtSeconds;
-  const float pace = !whole ? doubt : (young || at_edge) && !exact ? T(quick, 0.08) : kSizeSeconds;
+      exact || at_edge || young || ratio(own.area, area_) < 1.25f ||
+      (ratio(found.height(), height_) < 1.15f && ratio(found.width(), width_) < 1.5f);
+  const float doubt = own.area > area_ ? kGrowSeconds : kShrinkSeconds;
+  const float pace = !whole                         ? doubt
+                     : (young || at_edge) && !exact ? kEnteringSeconds
+                                                    : kSizeSeconds;
   const float share = 1 - std::exp(-std::min(seconds, 0.5f) / pace);
   width_ = std::lerp(width_, found.width(), share);
   height_ = std::lerp(height_, found.height(), share);
@@ -184,9 +138,8 @@ void Subject::see(const Picture& picture, const Region& own, std::optional<float
   const Box& last = trail.sightings().back().box;
   Box shown = found;
   if (whole) {
-    // A detector errs alike in frames that are close, so many say no more than a few.
     const float error =
-        kError * size() * std::sqrt(std::max<float>(T(alike, 0.08) / std::max(seconds, 0.01f), 1));
+        kError * size() * std::sqrt(std::max<float>(kAlikeSeconds / std::max(seconds, 0.01f), 1));
     x_.correct(centre_x(found), error);
     y_.correct(centre_y(found), error);
     const float novelty =
@@ -199,20 +152,20 @@ void Subject::see(const Picture& picture, const Region& own, std::optional<float
     y_.correct(y, kSharedError * size());
     shown = around(x, y, width_, height_);
   }
-  path_ += std::hypot(centre_x(shown) - centre_x(last), centre_y(shown) - centre_y(last));
+  path_ += distance_between(last, shown);
   alone_ = seen_apart_ = time_;
-  const bool stands = !young && std::hypot(x_.velocity, y_.velocity) < T(stands, 0.25) * size();
+  const bool stands = !young && std::hypot(x_.velocity, y_.velocity) < kStanding * size();
   stand_ = stands ? std::optional(box()) : std::nullopt;
   note(shown);
 }
 
 Box Subject::search(const Picture& picture, std::span<const Box> others) const {
-  const float least = square(T(searcherr, 0.08) * size());
+  const float least = square(kSearchSpread * size());
   const float variance_x = x_.position_variance + least, variance_y = y_.position_variance + least;
   const auto merit = [&](float x, float y) {
     const float stray = square(x - x_.position) / variance_x + square(y - y_.position) / variance_y;
     return appearance_.fit(picture, around(x, y, width_, height_), others).score -
-           T(prior, 0.05) * stray;
+           kStrayCost * stray;
   };
   float x = aligned(x_.position, width_, region.left, region.right);
   float y = aligned(y_.position, height_, region.top, region.bottom);
@@ -229,13 +182,12 @@ Box Subject::search(const Picture& picture, std::span<const Box> others) const {
 
 void Subject::see_among(const Picture& picture, const Box& found, std::span<const Box> others) {
   const Appearance::Fit fit = appearance_.fit(picture, found, others);
-  if (fit.shown < T(shown, 0.4)) return;
-  const bool apart = fit.own >= T(own, 0.3);
-  const float error = (apart ? 1 : T(hiddenerr, 3)) * kSharedError * size();
+  if (fit.shown < kLeastShown) return;
+  const bool apart = fit.own >= kLeastOwn;
+  const float error = (apart ? 1 : kHiddenErrors) * kSharedError * size();
   x_.correct(centre_x(found), error);
   y_.correct(centre_y(found), error);
-  // A candidate that is never alone is a part of someone else.
-  if (apart && (confirmed || time_ - alone_ <= T(sharefor, 0.6))) seen_apart_ = time_;
+  if (apart && (confirmed || time_ - alone_ <= kLongestShared)) seen_apart_ = time_;
   note(found);
 }
 

@@ -19,21 +19,19 @@ struct Axis {
   void correct(float measured, float error);
 };
 
-// How much that is no subject moves about in a place.
-enum class Caution { none, some, much };
-
 class Subject {
  public:
   Subject(const Picture& picture, const Region& found, double time);
 
   Trail trail;
-  Box region;  // The last that it was in, alone or with others.
+  Box region;              // The last that it was in, alone or with others.
   bool confirmed = false;  // False for a candidate, which may yet be noise or a limb.
 
   // Where it is thought to be now.
   Box box() const;
   const Box& first() const { return first_; }
   double born() const { return born_; }
+  double age() const { return seen_ - born_; }
   // When it was last seen at all, and when last with a part that no other subject explains.
   double seen() const { return seen_; }
   double seen_apart() const { return seen_apart_; }
@@ -45,12 +43,13 @@ class Subject {
   int chances() const { return chances_; }
   // Whether it has been seen often enough for its prediction to be trusted.
   bool firm() const { return confirmed || sightings_ >= 3; }
+  // The unit of its distances, in pixels.
+  float size() const;
+  float area() const { return area_; }
+  // How far it has gone since it was born, there and back.
+  float path() const { return path_; }
   // The share of its box that it fills.
   float fill() const { return area_ / width_ / height_; }
-  // How far its middle is from where it was born.
-  float distance() const;
-  // Whether it has come from somewhere else.
-  bool has_travelled(const Box& frame, Caution caution) const;
 
   // Each frame begins with this, and goes on with at most one of the two ways to see the subject.
   void predict(double time);
@@ -59,8 +58,7 @@ class Subject {
   float cost(const Box& box, const Appearance& appearance, std::optional<float> score,
              float gate) const;
   // It is alone in this region. With a detector's `score`, the region is taken to be all of it.
-  void see(const Picture& picture, const Region& own, std::optional<float> score,
-           const Box& frame);
+  void see(const Picture& picture, const Region& own, std::optional<float> score, const Box& frame);
   // The place near its prediction that best explains what `others` leave of its region.
   Box search(const Picture& picture, std::span<const Box> others) const;
   void see_among(const Picture& picture, const Box& found, std::span<const Box> others);
@@ -72,8 +70,6 @@ class Subject {
   void place(const Box& box);
 
  private:
-  // The unit of its distances, in pixels.
-  float size() const;
   void note(const Box& box);
 
   Axis x_, y_;
@@ -84,7 +80,7 @@ class Subject {
   int sightings_ = 1, chances_ = 1;
   Box first_;
   std::optional<Box> stand_;
-  float path_ = 0;  // How far it has gone since, there and back.
+  float path_ = 0;
 };
 
 }  // namespace kinetrace::track

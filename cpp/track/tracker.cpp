@@ -6,9 +6,8 @@
 #include <utility>
 
 #include "core/error.hpp"
-#include "track/figure.hpp"
+#include "track/arrival.hpp"
 #include "track/geometry.hpp"
-#include "track/tune.hpp"
 
 namespace kinetrace::track {
 namespace {
@@ -18,11 +17,15 @@ using std::uint8_t;
 constexpr double kForever = std::numeric_limits<double>::infinity();
 // The least seconds between two looks, and while nothing is there. They suit every common rate.
 constexpr double kLookInterval = 0.082, kIdleInterval = 0.19;
-// In seconds: how long a track lasts unseen, unseen at the picture's edge, and inside another.
-#define kLongestLost T(kLongestLost, 3)
-#define kLongestOut T(kLongestOut, 0.5)
-#define kLongestHidden T(kLongestHidden, 4)
-#define kCandidateLost T(kCandidateLost, 0.4)
+// In seconds: how long a track lasts unseen, unseen at the picture's edge, and inside another, and
+// how long a candidate lasts unseen.
+constexpr double kLongestLost = 3, kLongestOut = 0.5, kLongestHidden = 4, kCandidateLost = 0.4;
+// Someone with less than this share of their box in the picture is leaving it.
+constexpr float kLeastInside = 0.6f;
+// A foot or a shadow may stay in view for this many seconds after that.
+constexpr double kLinger = 1;
+// A track may take over from one that has been lost this long, and may have begun this long before.
+constexpr double kLeastLost = 0.2, kLongestOverlap = 0.5;
 // How long what is upright, and anything else, may be quite still before it becomes background.
 constexpr double kLongestStanding = 600, kLongestLying = 120;
 // A clock that has all but stopped must not fill the memory.
@@ -33,7 +36,7 @@ constexpr int kChange = 15;
 // The part of the picture in which a change is the subject's.
 Box reach(const Subject& subject) {
   const Box box = united(subject.box(), subject.trail.sightings().back().box);
-  return widened(box, T(reach, 0.12) * box.height());
+  return widened(box, 0.12f * box.height());
 }
 
 }  // namespace
@@ -183,8 +186,7 @@ void Tracker::follow_identities(const Picture& picture, std::span<const Detectio
 
 // Gives each change to the subject that it is in, and the others to the residents.
 void Tracker::measure(Changes& changes, std::span<const Region> regions) {
-  // Whoever has just gone may have left a foot or a shadow in view.
-  std::erase_if(at_edge_, [&](const Trail::Sighting& was) { return was.time < time_ - T(linger, 1.0); });
+  std::erase_if(at_edge_, [&](const Trail::Sighting& was) { return was.time < time_ - kLinger; });
   std::vector<Box> arrived;
   for (const Trail::Sighting& was : at_edge_) arrived.push_back(was.box);
   for (Subject& subject : subjects_) {
@@ -200,55 +202,21 @@ void Tracker::measure(Changes& changes, std::span<const Region> regions) {
   residents_->watch(picture_, time_, arrived);
 }
 
-bool Tracker::has_arrived(const Subject& subject) const {
-  if (given_) {
-    // A detector's mistakes come and go, or do not last.
-    const double age = subject.seen() - subject.born();
-    return subject.trail.exact ||
-           (age >= T(dage, 0.3) && subject.sightings() >= T(drate, 0.6) * subject.chances());
-  }
-  if (subject.seen() < time_) return false;
-  const Box box = subject.box();
-  const int rivals = clutter_.rivals(box, time_, frame_);
-  const Caution caution =
-      rivals >= T(rivals2, 8) ? Caution::much
-      : rivals >= T(rivals1, 4) ||
-              residents_->unrest(box, subject.fill() * box.area() / frame_.area(), time_) >
-                  T(wary, 0.4)
-          ? Caution::some
-          : Caution::none;
-  const auto host = std::ranges::find_if(residents_->all, [&](const Resident& resident) {
-    const Box place = widened(resident.extent, 0.2f * resident.extent.height());
-    return share_inside(box, place) > 0.5f && intersection(subject.first(), place) > 0;
-  });
-  if (host != residents_->all.end()) {
-    // Someone who is partly in the background gives poor regions until they have left their place.
-    const float height = host->extent.height();
-    const bool is_part = box.height() < T(bulk, 0.6) * height;
-    if (const auto& figure = host->figure) {
-      return !is_part && subject.distance() >= T(leave, 1.2) * std::max(figure->width(), height / 2) &&
-             subject.has_travelled(frame_, Caution::none);
-    }
-    // A limb travels too, but stays with its body. A crowd's extent is wider than a body's.
-    if (is_part && host->extent.width() < height && subject.distance() < height / 2) return false;
-    if (is_part) return subject.has_travelled(frame_, caution);
-    // All of a body shows, so it is not in the background, and came in where it is.
-    if (host->trail.arrived && caution == Caution::none && subject.fill() >= T(fill, 0.45) &&
-        subject.seen() - subject.born() >= kTrial)
-      return true;
-  }
-  if (!subject.has_travelled(frame_, caution)) return false;
-  // It may be the arm of someone who is not yet known as a resident.
-  const auto figure = subject.distance() < 1.5f * box.height() ? find_figure(picture_, box) : std::nullopt;
-  return !figure || figure->height() < T(limb, 1.7) * box.height();
+bool Tracker::has_earned_a_track(const Subject& candidate) const {
+  if (given_) return has_lasted(candidate);
+  return candidate.unseen() == 0 &&
+         has_arrived(candidate, {frame_, picture_, *residents_, clutter_});
+}
+
+bool Tracker::has_left(const Subject& subject) const {
+  return !subject.trail.exact && share_inside(subject.box(), frame_) < kLeastInside;
 }
 
 std::size_t Tracker::count() const {
   return std::ranges::count(subjects_, true, &Subject::confirmed);
 }
 
-// Ends the tracks that are gone, and confirms the candidates that have earned it.
-void Tracker::review() {
+void Tracker::end_those_gone() {
   // The pieces that break off someone are no clutter.
   std::vector<Box> taken;
   for (const Subject& subject : subjects_) {
@@ -265,8 +233,8 @@ void Tracker::review() {
     }
     const auto& motions = subject.trail.motions();
     const double still = time_ - (motions.empty() ? subject.born() : motions.back().time);
-    const bool out = !subject.trail.exact && share_inside(box, frame_) < T(out, 0.6);
-    if (subject.unseen() <= (out ? kLongestOut : kLongestLost) && apart <= kLongestHidden &&
+    if (subject.unseen() <= (has_left(subject) ? kLongestOut : kLongestLost) &&
+        apart <= kLongestHidden &&
         (given_ || still <= (box.height() > box.width() ? kLongestStanding : kLongestLying))) {
       return false;
     }
@@ -280,11 +248,15 @@ void Tracker::review() {
     ended_.push_back({std::move(resident.trail), resident.seen});
     return true;
   });
+}
 
+// Ends the tracks that are gone, and begins those that are due.
+void Tracker::review() {
+  end_those_gone();
   std::size_t confirmed = count();
   crowded_ = false;
   for (Subject& subject : subjects_) {
-    if (subject.confirmed || !has_arrived(subject)) continue;
+    if (subject.confirmed || !has_earned_a_track(subject)) continue;
     if (confirmed == kMostSubjects) {
       crowded_ = true;
       continue;
@@ -304,13 +276,13 @@ void Tracker::review() {
 // may have turned round while hidden, or have become part of the background.
 void Tracker::find_lost() {
   const auto is_found = [&](const Subject& lost) {
-    if (given_ || !lost.confirmed || lost.unseen() < T(lostfor, 0.2)) return false;
+    if (given_ || !lost.confirmed || lost.unseen() < kLeastLost) return false;
     const Box& last = lost.trail.sightings().back().box;
-    if (touches_edge(last, frame_) && share_inside(lost.box(), frame_) < T(out, 0.6)) return false;
+    if (touches_edge(last, frame_) && has_left(lost)) return false;
     const auto takes_over = [&](Trail& trail) {
       const Box& first = trail.sightings().front().box;
-      if (trail.id != kNoId || trail.start < lost.seen() - T(overlapfor, 0.5) ||
-          intersection(widened(last, T(findnear, 0.2) * last.height()), first) == 0 ||
+      if (trail.id != kNoId || trail.start < lost.seen() - kLongestOverlap ||
+          intersection(widened(last, 0.2f * last.height()), first) == 0 ||
           std::max(first.height(), last.height()) > 2 * std::min(first.height(), last.height())) {
         return false;
       }

@@ -62,8 +62,10 @@ class Tracker {
   void follow_identities(const Picture& picture, std::span<const Detection> detections);
   void measure(Changes& changes, std::span<const Region> regions);
   void predict();
-  bool has_arrived(const Subject& subject) const;
+  bool has_earned_a_track(const Subject& candidate) const;
+  bool has_left(const Subject& subject) const;
   void review();
+  void end_those_gone();
   void find_lost();
   void end_all(double until);
   std::size_t count() const;

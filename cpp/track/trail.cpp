@@ -3,14 +3,12 @@
 #include <algorithm>
 
 #include "track/geometry.hpp"
-#include "track/tune.hpp"
 
 namespace kinetrace::track {
 namespace {
 
 // In seconds: how far each way boxes are averaged, and how long after it is seen a change counts.
-#define kSmoothing T(kSmoothing, 0.5)
-constexpr double kLinger = 0.12;
+constexpr double kSmoothing = 0.5, kLinger = 0.12;
 
 }  // namespace
 
@@ -66,7 +64,7 @@ Box Trail::smoothed(double time) const {
   // The window is as long on both sides, so that steady movement stays as it is.
   constexpr int kSteps = 9;
   const double reach =
-      std::min({double(kSmoothing), time - sightings_.front().time, sightings_.back().time - time});
+      std::min({kSmoothing, time - sightings_.front().time, sightings_.back().time - time});
   Box mean = between(time);
   if (exact || reach <= 0) return mean;
   float total = kSteps;

@@ -1,7 +1,0 @@
-#pragma once
-#include <cstdlib>
-#define T(name, value)                                                                 \
-  ([] {                                                                                \
-    static const float v = std::getenv(#name) ? std::atof(std::getenv(#name)) : value; \
-    return v;                                                                          \
-  }())
