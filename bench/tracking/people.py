@@ -3,11 +3,11 @@
 from collections import Counter
 
 import numpy as np
+from tests.support.mot import rows_of_tracks, score_tracks
 
 from kinetrace import iter_frames, read_frames, track
 from kinetrace.tracking import Detections
 from kinetrace.video import resize
-from tests.support.mot import rows_of_tracks, score_tracks
 
 from ..data import data_files
 from ..results import Row

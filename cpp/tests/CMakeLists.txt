@@ -5,9 +5,11 @@ foreach(name grey background describe dispatch exposure growth meter parallel se
   add_test(NAME ${name} COMMAND test_${name})
 endforeach()
 
-add_executable(test_scene test_scene.cpp)
-target_link_libraries(test_scene PRIVATE kinetrace_track)
-add_test(NAME scene COMMAND test_scene)
+foreach(name scene tracker)
+  add_executable(test_${name} test_${name}.cpp)
+  target_link_libraries(test_${name} PRIVATE kinetrace_track)
+  add_test(NAME ${name} COMMAND test_${name})
+endforeach()
 
 # The fuzzer's entry also runs here, on a fixed set of damaged streams.
 add_executable(test_parser test_parser.cpp fuzz_parser.cpp)

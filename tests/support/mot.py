@@ -9,7 +9,9 @@ OVERLAP = 0.5
 
 def rows_of_tracks(tracks):
     """(N, 6): the frame from 1, the id, x, y, width and height."""
-    parts = [np.c_[each.frames + 1, np.full(len(each.frames), each.id), each.boxes] for each in tracks]
+    parts = [
+        np.c_[each.frames + 1, np.full(len(each.frames), each.id), each.boxes] for each in tracks
+    ]
     return np.concatenate([np.empty((0, 6)), *parts])
 
 

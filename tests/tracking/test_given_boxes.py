@@ -117,7 +117,9 @@ def test_given_ids_and_boxes_are_kept_and_gaps_are_filled():
 def test_boxes_without_ids_are_linked_through_a_crossing(seed, step):
     rng = np.random.default_rng(seed)
     boxes = [rng.permutation(crossing(n) + rng.normal(0, 0.7, (2, 4))) for n in range(40)]
-    boxes = [each[: 1 + (abs(n - 22) > 1)] if n % step == 0 else None for n, each in enumerate(boxes)]
+    boxes = [
+        each[: 1 + (abs(n - 22) > 1)] if n % step == 0 else None for n, each in enumerate(boxes)
+    ]
     ends = sorted(each.boxes[[0, -1], 0].tolist() for each in tracks_of(boxes))
     np.testing.assert_allclose(ends, [[5, 122], [135, 18]], atol=4)
 
@@ -168,7 +170,9 @@ def test_the_command_writes_what_track_gives_and_reads_it_again(run, video, tmp_
 
 
 def test_boxes_count_from_the_files_start_in_a_part_of_it(video):
-    [track] = tracks_of([[[10 + n, 20, 30, 60]] for n in range(50)], Clip(video, 1, 3), notify=pytest.fail)
+    [track] = tracks_of(
+        [[[10 + n, 20, 30, 60]] for n in range(50)], Clip(video, 1, 3), notify=pytest.fail
+    )
     np.testing.assert_allclose(track.boxes[[0, -1], 0], [20, 39])
 
 

@@ -44,7 +44,9 @@ def walking(times, places, feet=130, level=45):
 
 def waving(x, height=HEIGHT, since=0):
     """Someone who is always there, and of whom only an arm moves."""
-    v, u = (np.mgrid[: SIZE[0], : SIZE[1]] - np.reshape([130 - 0.8 * height, x], (2, 1, 1))) / height
+    v, u = (
+        np.mgrid[: SIZE[0], : SIZE[1]] - np.reshape([130 - 0.8 * height, x], (2, 1, 1))
+    ) / height
     body = figure(SIZE, x, 130, height)
 
     def at(time):
@@ -121,6 +123,18 @@ def test_people_who_never_travel_are_residents_from_the_first_frame(seconds):
     ] * 3
     for track, person in zip(tracks, people, strict=True):
         assert_follows(track, person, 0.5, least=0.6)
+
+
+def test_two_who_wave_side_by_side_stay_apart():
+    tracks = tracks_of(film(8, waving(80), waving(150)))
+    assert [(len(each.frames), each.boxes[:, 2].max() < 50) for each in tracks] == [(80, True)] * 2
+
+
+def test_someone_who_stands_is_not_carried_off_by_a_passer_by():
+    stays, passes = walking([0, 2], [-20, 120], 125, 60), walking([3, 8], [276, -20], 130)
+    one, two = tracks_of(film(8, stays, passes))
+    assert_follows(one, stays, 3, 5.6, 7.5)
+    assert_follows(two, passes, 4.5, 7)
 
 
 def test_someone_who_exercises_for_two_minutes_stays_a_track():

@@ -71,7 +71,9 @@ def track(
         say_notes([note])
 
     with seconds_bar("Tracking") as advance:
-        follower = Follower(source, boxes, ignore or (), notify, lambda at: advance(at, footage.duration))
+        follower = Follower(
+            source, boxes, ignore or (), notify, lambda at: advance(at, footage.duration)
+        )
         footage = open_footage(
             source,
             fps=fps,
