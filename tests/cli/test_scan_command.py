@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -16,6 +17,7 @@ import pytest
 from kinetrace.datasets import load_dataset
 from kinetrace.video import probe, read_frames
 from support.clips import write_clip
+from support.scenes import Scene
 
 PASSWORD = "hunter2"
 SPANS = [(1, 2.2), (3.4, 4.6), (5.8, 7), (8.2, 9.4)]
@@ -58,6 +60,15 @@ def started(*arguments, **options):
         finally:
             watchdog.cancel()
             process.kill()
+
+
+def test_a_note_tells_of_movement_in_one_place_that_gave_no_event(run, tmp_path):
+    video = write_clip(tmp_path / "gym.mp4", Scene().act("swell", 3.2).frames())
+    result = run("scan", video, "--json")
+    assert not result.stdout
+    note = re.match(r"note: (\S+) s of movement gave no event.*--whole", result.stderr)
+    assert float(note[1]) == pytest.approx(3.2, abs=0.5)
+    assert run("scan", video, "--whole").stderr == "Scanned 3.2 s: 1 event.\n"
 
 
 def test_movement_is_found_labelled_and_learned(run, video, tmp_path, monkeypatch):

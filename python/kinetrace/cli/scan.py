@@ -162,6 +162,12 @@ def _say_totals(events: "Scan", count: int) -> None:
     footage = events.footage
     if footage.losses:  # each was a note when it happened
         warn(f"error: {footage.name}: parts could not be read, and may have held events")
+    if events.passed_over:
+        note = (
+            f"{duration(events.passed_over)} of movement gave no event, as it stayed in one place "
+            "and was not seen to arrive, like a tree or a screen. If it was a person, add --whole."
+        )
+        say_notes([note])
     totals = [counted(count, "event")]
     if footage.dropped:
         totals.append(counted(footage.dropped, "dropped frame"))

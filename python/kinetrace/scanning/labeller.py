@@ -49,6 +49,8 @@ class ScanSettings:
     on_window: Callable[[WindowScores], object] | None
     on_frame: Callable[[View, list[Subject]], object] | None
     on_look: Callable[[int | None, float, Pixels], object] | None
+    on_pass_over: Callable[[float], object]
+    """Is told the seconds of a resident's movement that give no event."""
 
 
 @dataclass(slots=True, eq=False)
@@ -295,6 +297,7 @@ class _EventJoiner:
             events += self._end_event()
         if not action.counts and action.seconds >= self._patience:
             events += self._end_event()
+            self._settings.on_pass_over(action.seconds)
             self._action, self._still_until = None, action.end
         return events
 
@@ -314,8 +317,12 @@ class _EventJoiner:
 
     def _end_event(self) -> list[Event]:
         span, self._event = self._event, None
-        long_enough = span and span.seconds > self._settings.min_duration - _INSTANT
-        return [self._name(span)] if span and long_enough and span.counts else []
+        if span is None or span.seconds <= self._settings.min_duration - _INSTANT:
+            return []
+        if not span.counts:
+            self._settings.on_pass_over(span.seconds)
+            return []
+        return [self._name(span)]
 
     def _joins(self, action: Span) -> bool:
         event, settings = self._event, self._settings

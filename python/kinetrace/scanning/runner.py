@@ -110,6 +110,11 @@ class Scan(FootageLoop[Event]):
         """How far the scan has come."""
         return max(self._scanner.time, 0.0)
 
+    @property
+    def passed_over(self) -> float:
+        """As `Scanner.passed_over`."""
+        return self._scanner.passed_over
+
     def excerpt(self, start: float, end: float) -> Iterator[View]:
         """Frames of the latest event again, with the ignored regions painted over."""
         return (View(frame, frame.time, self.ignored) for frame in self.footage.excerpt(start, end))

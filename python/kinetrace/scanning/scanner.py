@@ -75,6 +75,9 @@ class Scanner:
     ignored: list[Region]
     time: float = -math.inf
     """How far it has come: the latest frame's time, or after `flush` the end of that frame."""
+    passed_over: float = 0.0
+    """The seconds of movement, over all subjects, that gave no event because it stayed in one
+    place, was not seen to arrive and was not recognised."""
 
     def __init__(
         self,
@@ -114,6 +117,7 @@ class Scanner:
             _deferred("on_window", on_window, self._calls),
             _deferred("on_frame", on_frame, self._calls),
             _deferred("on_look", on_look, self._calls),
+            self._pass_over,
         )
         self._whole = bool(whole)
         self._tracker = None if whole or (trained and not trained.follows) else Tracker()
@@ -125,6 +129,9 @@ class Scanner:
         self._kept = -math.inf  # the time of the last frame that was not thinned out
         self._boxes: ArrayLike | None = None  # given since then
         self._at_this_time = 0
+
+    def _pass_over(self, seconds: float) -> None:
+        self.passed_over += seconds
 
     @property
     def crowded(self) -> bool:
