@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..runner import Part, run
-from . import channels, masks, methods, rare, scaling, times, unknown
+from . import channels, fights, masks, methods, rare, scaling, subjects, times, unknown
 from .parts import part_name, times_name
 from .protocols import DATASETS, JHMDB_HEVC
 from .tables import page_parts
@@ -29,6 +29,8 @@ def parts() -> Iterator[Part]:
                 measured = partial(measure, dataset)
                 yield Part(part_name(section, dataset), measured, section, dataset=dataset)
     yield Part("scaling", partial(scaling.measure, "motion"), "scaling")
+    yield Part("subjects", subjects.measure, "subjects")
+    yield Part("fights", fights.measure, "fights")
     yield Part("rare", rare.measure, "rare")
     yield Part("masks", masks.measure, "masks")
     yield Part("scene", masks.measure_scene, "scene")

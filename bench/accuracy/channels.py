@@ -14,12 +14,12 @@ _FOLDS = 3  # in place of the protocol's own, as each fold is trained twice for 
 def measure(dataset: str, quick: bool) -> list[Row]:
     protocol = load_protocol(dataset, quick)
     folds = protocol.split()[:1] if protocol.splits else replace(protocol, folds=_FOLDS).split()
-    records, labels = protocol.records(Recognizer("motion")), protocol.dataset.labels
+    records, labels = protocol.records(Recognizer("motion", whole=True)), protocol.dataset.labels
 
     def accuracy(channels: list[str]) -> float:
         shares = []
         for fold in folds:
-            model = Recognizer("motion", settings={"channels": channels})
+            model = Recognizer("motion", whole=True, settings={"channels": channels})
             guesses = protocol.fit(model, records, fold).predict([records[i] for i in fold.test])
             shares.append(fmean(guesses == [labels[i] for i in fold.test]))
         return fmean(shares)

@@ -6,7 +6,7 @@ from statistics import fmean, pstdev
 from ..pages import provenance, table
 from ..results import Results, Row, rows_of
 from ..target import verdicts
-from . import masks, rare, unknown
+from . import fights, masks, rare, subjects, unknown
 from .parts import channel_rows, method_rows, part_name, time_rows
 from .targets import targets
 from .times import COLD_CACHE, NO_CACHE, PYAV
@@ -43,6 +43,8 @@ def page_parts(results: Results) -> dict[str, str]:
                 if (rows := rows_of(results, part_name("unknown", name)))
             ]
         ),
+        "subjects": _subjects(rows_of(results, "subjects")),
+        "fights": _fights(rows_of(results, "fights")),
         "rare": _rare(rows_of(results, "rare")),
         "masks": _masks(rows_of(results, "masks")),
         "scene": _scene(rows_of(results, "scene"), "f1"),
@@ -84,6 +86,31 @@ def _unknown(rows: list[Row]) -> dict[str, str]:
         "With `--nearest`, %": share("right_if_named", "known"),
         "Unknown in under half of their clips": ", ".join(missed) or "none",
     }
+
+
+def _subjects(rows: list[Row]) -> str:
+    def cell(task: str, key: str) -> str:
+        percent = subjects.percent(rows, task, key)
+        return "not run" if percent is None else f"{percent:.1f}"
+
+    tasks = dict.fromkeys(row["task"] for row in rows)
+    return table(
+        [
+            {"Task": task, "`predict`, %": cell(task, "predict"), "`scan`, %": cell(task, "scan")}
+            for task in tasks
+        ]
+    )
+
+
+def _fights(rows: list[Row]) -> str:
+    names = {
+        "following": "Accuracy",
+        "whole": "Accuracy with `--whole`",
+        "alone": "Fights that a scan finds alone",
+        "beside": "Of those, found beside the walker",
+    }
+    lines = [{"What": name, "%": f"{fights.percent(rows, key):.1f}"} for key, name in names.items()]
+    return table(lines if rows else [])
 
 
 def _rare(rows: list[Row]) -> str:

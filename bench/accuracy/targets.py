@@ -5,6 +5,7 @@ from statistics import fmean
 
 from ..results import Results, rows_of
 from ..target import Target
+from . import fights, subjects
 from .masks import OURS, PEERS, held_out, scene_f1
 from .parts import part_name, times_name
 from .protocols import JHMDB, UCF4, WEIZMANN
@@ -40,6 +41,18 @@ def targets(results: Results) -> Iterator[Target]:
         what = f"`motion` on {WEIZMANN}: unknown among clips of"
         yield Target(f"{what} a class left out, %", percent(rows, "new_unknown", "new"), low=50)
         yield Target(f"{what} the others, %", percent(rows, "known_unknown", "known"), high=10)
+
+    rows = rows_of(results, "subjects")
+    for task, low in ((subjects.SMALL, 90), (subjects.THREE, 85), (subjects.ONE_CLIP, 85)):
+        for command in ("predict", "scan"):
+            if (right := subjects.percent(rows, task, command)) is not None:
+                yield Target(f"{task}: named rightly by `{command}`, %", right, low=low)
+
+    if rows := rows_of(results, "fights"):
+        yield Target("`motion` on fights: accuracy, %", fights.percent(rows, "following"), low=71.7)
+        yield Target(
+            "Fights still found beside a walker, %", fights.percent(rows, "beside"), low=80
+        )
 
     if rows := rows_of(results, "rare"):
         what = f"`motion` taught {TAUGHT} fights:"

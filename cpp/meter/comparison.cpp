@@ -14,7 +14,7 @@ using std::uint8_t;
 using Picture = Plane<const uint8_t>;
 
 // Tiles are squares of kTile pixels, at most kTiles across and down. kLeastTiles must agree.
-constexpr int kTile = 16, kTiles = 7, kLeastTiles = 5;
+constexpr int kTile = 10, kTiles = 10, kLeastTiles = 6;
 // A tile tells a shift if its mean squared slope is over this, and a gain if its mean level is
 // this far from black and white.
 constexpr double kLeastSlope = 2, kClipped = 8;
@@ -134,12 +134,15 @@ describe::Figure locate_change(Picture before, Picture after, const People& peop
     before = room.read();
   }
   people.mask({{0, 0, 1.0f * width, 1.0f * height}, height, width}, changes.write());
+  // What was white before may be anything brighter than white has become.
+  const uint8_t white = 255 * std::clamp(drift.gain, 0.0f, 1.0f);
   uint8_t peak = 0;
   for (int y = 0; y < height; ++y) {
     const uint8_t *from = before.row(y), *to = after.row(y);
     uint8_t* __restrict row = changes.write().row(y);
     for (int x = 0; x < width; ++x) {
-      row[x] &= std::max(from[x], to[x]) - std::min(from[x], to[x]);
+      const uint8_t level = std::min(to[x], white);
+      row[x] &= std::max(from[x], level) - std::min(from[x], level);
       peak = std::max(peak, row[x]);
     }
   }

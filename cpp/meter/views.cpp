@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "motion/exposure.hpp"
 
 namespace kinetrace::meter {
 namespace {
@@ -81,7 +82,8 @@ void filter_rows(Picture from, const Filter& filter, Image<uint8_t>& turned) {
 }
 
 void draw(const Cutout& cutout, const Rectangle& where, Plane<uint8_t> out) {
-  const auto& [pixels, place, people, gain] = cutout;
+  const Picture pixels = cutout.pixels;
+  const Area& place = cutout.place;
   const Filter down(where.top, where.bottom, pixels.height, place.top, place.bottom);
   Filter across(where.left, where.right, pixels.width, place.left, place.right);
   const int first = across.firsts.front(), columns = across.firsts.back() + across.taps - first;
@@ -89,9 +91,6 @@ void draw(const Cutout& cutout, const Rectangle& where, Plane<uint8_t> out) {
   Image<uint8_t> turned, drawn;
   filter_rows({pixels.data + first, pixels.height, columns, pixels.stride}, down, turned);
   filter_rows(turned.read(), across, drawn);
-  if (gain != 1) {
-    for (uint8_t& level : drawn.values) level = std::clamp(gain * level + 0.5f, 0.0f, 255.0f);
-  }
   for (int y = 0; y < drawn.height; ++y) {
     std::copy_n(drawn.read().row(y), drawn.width, out.row(where.top + y) + where.left);
   }
@@ -119,22 +118,28 @@ Image<uint8_t> shrink(Picture picture, int level) {
 void compose(const Run& run, std::span<const Cutout> cutouts, Video<uint8_t> out) {
   const int height = out.height, width = out.width;
   if (out.frames != std::ssize(cutouts)) throw InputError("expected a frame for each cut-out");
-  const auto frame = [&](std::ptrdiff_t t) {
-    return Picture{out.frame(t).data, height, width, out.row_stride};
-  };
   std::vector<Image<uint8_t>> masks(out.frames, {height, width});
   Image<uint8_t> picture(height, width), seen(height, width);
+  // Puts what was drawn of a frame on the picture, which shows through where the frame is clipped.
+  const auto add = [&](std::ptrdiff_t t) {
+    const Picture drawn{out.frame(t).data, height, width, out.row_stride};
+    if (cutouts[t].gain == 1) return copy_where(masks[t].read(), drawn, picture.write());
+    Image<uint8_t> relit = picture;
+    copy_where(masks[t].read(), drawn, relit.write());
+    motion::undo_exposure({cutouts[t].gain, 0}, relit.write(), picture.read());
+    copy_where(masks[t].read(), relit.read(), picture.write());
+  };
   for (std::ptrdiff_t t = out.frames - 1; t >= 0; --t) {
     const Cutout& cutout = cutouts[t];
     const Area& place = cutout.place;
-    if (!std::isfinite((place.right - place.left) * (place.bottom - place.top) * cutout.gain)) {
-      throw InputError("a cut-out's place and gain must be finite");
+    if (!std::isfinite((place.right - place.left) * (place.bottom - place.top) / cutout.gain)) {
+      throw InputError("a cut-out's place must be finite, and its gain not zero");
     }
     const Rectangle where(place, height, width);
     if (where.empty() || cutout.pixels.height < 1 || cutout.pixels.width < 1) continue;
     draw(cutout, where, out.frame(t));
     cutout.people.mask(where, masks[t].write());
-    copy_where(masks[t].read(), frame(t), picture.write());
+    add(t);
     copy_where(masks[t].read(), masks[t].read(), seen.write());
     run.poll();
   }
@@ -146,7 +151,7 @@ void compose(const Run& run, std::span<const Cutout> cutouts, Video<uint8_t> out
   for (std::size_t i = 0; i < seen.values.size(); ++i) picture.values[i] |= mean & ~seen.values[i];
 
   for (std::ptrdiff_t t = 0; t < out.frames; ++t) {
-    copy_where(masks[t].read(), frame(t), picture.write());
+    add(t);
     for (int y = 0; y < height; ++y) std::copy_n(picture.read().row(y), width, out.frame(t).row(y));
   }
 }

@@ -19,7 +19,7 @@ struct Cutout {
   Plane<const std::uint8_t> pixels;
   Area place;
   People people;
-  float gain;  // What its levels are multiplied by.
+  float gain;  // How many times as bright as the view it is.
 };
 
 // A frame for each cut-out. A pixel that is not drawn stays as it was, so nothing moves there.

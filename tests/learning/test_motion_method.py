@@ -131,7 +131,7 @@ def test_channels_can_be_chosen(clips, tmp_path):
     model = Recognizer(settings={**SMALL, "channels": ["growth", "flow"]}).fit(*clips)
     model.save(tmp_path / "model")
     weights = Recognizer.load(tmp_path / "model").describe()["channel_weights"]
-    assert list(weights) == ["flow", "growth"]
+    assert list(weights) == ["tight/flow", "wide/flow", "tight/growth", "wide/growth"]
     assert sum(weights.values()) == pytest.approx(1, abs=0.01)
     for channels in ([], "flow", ["colour"]):
         with pytest.raises(InputError, match="channels must be"):
@@ -142,11 +142,10 @@ def test_an_unsound_vocabulary_is_refused(clips, tmp_path):
     path = tmp_path / "model"
     Recognizer(settings=SMALL).fit(clips[0][:4], clips[1][:4]).save(path)
     header, arrays = read_model(path)
-    write_model(
-        path, header, arrays | {"features/flow/variances": -arrays["features/flow/variances"]}
-    )
-    with pytest.raises(ModelError, match="vocabulary"):
-        Recognizer.load(path)
+    for name in ("features/tight/flow/variances", "whole/features/flow/variances"):
+        write_model(path, header, arrays | {name: -arrays[name]})
+        with pytest.raises(ModelError, match="vocabulary"):
+            Recognizer.load(path)
 
 
 def test_a_channel_that_only_knows_the_group_is_weighed_down():

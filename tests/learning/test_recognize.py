@@ -47,6 +47,8 @@ def coding_model(clips):
 
 
 def test_new_people_are_named_and_a_new_action_is_not(model, clips):
+    # A subject's views of figures this small are a blur. test_following.py has real people.
+    model = copy.copy(model).set_params(whole=True)
     known = model.recognize([*clips[0], clip("run", 20), clip("squat", 20)])
     assert [answer.label for answer in known] == [*clips[1], "run", "squat"]
     videos = [clip("wave", figure) for figure in (21, 22, 23, 25)]
@@ -141,7 +143,7 @@ def test_a_damaged_header_is_refused(coding_model, tmp_path, change):
 
 def test_importances_are_shares_of_channels_or_variables(model, coding_model):
     variables = coding_model.features_.get_feature_names_out()
-    for each, names in ((model, model.features_.CHANNELS), (coding_model, variables)):
+    for each, names in ((model, model.describe()["channel_weights"]), (coding_model, variables)):
         shares = each.importances()
         assert shares.keys() <= set(names)
         assert sum(shares.values()) == pytest.approx(1)

@@ -23,7 +23,8 @@ def test_a_released_model_gives_the_scores_that_it_gave(path):
     assert model.classes_.tolist() == ["run", "squat"]
     scores = model.predict_proba([HERE / clip for clip in expected])
     # The block search has been mended since, which moves the scores that rest on it a little.
-    tolerance = 5e-3 if path.stem == "motion" else 1e-3
+    # Those of a model that follows subjects rest on the tracker's boxes too.
+    tolerance = {"motion": 5e-3, "motion_following": 0.05}.get(path.stem, 1e-3)
     np.testing.assert_allclose(scores, list(expected.values()), atol=tolerance)
 
 

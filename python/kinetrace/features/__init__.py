@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         PretrainedFeatures,
         StreamMotion,
         StreamVariables,
+        SubjectFeatures,
         VideoTransformer,
     )
 else:
@@ -101,6 +102,7 @@ __all__ = [
     "RowFeatures",
     "StreamMotion",
     "StreamVariables",
+    "SubjectFeatures",
     "VideoTransformer",
     "Videos",
     "export",

@@ -9,14 +9,16 @@ from kinetrace.errors import KinetraceError
 from kinetrace.extraction import Needs, Record, Resources, as_batch
 from kinetrace.features.base import Videos
 from kinetrace.features.motion import Motion
-from kinetrace.measures.following import FollowingExtractor
+from kinetrace.measures.following import SUBJECT_ARRAYS, FollowingExtractor
 from kinetrace.measures.subject import VIEW_RATE, SubjectMeter
+from kinetrace.storage import Arrays
 
 
 @dataclass(frozen=True, eq=False)
 class SubjectMotion(Motion):
     version = 2
     follows = True
+    rate_allowance = 3.0
     top_rate = VIEW_RATE
     # The wide view's edges are mostly those of the scene, which say nothing of another.
     VIEWS: ClassVar[Mapping[str, Sequence[str]]] = {"tight/": (), "wide/": ("edges",)}
@@ -30,6 +32,10 @@ class SubjectMotion(Motion):
 
     def subject_meter(self) -> SubjectMeter:
         return SubjectMeter(self.meter())
+
+    def load(self, record: Record) -> Arrays:
+        record.check(FollowingExtractor(self.meter()), SUBJECT_ARRAYS)
+        return record.load(*SUBJECT_ARRAYS)
 
     def extract(
         self, videos: Videos, **resources: Unpack[Resources]

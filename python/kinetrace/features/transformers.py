@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from kinetrace.errors import DatasetError, KinetraceError
 from kinetrace.extraction import CacheSetting, ClusterSetting, Record, Resources, job_count
 from kinetrace.extraction.cluster import address_of
-from kinetrace.features import coding, growth, motion, pretrained, stream
+from kinetrace.features import coding, following, growth, motion, pretrained, stream
 from kinetrace.features.base import Export, Features, Videos
 
 
@@ -130,6 +130,11 @@ class MotionFeatures(VideoTransformer, kind=motion.Motion):
     """
 
     CHANNELS = motion.Motion.CHANNELS
+
+
+class SubjectFeatures(MotionFeatures, kind=following.SubjectMotion):
+    """`MotionFeatures` in a tight and a wide view of each clip's subject, as a model that follows
+    subjects has them."""
 
 
 class GrowthTemplates(VideoTransformer, kind=growth.Growth):

@@ -23,8 +23,9 @@ SUBJECT_ARRAYS = tuple(f"{view}/{name}" for view in LENSES for name in VIEW_ARRA
 
 # Which subject a clip is about is known only at its end. A clip of more pixels is read again then.
 _MOST_HELD_PIXELS = 40_000_000
-# The camera counts as fixed if it is so in this share of a clip's frames.
-_FIXED_SHARE = 0.75
+# The camera counts as fixed if the tracker finds it so in this share of a clip's frames. As that
+# takes the tracker a moment, the picture must also travel less than this share of its short side.
+_FIXED_SHARE, _MOST_TRAVEL = 0.75, 0.1
 # Two boxes may be of one subject if this share of the smaller lies in the larger.
 _LEAST_INSIDE = 0.5
 
@@ -35,7 +36,7 @@ class FollowingExtractor(Extractor):
     Without one, the views are those of all that moves in the picture."""
 
     name = "motion-following"
-    version = 6
+    version = 10
     outputs = (*MotionMeter.outputs, *SUBJECT_ARRAYS, "fixed", "found")
 
     whole: MotionMeter
@@ -59,8 +60,9 @@ class FollowingExtractor(Extractor):
                 held.clear()
         arrays = whole.window()
         del whole
-        steady = np.mean(fixed) >= _FIXED_SHARE
-        course = _course(times, subjects, subject_of(video)) if steady else []
+        focus = subject_of(video)
+        steady = np.mean(fixed) >= _FIXED_SHARE and _travel(arrays) < _MOST_TRAVEL
+        course = _course(times, subjects, focus) if steady else []
         everything = _standing(Box(0, 0, *view.size[::-1]))
         meter = SubjectMeter(self.whole)
         for index, view in enumerate(held or self.whole.views(video)):
@@ -68,7 +70,8 @@ class FollowingExtractor(Extractor):
             if meter.held_bytes > MAX_WORKING_BYTES:
                 raise too_long(video, MAX_WORKING_BYTES, index, LONG_CLIP_ADVICE)
         own = meter.window()
-        moves = arrays["moves"] | (bool(course) and own["moves"])
+        # A small subject may not show in the whole picture, and others may move outside a box.
+        moves = (bool(course) and own["moves"]) or (arrays["moves"] and not (course and focus.box))
         return {
             **own,
             **arrays,
@@ -83,6 +86,11 @@ def _tracked(views: Iterable[View]) -> Iterator[TrackedFrame]:
     for view in views:
         yield from tracker.push(view)
     yield from tracker.flush()
+
+
+def _travel(whole: Arrays) -> float:
+    path = whole["camera"][:, :, 0].cumsum(axis=0)
+    return float(np.ptp(path, axis=0).max() / whole["frame_size"].min())
 
 
 def _course(

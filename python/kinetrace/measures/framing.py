@@ -28,7 +28,7 @@ _FAINT = 0.2
 # A stature is at most this many sides of a square as large as what changes. People who are spread
 # over a room would otherwise be seen too small.
 _SPARSEST = 3.5
-_LEAST_STATURE = 8.0
+_LEAST_STATURE = 16.0  # pixels
 
 
 class Lens(NamedTuple):
@@ -141,8 +141,10 @@ class Stage(NamedTuple):
         changes = changes or [Change(_grown(box, 0), box.width * box.height) for box in boxes]
         area = _upper_quartile(change.area for change in changes)
         left, top, right, bottom = np.array([c.edges for c in changes if c.area >= _FAINT * area]).T
-        stature = _stature(_upper_quartile(right - left), _upper_quartile(bottom - top))
-        stature = max(min(stature, _SPARSEST * math.sqrt(area)), _LEAST_STATURE)
+        width, height = _upper_quartile(right - left), _upper_quartile(bottom - top)
+        stature = min(_stature(width, height), _SPARSEST * math.sqrt(area))
+        # What is tall and narrow is one person, however little of them changes.
+        stature = max(stature, height - width / 2, _LEAST_STATURE)
         return cls((left.min(), top.min(), right.max(), bottom.max()), stature)
 
     def film(self, lens: Lens, shots: Sequence[tuple[Cutout, Sequence[Edges], Drift]]) -> Pixels:
@@ -163,7 +165,7 @@ class Stage(NamedTuple):
         for cutout, people, drift in shots:
             x, y = left + drift.x, top + drift.y
             place, *areas = (_placed(area, x, y, scale) for area in (cutout.edges, *people))
-            cutouts.append((cutout.pixels, place, areas, 1 / drift.gain))
+            cutouts.append((cutout.pixels, place, areas, drift.gain))
         frames = np.empty((len(shots), height, width), np.uint8)
         _core.compose_view(cutouts, frames)
         return frames

@@ -26,6 +26,9 @@ VIEW_RATE = 12.5
 VIEW_ARRAYS = ("elapsed", "frame_size", "vectors", "camera", "edges", "templates")
 """What a window has of each view, under the name `VIEW/ARRAY`."""
 
+# The views grow and shrink with the working size, but a subject must span several blocks.
+_LEAST_ZOOM = 0.7
+
 
 class _Look(NamedTuple):
     time: float
@@ -56,7 +59,7 @@ class SubjectMeter:
     def __init__(self, motion: MotionMeter) -> None:
         """`motion` has the settings that the views are measured with."""
         self._motion, self.seen = motion, []
-        zoom = (motion.size or DEFAULT_SIZE) / DEFAULT_SIZE
+        zoom = max((motion.size or DEFAULT_SIZE) / DEFAULT_SIZE, _LEAST_ZOOM)
         self._lenses = [lens._replace(stature=zoom * lens.stature) for lens in LENSES.values()]
         self._looks: deque[_Look] = deque()
 

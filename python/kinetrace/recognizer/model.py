@@ -175,10 +175,10 @@ class Model:
     ) -> Prediction:
         """A still clip is named only by a class that was taught with still clips."""
         if self.clip_fps and (rate := frame_rate(record)):
-            top = self._judge_of(record).features.top_rate
-            low, high, rate = (min(each, top) for each in (*self.clip_fps, rate))
+            features = self._judge_of(record).features
+            low, high, rate = (min(each, features.top_rate) for each in (*self.clip_fps, rate))
             doublings = math.log2(max(low / rate, rate / high))
-            familiarity += self.features.rate_allowance * max(doublings - _SAME_RATE, 0.0)
+            familiarity += features.rate_allowance * max(doublings - _SAME_RATE, 0.0)
         nearest, score = self.classes[probabilities.argmax()], float(probabilities.max())
         moves, cause = bool(record.arrays.get("moves", True)), None
         if moves:
