@@ -147,7 +147,8 @@ def test_frames_keep_their_numbers_after_a_seek_and_after_damage(tmp_path):
     for source in (Clip(path, 1), Clip(tmp_path / "images", 1), bytes(damaged)):
         with open_footage(source) as footage:
             read = [(frame.number, round(frame.time * 25)) for frame in footage if frame]
-        assert 0 < len(read) < 60 and all(number == right for number, right in read)
+        assert 0 < len(read) < 60
+        assert all(number == right for number, right in read)
 
 
 @pytest.fixture(scope="module")

@@ -79,7 +79,8 @@ def test_a_walker_is_one_track_with_a_close_box(seconds, leftwards, feet, level)
     person = walking([0.5, 0.5 + seconds], [-20, 276][:: -1 if leftwards else 1], feet, level)
     [track] = tracks_of(film(seconds + 1, person))
     assert (track.id, track.arrived) == (1, True)
-    assert track.times[0] < 1.2 and track.times[-1] > seconds - 0.2
+    assert track.times[0] < 1.2
+    assert track.times[-1] > seconds - 0.2
     np.testing.assert_array_equal(np.diff(track.frames), 1)
     assert_follows(track, person, 1.5, 2, 2.5)
 
@@ -186,7 +187,8 @@ def test_frames_come_back_in_order_after_the_delay():
     given += tracker.flush()
     assert [each.view for each in given] == views
     [sighting] = given[15].sightings
-    assert sighting.arrived and sighting.amount > 0
+    assert sighting.arrived
+    assert sighting.amount > 0
     assert overlaps([sighting.box], np.array([sighting.moving])) > 0.4
 
     again = [frame for view in views for frame in tracker.push(view)]
@@ -200,7 +202,8 @@ def test_past_the_limit_it_says_so_and_goes_on():
     notes = []
     tracks = tracks_of(film(1), boxes=[boxes] * 10, notify=notes.append)
     assert len(tracks) == MOST_SUBJECTS
-    assert len(notes) == 1 and f"over {MOST_SUBJECTS} subjects" in notes[0]
+    assert len(notes) == 1
+    assert f"over {MOST_SUBJECTS} subjects" in notes[0]
 
 
 @given(st.integers(1, 40), st.integers(1, 40), st.integers(1, 30), st.sampled_from([0.5, 7, 1000]))
@@ -216,7 +219,8 @@ def test_pets_reaches_its_goals(data):
     truth = np.loadtxt(data / "people/pets.txt", delimiter=",")
     found = rows_of_tracks(kinetrace.track(data / "people/pets.mp4"))
     scores = score_tracks(truth, found, range(1, 401))
-    assert scores["f1"] >= 0.88 and scores["idf1"] >= 0.70
+    assert scores["f1"] >= 0.88
+    assert scores["idf1"] >= 0.70
 
 
 @pytest.mark.parametrize("action", ["bend", "jack", "pjump", "wave1", "wave2"])

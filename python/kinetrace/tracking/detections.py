@@ -144,12 +144,11 @@ def _check(boxes: Rows, frames: Rows, where: Callable[[int], str]) -> NDArray[np
             raise InputError(f"{where(int(wrong.argmax()))} {fault}")
     if len(boxes) and 0 < boxes[:, :4].max() <= 1:
         raise InputError(f"{where(0)} is in shares of the picture, but boxes must be in pixels")
-    has_area: NDArray[np.bool_] = (boxes[:, 2:4] >= _THINNEST).all(axis=1)
-    return has_area
+    return np.minimum(boxes[:, 2], boxes[:, 3]) >= _THINNEST
 
 
 def _is_whole(values: Rows, least: int) -> NDArray[np.bool_]:
-    return (values == np.floor(values)) & (values >= least) & (values <= _LARGEST_WHOLE)
+    return np.equal(values, np.floor(values).clip(least, _LARGEST_WHOLE))
 
 
 def _from_frames(frames: Iterable[object]) -> Rows:
