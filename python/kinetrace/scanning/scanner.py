@@ -208,7 +208,7 @@ class Scanner:
         if not self._tracker:
             raise InputError(
                 "this model judges the whole picture, so it cannot use boxes; train one with the "
-                "method motion, on clips from a fixed camera or with a box in each row"
+                "method motion, on clips from a fixed camera"
             )
 
     def _check(self, frame: Pixels | Frame, time: float) -> Size:
