@@ -94,6 +94,16 @@ def test_the_command_draws_a_video_and_a_sheet(run, files, tmp_path):
         assert len(colors.intersection(TRACK_COLORS)) == 1
 
 
+@pytest.mark.parametrize("level", [0, 170, 255])
+def test_a_residents_box_shows_on_any_background(level):
+    view = View(np.full((120, 160), level, np.uint8), 0.0, ())
+    page, resident = ScanPage(view.size, 120, 0), Followed(1, Box(40, 30, 50, 60), (1,), False)
+    boxed, bare = (
+        np.array(page.draw(Moment(view, subjects, {}, {})), int) for subjects in ([resident], [])
+    )
+    assert np.abs(boxed - bare)[90:110].max(axis=(1, 2)).min() > 100
+
+
 def test_what_does_not_go_together_is_refused(run, files, tmp_path):
     model, video = files
     for arguments, status, message in [

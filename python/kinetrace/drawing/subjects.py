@@ -84,6 +84,7 @@ class ScanPage:
             color = color_of(subject.track) if event or subject.arrived else FAINT_INK
             edges = box.x, box.y, box.x + box.width, box.y + box.height
             left, top, right, bottom = (round(self._scale * edge) for edge in edges)
+            pen.rectangle((left - 1, top - 1, right + 1, bottom + 1), outline=PAPER)
             pen.rectangle((left, top, right, bottom), outline=color, width=2 if event else 1)
             marks.append(((left, top, right, bottom), tag_of(subject, event), color))
         if event := moment.events.get(None):
