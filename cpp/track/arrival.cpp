@@ -119,7 +119,8 @@ Caution caution_for(const Subject& subject, const Surroundings& around) {
 const Resident* find_host(const Subject& subject, const Residents& residents) {
   for (const Resident& resident : residents.all) {
     const Box place = resident.place();
-    if (share_inside(subject.box(), place) > 0.5f && intersection(subject.first(), place) > 0) {
+    if (!resident.wanders() && share_inside(subject.box(), place) > 0.5f &&
+        intersection(subject.first(), place) > 0) {
       return &resident;
     }
   }
@@ -151,6 +152,7 @@ bool has_arrived(const Subject& candidate, const Surroundings& around) {
   }
   if (!has_travelled(candidate, around.frame, caution)) return false;
   if (gone >= kFromInside * box.height()) return true;
+  if (touches_edge(candidate.first(), around.frame)) return true;
   // It may be the arm of someone who is not yet known as a resident.
   const auto figure = find_figure(around.picture, box);
   return !figure || box.height() >= kPart * figure->height();

@@ -31,6 +31,12 @@ constexpr float kSpeck = 20;
 constexpr float kLeastSolid = 0.4f;
 // For this many seconds a scene, or a resident, is new.
 constexpr double kNewSeconds = 3;
+// One that strays from its first place in this many looks wanders, and is where it was in the last
+// second. No flag, fountain or screen does that.
+constexpr int kLeastStrays = 2;
+constexpr double kWanderingSeconds = 1;
+// So does one whose changes of this share of the picture lie this share of its side apart.
+constexpr float kCloseAmount = 0.01f, kCloseRange = 0.3f;
 // A resident may grow by this factor without being judged again.
 constexpr float kRoom = 1.4f;
 // What is this many times smaller than something does not make a place restless for it.
@@ -79,8 +85,25 @@ void for_cells(const Box& box, const Box& frame, auto cells, const auto& visit) 
   }
 }
 
-void absorb(Resident& resident, const Motion& patch) {
+void absorb(Resident& resident, const Motion& patch, bool solid, const Box& frame) {
+  const float side = std::min(frame.width(), frame.height());
   std::deque<Motion>& recent = resident.recent;
+  // A look's patches come largest first.
+  const bool is_main =
+      !recent.empty() && recent.back().time < patch.time && patch.amount >= resident.largest / 4;
+  const Box& home = resident.home;
+  const Box near = widened(home, 0.05f * std::max(home.width(), home.height()));
+  if (is_main && !resident.wanders()) {
+    // Someone who is close may fall or turn about without leaving their first extent.
+    if (!resident.figure && patch.amount >= kCloseAmount) {
+      const Box middle = around(centre_x(patch.box) / side, centre_y(patch.box) / side, 0, 0);
+      resident.range = united(resident.range.value_or(middle), middle);
+    }
+    const Box range = resident.range.value_or(Box());
+    resident.strays += (solid && share_inside(patch.box, near) < 0.4f) ||
+                       std::hypot(range.width(), range.height()) >= kCloseRange;
+    resident.trail.arrived |= resident.wanders();
+  }
   if (!recent.empty())
     resident.largest *= std::exp((recent.back().time - patch.time) / kRestlessSeconds);
   resident.largest = std::max(resident.largest, patch.amount);
@@ -89,7 +112,8 @@ void absorb(Resident& resident, const Motion& patch) {
   } else {
     recent.back().box = united(recent.back().box, patch.box);
   }
-  while (recent.front().time < patch.time - kExtentSeconds) recent.pop_front();
+  const double memory = resident.wanders() ? kWanderingSeconds : kExtentSeconds;
+  while (recent.front().time < patch.time - memory) recent.pop_front();
   resident.extent = resident.figure.value_or(patch.box);
   for (const Motion& motion : recent) resident.extent = united(resident.extent, motion.box);
   resident.seen = std::max(resident.seen, patch.time);
@@ -166,6 +190,8 @@ struct Residents::Cluster {
   }
 };
 
+bool Resident::wanders() const { return strays >= kLeastStrays; }
+
 Box Resident::place() const { return widened(extent, 0.2f * extent.height()); }
 
 Residents::Residents(const Box& frame, double time)
@@ -202,18 +228,19 @@ void Residents::add(const Picture& picture, std::vector<Motion> patches,
     const bool at_home =
         home != all.end() && (is_subjects ? share_inside(patch.box, home->extent) > 0.9f
                                           : share(*home) > 0 && has_room(*home, patch.box));
+    const auto holds = [&](const Region& region) {
+      return intersection(region.box, patch.box) > 0;
+    };
+    const bool solid = std::ranges::any_of(regions, holds);
     if (at_home) {
       auto& [sum, squares] = amounts[home - all.begin()];
       sum += patch.amount, squares += patch.amount * patch.amount;
       const double still = patch.time - home->recent.back().time;
       if (kSpeck * patch.amount < home->largest && still < kExtentSeconds) continue;
-      absorb(*home, patch);
+      absorb(*home, patch, solid, frame_);
       home->trail.add(patch.time, home->extent);
     } else if (!is_subjects) {
-      const auto holds = [&](const Region& region) {
-        return intersection(region.box, patch.box) > 0;
-      };
-      loose_.push_back({patch, std::ranges::any_of(regions, holds)});
+      loose_.push_back({patch, solid});
     }
   }
   // A gust may stir one branch first, and the whole tree afterwards.
@@ -244,6 +271,10 @@ void Residents::merge() {
                              all[j].seen - all[j].trail.start < kNewSeconds &&
                              are_a_pair(older, younger);
       if (intersection(older, younger) < least && !are_hands) continue;
+      // A speck is no reason to doubt whoever comes over it.
+      if (younger.area() > kSpeck * older.area()) std::swap(all[i], all[j]);
+      all[i].trail.arrived |= all[j].trail.arrived;
+      all[i].home = united(all[i].home, all[j].home);
       extend(all[i], younger);
       Trail& trail = all[i].trail;
       trail.add(trail.sightings().back().time, all[i].extent);
@@ -335,7 +366,7 @@ bool Residents::could_be_person(const Picture& picture, const Cluster& cluster,
   const bool is_busy =
       looks >= 6 && (fill >= 4 * kLeastFill || extent.height() >= 2 * kLarge * side);
   if (!(cluster.is_solid() || (is_new && is_busy)) ||
-      extent.width() < kThinnest * extent.height()) {
+      extent.width() < std::max(kThinnest * extent.height(), kSmall * side)) {
     return false;
   }
   // A hand is as small as a clock's figures, but does not stay where it is.
@@ -347,19 +378,20 @@ void Residents::admit(const Picture& picture, const Cluster& cluster,
                       const std::optional<Box>& figure) {
   const Box& extent = cluster.extent;
   Resident& resident = all.emplace_back();
+  resident.home = extent;
   resident.figure = figure;
   resident.found = resident.sought = cluster.time();
-  for (const Patch& patch : cluster.patches) absorb(resident, patch);
-  resident.trail.add(cluster.time(), resident.judged = resident.extent);
+  for (const Patch& patch : cluster.patches) absorb(resident, patch, patch.solid, frame_);
+  resident.trail.add(cluster.time(), resident.home = resident.judged = resident.extent);
   // Whoever moves this early was there from the first frame.
   const bool early = cluster.since() - began_ < kCalmSeconds;
   resident.trail.start = early ? began_ : cluster.since();
   // Something has begun in a calm place. A screen or a lamp does so in all of its box at once.
-  resident.trail.arrived = !early &&
-                           unrest(extent, cluster.largest().amount, cluster.since()) <= kCalm &&
-                           extent.height() >= 0.1f * frame_.height() &&
-                           (cluster.is_solid() || is_upright(figure, frame_)) &&
-                           cluster.largest().amount * frame_.area() < 0.75f * extent.area();
+  resident.trail.arrived |= !early &&
+                            unrest(extent, cluster.largest().amount, cluster.since()) <= kCalm &&
+                            extent.height() >= 0.1f * frame_.height() &&
+                            (cluster.is_solid() || is_upright(figure, frame_)) &&
+                            cluster.largest().amount * frame_.area() < 0.75f * extent.area();
   for (const Look& look : looks_) {
     if (!figure || resident.trail.arrived) break;
     const auto before = find_figure({look.grey.read(), {}, picture.scale}, extent);
@@ -392,9 +424,11 @@ bool Residents::judge(const Picture& picture, double until, std::size_t most) {
              !are_abreast(resident.extent, figure.value_or(cluster.extent)) &&
              cluster.extent.height() < 2 * resident.extent.height();
     });
-    if (is_person && host != all.end()) {
+    // A speck that has come to rest does not grow into whoever passes it next.
+    if (is_person && host != all.end() &&
+        (host->figure || cluster.since() - host->seen < kCalmSeconds)) {
       for (const Patch& patch : cluster.patches) {
-        if (patch.time > host->recent.back().time) absorb(*host, patch);
+        if (patch.time > host->recent.back().time) absorb(*host, patch, patch.solid, frame_);
       }
       extend(*host, cluster.extent);
       host->trail.add(host->trail.sightings().back().time, host->extent);

@@ -21,16 +21,21 @@ constexpr double kTrial = 0.8;
 
 struct Resident {
   Trail trail;
-  std::deque<Motion> recent;      // Its patches of the last few seconds in which it moved.
-  std::optional<Box> figure;      // Its whole body, if that can be made out.
-  Box extent;                     // Of both.
-  Box judged;                     // The extent that it was last judged to have.
-  double seen = 0;                // When it last moved, or its figure was last found.
-  double sought = 0, found = 0;   // When its figure was last looked for, and found.
+  std::deque<Motion> recent;     // Its patches of the last few seconds in which it moved.
+  std::optional<Box> figure;     // Its whole body, if that can be made out.
+  Box extent;                    // Of both.
+  Box home;                      // The extent that it began with.
+  std::optional<Box> range;      // Of the middles of its large changes.
+  int strays = 0;                // The looks in which its main change was solid and far from there.
+  Box judged;                    // The extent that it was last judged to have.
+  double seen = 0;               // When it last moved, or its figure was last found.
+  double sought = 0, found = 0;  // When its figure was last looked for, and found.
   float largest = 0, pieces = 0;  // Of late: its largest patch, and in how many it changes.
 
   // Its extent, and what is within reach of that.
   Box place() const;
+  // Whether it has turned out to go about, although no region of it could be followed.
+  bool wanders() const;
 };
 
 class Residents {

@@ -223,6 +223,17 @@ def test_pets_reaches_its_goals(data):
     assert scores["idf1"] >= 0.70
 
 
+def test_each_visitor_of_the_long_video_is_one_arrived_track(data):
+    tracks = tracks_of(next(data.glob("long/*.mp4")), None)
+    starts = [each.times[0] for each in tracks if each.arrived]
+    np.testing.assert_allclose(starts, [6.0, 22.7, 50.1, 74.4, 92.0, 123.4], atol=0.5)
+
+
+@pytest.mark.parametrize("name", ["subject1_14", "subject1_15"])
+def test_someone_close_who_falls_has_arrived(data, name):
+    assert any(each.arrived for each in kinetrace.track(data / f"falls/fall/{name}.mp4"))
+
+
 @pytest.mark.parametrize("action", ["bend", "jack", "pjump", "wave1", "wave2"])
 def test_weizmanns_people_on_the_spot_are_one_track_each(data, action):
     for path in sorted(data.glob(f"weizmann/{action}/*"))[::4]:

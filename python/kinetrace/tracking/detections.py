@@ -148,7 +148,7 @@ def _check(boxes: Rows, frames: Rows, where: Callable[[int], str]) -> NDArray[np
 
 
 def _is_whole(values: Rows, least: int) -> NDArray[np.bool_]:
-    return np.equal(values, np.floor(values).clip(least, _LARGEST_WHOLE))
+    return np.asarray(values == np.floor(values).clip(least, _LARGEST_WHOLE))
 
 
 def _from_frames(frames: Iterable[object]) -> Rows:
