@@ -307,11 +307,12 @@ std::optional<Trail> Residents::explain(const Trail& trail) {
            belongs_to(patch.box, united(trail.between(patch.since), trail.between(patch.time)));
   };
   std::erase_if(loose_, is_theirs);
-  const Box& first = trail.sightings().front().box;
+  const Box &first = trail.sightings().front().box, &last = trail.sightings().back().box;
   const auto was = std::ranges::find_if(all, [&](const Resident& resident) {
     const Box& extent = resident.extent;
+    if (last.height() < 0.4f * extent.height()) return false;
+    if (resident.wanders()) return share_inside(last, extent) > 0.5f;
     if (intersection(first, extent) <= 0.3f * std::min(first.area(), extent.area())) return false;
-    if (trail.sightings().back().box.height() < 0.4f * extent.height()) return false;
     // Someone who only passes leaves most of a resident's movement unexplained.
     const auto& motions = resident.trail.motions();
     const double since = std::min(trail.sightings().front().time, motions.back().time);
