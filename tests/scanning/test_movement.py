@@ -185,7 +185,7 @@ def test_a_bad_region_is_refused(scan, region, cause):
 def test_the_long_video_has_its_walks_and_nothing_in_its_empty_stretches(scan, data):
     events = list(scan(None, next(data.glob("long/*.mp4"))))
     assert not [e for e in events for start, end in EMPTY if start <= e.start and e.end <= end]
-    assert sum(any(overlap(event, *walk) for event in events) for walk in WALKS) >= 11
+    assert sum(any(overlap(event, *walk) for event in events) for walk in WALKS) == len(WALKS)
 
 
 def repeated(frames, rate):
