@@ -111,7 +111,7 @@ def test_memory_does_not_grow_while_something_keeps_moving(model):
         assert len(list(scan(model, frames, progress=note))) == 1
     finally:
         tracemalloc.stop()
-    assert held[2] < 1.05 * held[0]
+    assert held[2] < 1.03 * held[1]  # At first the tracker is still filling its queues.
 
 
 def test_ctrl_c_gives_the_open_event_first(model, scene):
