@@ -39,7 +39,7 @@ def measure(quick: bool) -> list[Row]:
         model = protocol.fit(Recognizer(), records, Fold("", train, test))
         answers = [answer.label for answer in model.recognize([records[i] for i in test])]
         rows.append(
-            {"task": ONE_CLIP, "people": [person], "predict": fmean(labels[test] == answers)}
+            {"task": ONE_CLIP, "people": [str(person)], "predict": fmean(labels[test] == answers)}
         )
     return rows
 

@@ -68,6 +68,8 @@ class Features(ABC):
     rate_allowance: ClassVar[float] = 0.0
     """The familiarity that a known action loses each time its frame rate is halved or doubled. It
     is 0 for features that lose the action too, as "unknown" is then the right answer."""
+    scene_allowance: ClassVar[float] = 0.0
+    """The familiarity that a known action may lose at another size and in other surroundings."""
     top_rate: ClassVar[float] = math.inf
     """All frame rates above this give the same features."""
 

@@ -19,6 +19,7 @@ class SubjectMotion(Motion):
     version = 2
     follows = True
     rate_allowance = 3.0
+    scene_allowance = 0.5
     top_rate = VIEW_RATE
     # The wide view's edges are mostly those of the scene, which say nothing of another.
     VIEWS: ClassVar[Mapping[str, Sequence[str]]] = {"tight/": (), "wide/": ("edges",)}

@@ -174,8 +174,9 @@ class Model:
         self, record: Record, probabilities: NDArray[np.float64], familiarity: float
     ) -> Prediction:
         """A still clip is named only by a class that was taught with still clips."""
+        features = self._judge_of(record).features
+        familiarity += features.scene_allowance
         if self.clip_fps and (rate := frame_rate(record)):
-            features = self._judge_of(record).features
             low, high, rate = (min(each, features.top_rate) for each in (*self.clip_fps, rate))
             doublings = math.log2(max(low / rate, rate / high))
             familiarity += features.rate_allowance * max(doublings - _SAME_RATE, 0.0)
