@@ -27,7 +27,7 @@ def temp(tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def in_memory(collection):
     return evaluate(
-        collection, Recognizer(settings=SMALL, jobs=1, cache=False), folds=2
+        collection, Recognizer(settings=SMALL, whole=True, jobs=1, cache=False), folds=2
     ).predictions
 
 
@@ -36,7 +36,7 @@ def test_each_clip_is_read_once_however_small_the_cache(
     collection, in_memory, temp, monkeypatch, opened, cache_dir, cache, entries
 ):
     monkeypatch.setenv("KINETRACE_CACHE_SIZE", "50kB")
-    model = Recognizer(settings=SMALL, jobs=1, cache=cache)
+    model = Recognizer(settings=SMALL, whole=True, jobs=1, cache=cache)
     assert evaluate(collection, model, folds=2).predictions == in_memory
     assert len(opened) == 16  # once for its fingerprint, and once for its features
     assert len(list(cache_dir.iterdir())) == entries
@@ -46,7 +46,7 @@ def test_each_clip_is_read_once_however_small_the_cache(
 
 def test_records_past_the_limit_leave_memory_and_survive_pickling(collection, temp, opened):
     videos = sorted(collection.glob("*/*"))
-    records = Recognizer(settings=SMALL, jobs=1, cache=False).extract(videos)
+    records = Recognizer(settings=SMALL, whole=True, jobs=1, cache=False).extract(videos)
     assert ["vectors" in record.arrays for record in records] == [True] * 2 + [False] * 6
     copy = pickle.loads(pickle.dumps(records[-1]))
     vectors = copy.load("vectors")["vectors"]

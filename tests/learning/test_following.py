@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from kinetrace import ArrayClip, InputError, Recognizer, read_frames
-from kinetrace.extraction import Record
+from kinetrace.extraction import Record, batch
 from kinetrace.measures import following
 from kinetrace.recognizer import Model
 from kinetrace.synthetic import render_clip
@@ -144,3 +144,12 @@ def test_an_action_that_was_not_taught_is_unknown(data):
     answers = model.recognize(sorted(data.glob("weizmann/bend/*")))
     assert model.model_.follows
     assert sum(answer.cause == "unfamiliar" for answer in answers) >= 7
+
+
+def test_records_on_disk_are_judged_as_those_in_memory(model, monkeypatch, tmp_path):
+    write_video(video := tmp_path / "walk.mp4", clip("walk", 20), fps=25)
+    expected = model.predict_proba([video])
+    monkeypatch.setattr(batch, "MAX_HELD_BYTES", 0)
+    [record] = model.extract([video])
+    assert record.entries
+    np.testing.assert_array_equal(model.predict_proba([record]), expected)
