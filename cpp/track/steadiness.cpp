@@ -29,8 +29,9 @@ constexpr float kClearly = 1.3f;
 constexpr float kDriftSeconds = 0.4f, kStartShare = 0.02f, kGoOnShare = 0.007f;
 // The camera has moved if under this share of the tiles that tell are still.
 constexpr float kStillShare = 0.2f;
-// A verdict needs this share of all tiles.
-constexpr float kQuorum = 0.35f;
+// A verdict needs this share of all tiles. In a tiny picture one subject covers that many, so it
+// needs kLeastTiles too, or nearly all that there are.
+constexpr float kQuorum = 0.35f, kLeastTiles = 20, kNearlyAll = 0.85f;
 // In a cut, the share of the detail that is found falls at once from over the first to under the
 // second.
 constexpr float kBeforeCut = 0.4f, kAfterCut = 0.12f;
@@ -104,7 +105,8 @@ Steadiness CameraWatcher::push(const Grey& picture, float seconds) {
     *clock += seconds;
   }
   const int telling = votes.still + votes.moved + votes.lost;
-  const bool quorum = telling > kQuorum * votes.all;
+  const bool quorum =
+      telling > std::max(kQuorum * votes.all, std::min(kLeastTiles, kNearlyAll * votes.all));
   const float found = quorum ? 1 - float(votes.lost) / votes.detailed : found_;
   // Water may fill most of the picture, but it leaves a shore.
   const bool shore = votes.still > std::max<float>(votes.moved, kShoreShare * votes.all);

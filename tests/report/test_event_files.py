@@ -189,7 +189,7 @@ def test_the_events_of_a_folder_of_images_are_read_back_at_its_rate(tmp_path, ow
     frames = np.full((50, 48, 64), 40, np.uint8)
     (folder := tmp_path / "images").mkdir()
     for number, frame in enumerate(frames):
-        left = 2 * min(max(number - 20, 0), 20)
+        left = 6 + 2 * min(max(number - 20, 0), 20)
         frame[14:34, left : left + 16] = 200
         Image.fromarray(frame).save(folder / f"{number:03}.png")
     source, table = Clip(folder, fps=10) if own_rate else folder, tmp_path / "e.csv"
