@@ -66,6 +66,17 @@ def test_a_box_names_the_subject_and_otherwise_it_is_who_moves_most(model):
     assert model.predict(videos).tolist() == ["jumping_jacks", "squat", "squat"]
 
 
+def test_the_whole_picture_has_a_say_only_for_a_familiar_subject_who_is_alone(model):
+    near, trained = clip("squat", 2), model.model_
+    small = wide((near, 100, 300, 120))
+    boxed = ArrayClip(near, 25, box=(40, 0, 80, 120))
+    records = model.extract([near, small, boxed])
+    own = trained.classifier.score(trained.features.inputs(records, 1)).probabilities
+    whole = trained.whole.score(records).probabilities
+    np.testing.assert_allclose(model.predict_proba(records), [(own[0] + whole[0]) / 2, *own[1:]])
+    assert not np.allclose(own[0], whole[0])
+
+
 def test_a_box_in_which_nothing_moves_is_still(model):
     frames = wide((clip("walk", 20), 100, 20, 120))
     [answer] = model.recognize([ArrayClip(frames, 25, box=(450, 100, 60, 120))])
@@ -78,7 +89,7 @@ def test_a_following_model_holds_the_model_of_the_whole_picture(model, training)
     expected, scores = whole.predict_proba(videos), model.predict_proba(videos)
     as_whole = copy.copy(model).set_params(whole=True).predict_proba(videos)
     np.testing.assert_allclose(as_whole, expected, atol=1e-6)
-    assert not np.allclose(scores[0], expected[0], atol=1e-3)
+    assert not np.allclose(scores[0], expected[0], atol=1e-5)
     np.testing.assert_allclose(scores[1], expected[1], atol=1e-6)
     np.testing.assert_allclose(model.predict_proba(whole.extract(videos)), expected, atol=1e-6)
     with pytest.raises(InputError, match="judges the whole picture"):

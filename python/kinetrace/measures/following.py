@@ -28,16 +28,19 @@ _MOST_HELD_PIXELS = 40_000_000
 _FIXED_SHARE, _MOST_TRAVEL = 0.75, 0.1
 # Two boxes may be of one subject if this share of the smaller lies in the larger.
 _LEAST_INSIDE = 0.5
+# A subject that makes this share of all the subjects' movement is as good as alone.
+_ALONE_SHARE = 0.8
 
 
 @dataclass(frozen=True)
 class FollowingExtractor(Extractor):
     """`fixed` says whether the camera is, and `found` whether a subject was found before it.
-    Without one, the views are those of all that moves in the picture."""
+    Without one, the views are those of all that moves in the picture. `alone` says that the whole
+    picture is about that subject too, as no box singles it out and little else moves."""
 
     name = "motion-following"
-    version = 10
-    outputs = (*MotionMeter.outputs, *SUBJECT_ARRAYS, "fixed", "found")
+    version = 11
+    outputs = (*MotionMeter.outputs, *SUBJECT_ARRAYS, "fixed", "found", "alone")
 
     whole: MotionMeter
 
@@ -72,12 +75,15 @@ class FollowingExtractor(Extractor):
         own = meter.window()
         # A small subject may not show in the whole picture, and others may move outside a box.
         moves = (bool(course) and own["moves"]) or (arrays["moves"] and not (course and focus.box))
+        moved = sum(subject.amount for frame in subjects for subject in frame)
+        alone = not focus.box and sum(subject.amount for subject in course) >= _ALONE_SHARE * moved
         return {
             **own,
             **arrays,
             "moves": np.array(moves),
             "fixed": np.array(steady),
             "found": np.array(bool(course)),
+            "alone": np.array(alone),
         }
 
 

@@ -152,13 +152,25 @@ class Model:
         return self.recognize([Record(frozenset(self.features.needs()), arrays)])[0]
 
     def score(self, records: Sequence[Record], jobs: int = 1) -> Scores:
-        """The classifier's own scores, with no regard to stillness or the frame rate."""
+        """The classifier's own scores, with no regard to stillness or the frame rate.
+
+        A subject that is alone in a clip is judged in the whole picture too. That opinion counts
+        for half if the picture is familiar, which it is not at another size or in another place.
+        """
         scores = Scores(np.empty((len(records), len(self.classes))), np.empty(len(records)))
         for model in {self, self.whole}:
             chosen = [self._judge_of(record) is model for record in records]
             if some := list(compress(records, chosen)):
                 found = model.classifier.score(model.features.inputs(some, jobs))
                 scores.probabilities[chosen], scores.familiarity[chosen] = found
+        alone = np.flatnonzero(
+            [self._judge_of(r).follows and r.arrays.get("alone") for r in records]
+        )
+        if len(alone):
+            second = self.whole.score([records[place] for place in alone], jobs)
+            known = (second.familiarity >= 0) & np.isfinite(second.familiarity)
+            scores.probabilities[alone[known]] += second.probabilities[known]
+            scores.probabilities[alone[known]] /= 2
         return scores
 
     def _judge_of(self, record: Record) -> "Model":
