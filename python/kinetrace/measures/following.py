@@ -39,7 +39,7 @@ class FollowingExtractor(Extractor):
     picture is about that subject too, as no box singles it out and little else moves."""
 
     name = "motion-following"
-    version = 11
+    version = 12
     outputs = (*MotionMeter.outputs, *SUBJECT_ARRAYS, "fixed", "found", "alone")
 
     whole: MotionMeter
@@ -83,7 +83,7 @@ class FollowingExtractor(Extractor):
             "moves": np.array(moves),
             "fixed": np.array(steady),
             "found": np.array(bool(course)),
-            "alone": np.array(alone),
+            "alone": np.array(steady and alone),
         }
 
 

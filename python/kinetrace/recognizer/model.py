@@ -163,11 +163,9 @@ class Model:
             if some := list(compress(records, chosen)):
                 found = model.classifier.score(model.features.inputs(some, jobs))
                 scores.probabilities[chosen], scores.familiarity[chosen] = found
-        alone = np.flatnonzero(
-            [self._judge_of(r).follows and r.arrays.get("alone") for r in records]
-        )
-        if len(alone):
-            second = self.whole.score([records[place] for place in alone], jobs)
+        alone = np.flatnonzero([bool(record.arrays.get("alone")) for record in records])
+        if self.follows and len(alone):
+            second = self.whole.score([records[place] for place in alone.tolist()], jobs)
             known = (second.familiarity >= 0) & np.isfinite(second.familiarity)
             scores.probabilities[alone[known]] += second.probabilities[known]
             scores.probabilities[alone[known]] /= 2

@@ -68,11 +68,12 @@ class Span:
     arrived: bool
     """False for a resident, which may be a tree or a screen."""
     judged: float = 0.0
-    """The seconds that the model has judged. The next two are sums over those."""
+    """The seconds that the model has judged. The next three are sums over those."""
     probabilities: NDArray[np.float64] | float = 0.0
     odds: float = 0.0
     """Of the exponential of the familiarity, so a mean under one is unknown. An action's start and
     end are unlike most training clips, and on this scale its best windows count the most."""
+    familiarity: float = 0.0
 
     @classmethod
     def of(cls, frame: MarkedFrame) -> Self:
@@ -87,15 +88,18 @@ class Span:
 
     @property
     def counts(self) -> bool:
-        """A resident's movement is an event only if a model recognises it."""
-        return self.arrived or self.odds >= self.judged > 0
+        """A resident's movement is an event only if a model recognises it. Its best windows are
+        not favoured, as a screen or a flag looks like some class now and then."""
+        return self.arrived or (self.judged > 0 and self.familiarity >= 0)
 
     def scored(self, prediction: Prediction) -> Self:
+        familiarity = min(prediction.familiarity, _MOST_FAMILIARITY)
         return replace(
             self,
             judged=self.seconds,
             probabilities=self.seconds * prediction.probabilities,
-            odds=self.seconds * math.exp(min(prediction.familiarity, _MOST_FAMILIARITY)),
+            odds=self.seconds * math.exp(familiarity),
+            familiarity=self.seconds * familiarity,
         )
 
     def __add__(self, later: "Span") -> "Span":
@@ -110,6 +114,7 @@ class Span:
             self.judged + later.judged,
             self.probabilities + later.probabilities,
             self.odds + later.odds,
+            self.familiarity + later.familiarity,
         )
 
 
