@@ -9,8 +9,9 @@ if(KINETRACE_WERROR)
   target_compile_options(kinetrace_core INTERFACE -Werror)
 endif()
 if(KINETRACE_SANITIZE)
+  # With the sanitizers, -O3 takes minutes longer to compile than it saves in the tests.
   target_compile_options(kinetrace_core INTERFACE
-    -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_link_options(kinetrace_core INTERFACE -fsanitize=address,undefined)
 endif()
 

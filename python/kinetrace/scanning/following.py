@@ -70,10 +70,8 @@ class EachSubject:
         self._settings, self._tracker, self._finder = settings, tracker, SubjectFinder()
         # Subjects take a frame together, so that it is converted once for them all.
         self._waiting: deque[_Frame] = deque()
-        self._interval, self._cuts = (
-            math.inf,
-            CutDetector[_Frame](needed=settings.model is not None),
-        )
+        self._interval = math.inf
+        self._cuts = CutDetector[_Frame](needed=settings.model is not None)
         self._moved: dict[int, float] = {}  # when each track last moved, if that is not long ago
         self._labellers: dict[int, Labeller] = {}  # of the tracks that have an open event
         self._whole: WholePicture | None = None
