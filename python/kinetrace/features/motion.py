@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from kinetrace import _core
 from kinetrace._core import Source
@@ -119,7 +120,9 @@ class PooledTubes(RowFeatures):
             descriptors, places = map(stacked, zip(*(tubes[k] for tubes in sample), strict=True))
             return Vocabulary.learn(layouts[k], descriptors, places, len(chosen), rngs[k])
 
-        learned = map_in_parallel(learn, range(len(layouts)), jobs)
+        # The jobs fill the cores already. On a busy machine, BLAS's own would wait on each other.
+        with threadpool_limits(1):
+            learned = map_in_parallel(learn, range(len(layouts)), jobs)
         return replace(self, vocabularies_=dict(zip(self._layouts(), learned, strict=True)))
 
     def row(self, arrays: Arrays) -> Row:
