@@ -68,8 +68,8 @@ def targets(results: Results) -> Iterator[Target]:
 
     if rows := rows_of(results, "left-out"):
         absent, known = (100 * fmean(row[key] for row in rows) for key in ("absent", "known"))
-        yield Target("Clips of a class left out that are `unknown`, %", absent, low=50)
-        yield Target("Clips of the other classes that are `unknown`, %", known, high=10)
+        yield Target("Clips of a class left out that get no name, %", absent, low=50)
+        yield Target("Clips of the other classes that get no name, %", known, high=10)
 
     if rows := rows_of(results, "rendered"):
         yield Target("Rendered scenes: event F1", fmean(row["f1"] for row in rows), low=0.9)

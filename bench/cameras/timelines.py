@@ -104,7 +104,7 @@ def left_out(quick: bool) -> list[Row]:
             model = protocol.fit(Recognizer(jobs=1), records, Fold(fold.name, kept, fold.test))
             for index in fold.test:
                 label = main_label(list(scan(model, dataset.clips[index])))
-                unknown[dataset.labels[index] == absent].append(label == UNKNOWN)
+                unknown[dataset.labels[index] == absent].append(label in (UNKNOWN, None))
         shares = {"absent": float(np.mean(unknown[True])), "known": float(np.mean(unknown[False]))}
         rows.append({"class": absent, **shares})
     return rows
