@@ -27,17 +27,8 @@ def track(
         Path | None,
         Option("--output", "-o", metavar="FILE", help="Write the tracks here. Default: stdout."),
     ] = None,
-    boxes: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Follow a detector's boxes, given as MOTChallenge text."),
-    ] = None,
-    ignore: Annotated[
-        list[str] | None,
-        Option(
-            metavar="X,Y,WIDTH,HEIGHT",
-            help="A region whose movement does not count, in pixels or with % signs. Repeatable.",
-        ),
-    ] = None,
+    boxes: options.Boxes = None,
+    ignore: options.Ignore = None,
     fps: options.Fps = None,
     timeout: Annotated[
         float, Option(metavar="SECONDS", help="Reconnect after this much silence.")

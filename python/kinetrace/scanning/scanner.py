@@ -23,7 +23,7 @@ from kinetrace.video.arrays import check_frame, in_color
 from kinetrace.video.clip import Color, Pixels, Size, Tensor, as_array
 from kinetrace.video.footage import Frame
 from kinetrace.video.frames import least_gap
-from kinetrace.video.regions import Region, RegionLike, as_regions
+from kinetrace.video.regions import Region, RegionLike, as_regions, check_in_picture
 from kinetrace.video.views import View, size_of
 
 if TYPE_CHECKING:
@@ -216,8 +216,7 @@ class Scanner:
             check_frame(frame)
         size = size_of(frame)
         if self._size is None:
-            for region in self.ignored:
-                region.slices(size, size)  # It refuses a region that lies outside the picture.
+            check_in_picture(None, self.ignored, size)
         elif size != self._size:
             raise InputError(
                 f"the frame is {size[1]}x{size[0]}, and those before it were "
