@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -155,6 +155,20 @@ class Event:
     """The id of the subject's track. None if the picture was judged as a whole."""
     box: Box | None = None
     """Where the subject was at `peak`. None if the picture was judged as a whole."""
+    id: str = field(default="", compare=False)
+    """The same in every message about this event, and in no other event's."""
+    source: str | None = field(default=None, compare=False)
+    """The name of the camera or file. It holds no password."""
+    scores: dict[str, float] = field(default_factory=dict, hash=False)
+    """The probability of each of the model's classes."""
+    state: Literal["start", "update", "end"] = "end"
+    """Until it is "end", the other fields say what is known so far."""
+    confirmed: bool = True
+    """False at the end of an event that was announced, and proved not to be one to hear of."""
+    zones: tuple[str, ...] = ()
+    """The names of the zones that the subject was in."""
+    activity: float = 0.0
+    """How much happened: the share of the picture that moved, summed over the seconds."""
 
     @property
     def wall_end(self) -> datetime | None:

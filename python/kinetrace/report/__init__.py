@@ -1,8 +1,9 @@
 """Results for people and other programs: HTML pages, tables of events, subtitles and clips."""
 
+from kinetrace.report.clips import ClipFolder
 from kinetrace.report.evaluation import write_report
 from kinetrace.report.events import EventWriter
-from kinetrace.report.outputs import ClipFolder, ScanOutputs
+from kinetrace.report.outputs import ScanOutputs
 from kinetrace.report.scan import ScanReport
 
 __all__ = ["ClipFolder", "EventWriter", "ScanOutputs", "ScanReport", "write_report"]

@@ -80,7 +80,7 @@ def scan(
         keep=keep,
         notify=notify,
     )
-    return Scan(footage, scanner, notes, progress, rate_of(source, fps))
+    return Scan(footage, scanner, notes, progress, rate_of(source, fps), source)
 
 
 class Scan(FootageLoop[Event]):
@@ -100,8 +100,10 @@ class Scan(FootageLoop[Event]):
         notes: Notes,
         progress: Callable[[float], object] | None,
         fps: float,
+        source: FootageLike,
     ) -> None:
         super().__init__(footage)
+        self.source, self.name = source, footage.name
         self.ignored, self.fps = scanner.ignored, fps
         self._scanner, self._notes, self._progress = scanner, notes, progress
 

@@ -1,0 +1,85 @@
+"""What a scan gives to its outputs, as plain values that can cross to another process."""
+
+import os
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from kinetrace.errors import input_path
+from kinetrace.report.pages import Thumbnail
+from kinetrace.results import Event
+from kinetrace.video import Clip
+from kinetrace.video.regions import Region
+
+if TYPE_CHECKING:
+    from kinetrace.scanning import Scan
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The source of an event, and how it was read."""
+
+    name: str
+    file: Path | None = None
+    """By a path that holds anywhere. None for a pipe, a stream or an array."""
+    fps: float | None = None
+    """The rate at which a folder of images was read."""
+    ignored: tuple[Region, ...] = ()
+
+    @classmethod
+    def of(cls, scan: "Scan") -> Self:
+        file = source_file(scan.source)
+        fps = scan.fps if file and file.is_dir() else None
+        return cls(scan.name, file, fps, tuple(scan.ignored))
+
+
+@dataclass(frozen=True)
+class SavedClip:
+    path: Path
+    lead_in: float = 0.0
+    """The seconds of the clip that come before its event."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An event, with what was kept of it. Only a finished event has a clip or a thumbnail."""
+
+    event: Event
+    origin: Origin
+    clip: SavedClip | None = None
+    thumbnail: Thumbnail | None = None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """How the scan of one source went."""
+
+    origin: Origin
+    seconds: float = 0.0
+    wall_start: datetime | None = None
+    """When a recording began, if that is known."""
+    losses: tuple[str, ...] = ()
+    dropped: int = 0
+    reconnects: int = 0
+    passed_over: float = 0.0
+    failure: str | None = None
+    """Why the scan ended before its source did."""
+
+    @classmethod
+    def of(cls, scan: "Scan", failure: str | None = None) -> Self:
+        footage = scan.footage
+        counts = footage.losses, footage.dropped, footage.reconnects, scan.passed_over
+        return cls(Origin.of(scan), scan.seconds, None, *counts, failure)
+
+
+def source_file(source: object) -> Path | None:
+    """As `Origin.file`."""
+    if isinstance(source, Clip):
+        source = source.path
+    if not isinstance(source, str | os.PathLike) or source == "-":
+        return None
+    path = input_path(source)
+    if path.is_dir():
+        return path.resolve()
+    return path.parent.resolve() / path.name if path.is_file() else None
