@@ -1,14 +1,18 @@
 """Saving a scan's events as videos."""
 
 import hashlib
+import math
 import os
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
 
+from kinetrace.checks import check_number
+from kinetrace.errors import InputError
 from kinetrace.files import Kind, ScratchFolder, check_writable
 from kinetrace.results import Event
 from kinetrace.text import clock
@@ -21,6 +25,40 @@ if TYPE_CHECKING:
 # What would leave the folder, hide it, or be refused by a memory stick's file system.
 _UNSAFE = re.compile('[\x00-\x1f\x7f/\\\\:*?"<>|\ud800-\udfff]|^[. ]|[. ]\\Z')
 _LONGEST = 120  # bytes of a name that come from the user's
+_SIZE = re.compile(r"\s*(\d{1,20}(?:\.\d+)?)\s*([KMGT])(i?)B?\s*", re.IGNORECASE)
+_LONGEST_LEAD_IN = 600
+
+
+@dataclass(frozen=True)
+class ClipSettings:
+    """Where and how a scan's events are saved.
+
+    Args:
+        folder: it gets a folder for each label.
+        lead_in: the seconds before its event that a clip shows, at least.
+        limit: the bytes that the scans' own clips in the folder may take. None removes nothing.
+    """
+
+    folder: str | os.PathLike[str]
+    lead_in: float = 3.0
+    limit: int | None = None
+
+    def __post_init__(self) -> None:
+        check_number("lead_in", self.lead_in, 0, _LONGEST_LEAD_IN)
+        if self.limit is not None:
+            check_number("the clips' limit, in bytes,", self.limit, 1, math.inf)
+
+
+def parse_size(text: str) -> int:
+    """The bytes in a size such as "20GB", "500 MB" or "1.5TiB".
+
+    The unit is required, as a limit of "20" bytes would remove every clip.
+    """
+    match = _SIZE.fullmatch(text) if isinstance(text, str) else None
+    if not match or not float(match[1]):
+        raise InputError(f"a size must be above 0 and have a unit, as in 20GB, got {text!r}")
+    unit = (1024 if match[3] else 1000) ** ("KMGT".index(match[2].upper()) + 1)
+    return math.ceil(float(match[1]) * unit)
 
 
 class ClipFolder:
