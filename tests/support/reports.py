@@ -70,7 +70,7 @@ class MadeUpScan:
             losses=[],
             excerpt=self.excerpt,
         )
-        self.ignored = []
+        self.ignored, self.name, self.source, self.passed_over = [], str(name), name, 0.0
 
     def __iter__(self):
         self.seconds = 60.0 if self._events == [] else 0.0

@@ -4,6 +4,6 @@ from kinetrace.report.clips import ClipFolder
 from kinetrace.report.evaluation import write_report
 from kinetrace.report.events import EventWriter
 from kinetrace.report.outputs import ScanOutputs
-from kinetrace.report.scan import ScanReport
+from kinetrace.report.scan import ScanPage, ScanReport
 
-__all__ = ["ClipFolder", "EventWriter", "ScanOutputs", "ScanReport", "write_report"]
+__all__ = ["ClipFolder", "EventWriter", "ScanOutputs", "ScanPage", "ScanReport", "write_report"]

@@ -5,16 +5,18 @@ import math
 import os
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
+from kinetrace.report.entries import Entry, Origin, Summary
 from kinetrace.report.events import nearest_of
 from kinetrace.report.pages import Thumbnail, thumbnail_size, write_page
 from kinetrace.results import MOVEMENT, UNKNOWN, Event
-from kinetrace.text import clock, short_clock
+from kinetrace.text import clock, short_clock, some
 
 if TYPE_CHECKING:
     from kinetrace.scanning import Scan
@@ -39,38 +41,64 @@ class _Card:
 
 
 class ScanReport:
-    """Gathers the events of a scan made with `keep=True`, for one HTML page.
+    """The page of one scan, which must be made with `keep=True`."""
+
+    def __init__(self, scan: "Scan") -> None:
+        self._scan, self._page = scan, ScanPage()
+
+    def add(self, event: Event) -> None:
+        """Call it before the scan is asked for its next event."""
+        self._page.add(Entry(event, Origin.of(self._scan), None, self._thumbnail(event)))
+
+    def write(self, path: str | os.PathLike[str], *, failure: str | None = None) -> None:
+        """Writes the events so far. `failure` says why the scan ended before its source did."""
+        self._page.write(path, [Summary.of(self._scan, failure)])
+
+    def _thumbnail(self, event: Event) -> Thumbnail | None:
+        peak = max(event.peak - 1e-6, 0)  # It may have been rounded up past its frame.
+        for start, box in ((peak, event.box), (event.start, None)):
+            for frame in self._scan.footage.excerpt(start, event.end):
+                pixels = frame.pixels(thumbnail_size(frame.size), "rgb")
+                return Thumbnail.of(pixels, frame.size, box)
+        return None
+
+
+class ScanPage:
+    """Gathers the events of any number of sources, for one HTML page.
 
     Every event counts in the totals and the timeline. Past `MOST_CARDS`, the shortest events of the
     commonest label give up their thumbnails, so that the rare ones are still seen.
     """
 
-    def __init__(self, scan: "Scan") -> None:
-        self._scan = scan
+    def __init__(self) -> None:
         self._count = 0
         self._busy = Coverage()
         self._origin: datetime | None = None
         self._lanes: dict[str, Lane] = defaultdict(Lane)
         self._cards: dict[str, list[_Card]] = defaultdict(list)
 
-    def add(self, event: Event) -> None:
-        """Call it before the scan is asked for its next event."""
+    def add(self, entry: Entry) -> None:
+        """An event that has not ended, or that ended unconfirmed, is passed over."""
+        event = entry.event
+        if event.state != "end" or not event.confirmed:
+            return
         self._count += 1
         if self._origin is None and event.wall_start:
             self._origin = event.wall_start - timedelta(seconds=event.start)
         start, seconds = self._place(event), event.end - event.start
         self._lanes[event.label].add(self._count, start, start + seconds)
         self._busy.add(start, start + seconds)
-        card = _Card(seconds, self._count, event, self._thumbnail(event))
+        card = _Card(seconds, self._count, event, entry.thumbnail)
         heapq.heappush(self._cards[event.label], card)
         if self._count > MOST_CARDS:
             heapq.heappop(max(self._cards.values(), key=len))
 
-    def write(self, path: str | os.PathLike[str], *, failure: str | None = None) -> None:
-        """Writes the events so far. `failure` says why the scan ended before its source did."""
+    def write(self, path: str | os.PathLike[str], summaries: Sequence[Summary]) -> None:
+        """Writes the events so far, with how the scan of each source went."""
+        seconds = sum(summary.seconds for summary in summaries)
         cards = sorted(chain(*self._cards.values()), key=lambda c: (self._place(c.event), c.number))
         ends = (mark.end for lane in self._lanes.values() for mark in lane.marks)
-        span = max([self._scan.seconds, *ends])
+        span = max([seconds, *ends])
         labels = sorted(
             self._lanes, key=lambda label: (label == UNKNOWN, -self._lanes[label].count)
         )
@@ -78,9 +106,16 @@ class ScanReport:
         write_page(
             path,
             "scan.html",
-            footage=self._scan.footage,
-            seconds=self._scan.seconds,
-            failure=failure,
+            footage={
+                "name": some(summary.origin.name for summary in summaries),
+                "duration": None,
+                "live": bool(self._origin),
+                "dropped": sum(summary.dropped for summary in summaries),
+                "reconnects": sum(summary.reconnects for summary in summaries),
+                "losses": [loss for summary in summaries for loss in summary.losses],
+            },
+            seconds=seconds,
+            failure="; ".join(summary.failure for summary in summaries if summary.failure),
             count=self._count,
             busy=self._busy.seconds,
             origin=self._origin,
@@ -108,14 +143,6 @@ class ScanReport:
         if self._origin:
             return f"{self._origin + timedelta(seconds=place):%Y-%m-%d %H:%M:%S}"
         return clock(place)
-
-    def _thumbnail(self, event: Event) -> Thumbnail | None:
-        peak = max(event.peak - 1e-6, 0)  # It may have been rounded up past its frame.
-        for start, box in ((peak, event.box), (event.start, None)):
-            for frame in self._scan.footage.excerpt(start, event.end):
-                pixels = frame.pixels(thumbnail_size(frame.size), "rgb")
-                return Thumbnail.of(pixels, frame.size, box)
-        return None
 
     def _track_lanes(self, cards: list[_Card], span: float) -> list[list["_TrackRun"]]:
         """A lane for each track. When there are many, each takes the first lane that is free, or
