@@ -9,10 +9,11 @@ from typer import BadParameter
 
 from kinetrace.cli.terminal import say_notes
 from kinetrace.errors import InputError, VideoError, input_path, is_misplaced_url, redact
-from kinetrace.video import VIDEO_SUFFIXES, source_files
+from kinetrace.video import VIDEO_SUFFIXES, Clip, source_files
 from kinetrace.video.clip import checked_fps
 from kinetrace.video.footage import is_url
 
+_TABLES = (".csv", ".tsv")
 _LISTS = ("channels",)
 _TEXTS = ("encoder", "fingerprint")
 
@@ -93,6 +94,24 @@ def list_videos(arguments: Iterable[str]) -> list[VideoFile]:
         else:
             videos.append(VideoFile(argument, Path(place.name)))
     return videos
+
+
+def list_clips(
+    arguments: Iterable[str], columns: list[str] | None, fps: float | None
+) -> list[tuple[VideoFile, Clip]]:
+    """As `list_videos`, with each video's clip. A table gives a clip for each of its rows."""
+    from kinetrace.datasets import load_clips
+
+    found = []
+    for argument in arguments:
+        place = Path(argument)
+        if place.suffix.lower() in _TABLES and not place.is_dir():
+            clips, notes = load_clips(argument, columns=",".join(columns or ()) or None, fps=fps)
+            say_notes(notes)
+            found += [(VideoFile(clip.name, Path(clip.path.name)), clip) for clip in clips]
+        else:
+            found += [(video, Clip(Path(video.path), fps=fps)) for video in list_videos([argument])]
+    return found
 
 
 def _name_under(folder: Path, video: Path) -> Path:

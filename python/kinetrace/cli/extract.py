@@ -15,14 +15,17 @@ from typer import Option
 
 from kinetrace._version import __version__
 from kinetrace.cli import options
-from kinetrace.cli.arguments import VideoFile, list_videos, parse_settings
+from kinetrace.cli.arguments import VideoFile, list_clips, parse_settings
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, warn
 from kinetrace.errors import KinetraceError
 from kinetrace.files import atomic_write, check_writable
+from kinetrace.results import Box
 from kinetrace.text import csv_line
+from kinetrace.video.regions import box_text
 
 if TYPE_CHECKING:
     from kinetrace.features import Export
+    from kinetrace.video import Clip
 
 
 class FeatureFormat(StrEnum):
@@ -51,21 +54,23 @@ def extract(
             "unless size or fps is set; models use size=240 and fps=25 by default.",
         ),
     ] = None,
+    columns: options.Columns = None,
     fps: options.Fps = None,
     jobs: options.Jobs = None,
     seed: options.UnusedSeed = 0,
     no_cache: options.NoCache = False,
     cluster: options.Cluster = None,
 ) -> None:
-    """Write each video's features to a file, and print its name."""
+    """Write the features of each video, or each row of a CSV, to a file, and print its name."""
     from kinetrace.features import export
-    from kinetrace.video import Clip
 
     settings = parse_settings(assignments or ())
-    videos = list_videos(sources)
-    targets = [output / name for name in _output_names(videos, f".{file_format}")]
+    videos, clips = zip(*list_clips(sources, columns, fps), strict=True)
+    targets = [
+        output / name.with_stem(name.stem + _part(clip))
+        for name, clip in zip(_output_names(videos, f".{file_format}"), clips, strict=True)
+    ]
     check_writable(targets[0])
-    clips = [Clip(Path(video.path), fps=fps) for video in videos]
     cluster = options.checked_cluster(cluster)
     results = export(
         features, clips, settings=settings, jobs=jobs, cache=not no_cache, cluster=cluster
@@ -111,6 +116,13 @@ def _output_names(videos: Sequence[VideoFile], suffix: str) -> list[Path]:
         for index in shared:
             names[index] = Path(f"{sources[index].relative_to(root)}{suffix}")
     return names
+
+
+def _part(clip: "Clip") -> str:
+    """What tells the rows of one video apart in a name, as in `_12-15s_box410,96,80,190`."""
+    end = "" if clip.end is None else f"{clip.end:.10g}"
+    times = f"_{clip.start or 0:.10g}-{end}s" if clip.start or end else ""
+    return times + (f"_box{box_text(Box(*clip.box))}" if clip.box else "")
 
 
 def _stem(video: VideoFile) -> str:

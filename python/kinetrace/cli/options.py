@@ -27,7 +27,11 @@ DatasetPath = Annotated[
     ),
 ]
 Videos = Annotated[
-    list[str], Argument(metavar="VIDEO...", help="Video files, or folders to search for them.")
+    list[str],
+    Argument(
+        metavar="VIDEO...",
+        help="Video files, folders to search for them, or CSVs of path,start,end and a box.",
+    ),
 ]
 Method = Annotated[
     str | None,
@@ -150,7 +154,9 @@ def scan_arguments(model: Path | None, encoder: str | None, **given: Any) -> dic
     return arguments
 
 
-def open_dataset(source: Path, columns: list[str] | None, fps: float | None) -> "Dataset":
+def open_dataset(
+    source: Path | list[Path], columns: list[str] | None, fps: float | None
+) -> "Dataset":
     from kinetrace.datasets import load_dataset
 
     return load_dataset(source, columns=",".join(columns) if columns else None, fps=fps)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from kinetrace.cli import options
-from kinetrace.cli.arguments import check_model_first, list_videos
+from kinetrace.cli.arguments import check_model_first, list_clips
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, warn
 from kinetrace.errors import KinetraceError
-from kinetrace.video import Clip
 
 if TYPE_CHECKING:
     from kinetrace.results import Prediction
+    from kinetrace.video import Clip
 
 
 def predict(
@@ -25,6 +25,7 @@ def predict(
         bool, Option("--nearest", help="Always name the most probable class, never unknown.")
     ] = False,
     whole: options.Whole = False,
+    columns: options.Columns = None,
     fps: options.Fps = None,
     as_json: options.Json = False,
     encoder: options.Encoder = None,
@@ -34,31 +35,38 @@ def predict(
     no_cache: options.NoCache = False,
     cluster: options.Cluster = None,
 ) -> None:
-    """Name the action in each video: path, label and score.
+    """Name the action in each video, or each row of a CSV: path, label and score.
 
     The label is "unknown" if nothing moves, or if the movement is like no class of the model.
     """
     from kinetrace.evaluation import predict_each
 
     model = options.load_recognizer(model_file, jobs, not no_cache, device, encoder)
-    paths = [video.path for video in list_videos(sources)]
+    videos = list_clips(sources, columns, fps)
     model.set_params(whole=whole, cluster=options.checked_cluster(cluster))
     failed = 0
     with progress_bars() as progress:
-        clips = [Clip(Path(path), fps=fps) for path in paths]
-        results = predict_each(model, clips, progress=progress("Reading videos", len(paths)))
-        for path, result in zip(paths, results, strict=True):
+        clips = [clip for _, clip in videos]
+        results = predict_each(model, clips, progress=progress("Reading videos", len(clips)))
+        for (video, clip), result in zip(videos, results, strict=True):
             if isinstance(result, KinetraceError):
                 failed += 1
                 warn(f"error: {result}")
                 continue
             answer = _answer(result, nearest)
             if as_json:
-                say(json.dumps({"path": path, **answer}))
+                say(json.dumps({"path": video.path, **_part(clip), **answer}))
             else:
                 # The score of an unknown clip is that of a class which this line does not show.
-                say(path, answer["label"], f"{0 if 'cause' in answer else answer['score']:.3f}")
-    finish_batch(failed, len(paths))
+                score = 0 if "cause" in answer else answer["score"]
+                say(clip if _part(clip) else video.path, answer["label"], f"{score:.3f}")
+    finish_batch(failed, len(videos))
+
+
+def _part(clip: "Clip") -> dict[str, Any]:
+    """Which part of its video a table's row is about."""
+    given = {"start": clip.start, "end": clip.end, "box": clip.box}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def _answer(result: "Prediction", nearest: bool) -> dict[str, Any]:

@@ -3,17 +3,24 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from kinetrace.cli import options
-from kinetrace.cli.arguments import parse_settings
+from kinetrace.cli.arguments import check_not_a_model, parse_settings
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, say_notes, warn
 from kinetrace.files import Kind, check_output
 from kinetrace.text import some
 
 
 def train(
-    source: options.DatasetPath,
+    sources: Annotated[
+        list[Path],
+        Argument(
+            metavar="DATASET...",
+            callback=lambda sources: list(map(check_not_a_model, sources)),
+            help="Folders with a subfolder for each action, or CSVs of path,label.",
+        ),
+    ],
     output: Annotated[
         Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")
     ],
@@ -31,7 +38,7 @@ def train(
     no_cache: options.NoCache = False,
     cluster: options.Cluster = None,
 ) -> None:
-    """Train a model on labelled clips.
+    """Train a model on the labelled clips of one or more datasets.
 
     Clips that cannot be read are named, the model is trained on the rest, and the exit status is 3.
     """
@@ -39,8 +46,8 @@ def train(
 
     settings = parse_settings(assignments or (), recipe=recipe, encoder=encoder)
     recognizer = options.new_recognizer(method, jobs, seed, not no_cache, settings, device)
-    dataset = options.open_dataset(source, columns, fps)
-    check_output(output, Kind.MODEL, [source, *(clip.path for clip in dataset.clips)])
+    dataset = options.open_dataset(sources, columns, fps)
+    check_output(output, Kind.MODEL, [*sources, *(clip.path for clip in dataset.clips)])
     recognizer.set_params(whole=whole, cluster=options.checked_cluster(cluster))
     with progress_bars() as progress:
         training = evaluation.train(dataset, recognizer, groups=groups, progress=progress)

@@ -3,7 +3,7 @@
 from kinetrace.datasets.dataset import Dataset
 from kinetrace.datasets.folders import find_videos
 from kinetrace.datasets.groups import Grouping, find_groups
-from kinetrace.datasets.loading import load_dataset
+from kinetrace.datasets.loading import load_clips, load_dataset
 from kinetrace.datasets.splits import Fold, Split, grouped_split, official_split, random_split
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "find_groups",
     "find_videos",
     "grouped_split",
+    "load_clips",
     "load_dataset",
     "official_split",
     "random_split",

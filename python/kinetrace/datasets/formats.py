@@ -82,11 +82,12 @@ def _search_videos(table: Table) -> None:
 def _scan(table: Table) -> None:
     table.known.update(map(table.heading, _SCAN_COLUMNS))
     table.thousandths = True
-    table.keep(
-        [row for row in table.rows if loose(table.cell(row, "label")) not in ("", UNKNOWN)],
-        f"whose label is empty or {UNKNOWN}",
-        "no event has a label yet; fill in the label column",
-    )
+    if table.needs_labels:
+        table.keep(
+            [row for row in table.rows if loose(table.cell(row, "label")) not in ("", UNKNOWN)],
+            f"whose label is empty or {UNKNOWN}",
+            "no event has a label yet; fill in the label column",
+        )
 
 
 def _predictions(table: Table) -> None:

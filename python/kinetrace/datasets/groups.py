@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from itertools import chain
 
 from scipy.cluster.hierarchy import DisjointSet
 
@@ -49,14 +49,15 @@ def find_groups(
 
     `pattern` is a regular expression whose first capture in the file name is the group. Copies
     always share a group, also when re-encoded, rescaled or mirrored. So do stretches of one
-    recording, unless the dataset's own groups tell them apart.
+    recording, unless the dataset's own groups tell them apart. Where datasets were joined, each
+    one's names are read apart from the others', and a name that two of them use is one group.
 
     The start of each clip is decoded to find the copies, with `jobs`, `cache` and `cluster` as for
     a `Recognizer`. For example, `find_groups(data, "^([a-z]+)_").groups` has `ann` for
     `ann_walk.mp4` and for any copy of it.
     """
     paths = [clip.path for clip in dataset.clips]
-    given = dataset.groups if pattern is None else _captures(pattern, paths)
+    captured = {} if pattern is None else _captures(pattern, dataset)
     contents = _contents([Clip(clip.path, data=clip.data) for clip in dataset.clips])
     stretches = [
         Clip(whole.path, clip.start, clip.end, fps=clip.fps, data=whole.data)
@@ -71,16 +72,18 @@ def find_groups(
     shared = [members for members in _linked([[key] for key in footage]) if len(members) > 1]
     copies = [same for members in shared for same in _by_subject(members, dataset) if len(same) > 1]
 
-    if given is None:
-        clues = find_clues(paths, dataset.labels, shared)
-    else:
-        scheme = "the group column" if pattern is None else f"the pattern {pattern}"
-        clues = [[Clue(scheme, name)] for name in given]
+    stated = dataset.groups or [""] * len(paths)
+    clues = [[Clue("the group column", name)] * (name != "") for name in stated]
+    for index, name in captured.items():
+        clues[index] = [Clue(f"the pattern {pattern}", name)]
+    untold = [index for index, found in enumerate(clues) if not found]
+    for index, found in _named(dataset, untold, shared):
+        clues[index] = found
     keys: list[list[Hashable]] = [
         [key, *(clue.name for clue in found)] for key, found in zip(footage, clues, strict=True)
     ]
-    if pattern is not None or given is None:
-        keys = [[*own, content] for own, content in zip(keys, contents, strict=True)]
+    for index in [*untold, *captured]:
+        keys[index].append(contents[index])
 
     groups = [""] * len(paths)
     unknown = []
@@ -109,6 +112,28 @@ def find_groups(
             break
     notes += copy_notes(dataset, copies)
     return Grouping(groups, _describe(clues), len(unknown), notes, copies, shared)
+
+
+def _named(
+    dataset: Dataset, indices: list[int], shared: list[list[int]]
+) -> Iterator[tuple[int, list[Clue]]]:
+    """The clues in these clips' names, read for one origin at a time.
+
+    Read together, the name of one dataset's folder would pass for a person who is in all its clips.
+    """
+    for members in _by_origin(dataset, indices):
+        place = {index: number for number, index in enumerate(members)}
+        copies = [own for same in shared if len(own := [place[i] for i in same if i in place]) > 1]
+        paths = [dataset.clips[index].path for index in members]
+        labels = [dataset.labels[index] for index in members]
+        yield from zip(members, find_clues(paths, labels, copies), strict=True)
+
+
+def _by_origin(dataset: Dataset, indices: Iterable[int]) -> list[list[int]]:
+    members = defaultdict(list)
+    for index in indices:
+        members[dataset.origins[index] if dataset.origins else ""].append(index)
+    return list(members.values())
 
 
 def _by_subject(members: list[int], dataset: Dataset) -> Iterable[list[int]]:
@@ -153,7 +178,8 @@ def _linked(keys: Sequence[Sequence[Hashable]]) -> list[list[int]]:
     return sorted(map(sorted, joined.subsets()))
 
 
-def _captures(pattern: str, paths: Sequence[Path]) -> list[str]:
+def _captures(pattern: str, dataset: Dataset) -> dict[int, str]:
+    """By the clips' indices. Of joined datasets, one whose names it never fits is passed over."""
     try:
         regex = re.compile(pattern)
     except re.error as error:
@@ -162,14 +188,18 @@ def _captures(pattern: str, paths: Sequence[Path]) -> list[str]:
         raise DatasetError(
             f"the groups pattern {pattern} captures nothing; put ( ) around the group's name"
         )
+    paths = [clip.path for clip in dataset.clips]
+    origins = _by_origin(dataset, range(len(paths)))
+    fitting = [own for own in origins if any(regex.search(paths[index].name) for index in own)]
+    indices = list(chain(*(fitting or origins)))
     names = []
-    for path in paths:
+    for path in (paths[index] for index in indices):
         match = regex.search(path.name)
         name = next(filter(None, match.groups()), None) if match else None
         if name is None:
             raise DatasetError(f"the groups pattern {pattern} finds no group in the name of {path}")
         names.append(name)
-    return unify(names)
+    return dict(zip(indices, unify(names), strict=True))
 
 
 def _contents(files: Sequence[Clip]) -> list[Clip]:

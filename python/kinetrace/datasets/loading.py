@@ -1,12 +1,13 @@
-"""Opens a dataset of either layout, and turns the rows of a table into clips."""
+"""Opens datasets of either layout, joins several, and turns the rows of a table into clips."""
 
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 from scipy.cluster.hierarchy import DisjointSet
 
@@ -27,7 +28,7 @@ from kinetrace.datasets.folders import is_video_name, read_class_folders
 from kinetrace.datasets.formats import apply_format
 from kinetrace.datasets.table import Row, Table, may_be_url, read_table
 from kinetrace.errors import DatasetError, VideoError, redact
-from kinetrace.text import loose, some, unify
+from kinetrace.text import counted, loose, some, unify
 from kinetrace.video import DEFAULT_FPS, Clip, iter_frames, probe
 from kinetrace.video.clip import checked_fps, focus_of
 from kinetrace.video.regions import check_in_picture
@@ -39,11 +40,13 @@ _CUT_NAME = re.compile(r"_(\d{6})_(\d{6})$")  # as Kinetics has it: ID_000012_00
 # A wrong unit shows in the latest times, so a large table does not need every video opened.
 _MOST_PROBED = 300
 
+Place: TypeAlias = str | os.PathLike[str]
+
 
 def load_dataset(
-    path: str | os.PathLike[str], *, columns: Columns | None = None, fps: float | None = None
+    path: Place | Sequence[Place], *, columns: Columns | None = None, fps: float | None = None
 ) -> Dataset:
-    """Reads a folder with one subfolder a class, or a table of paths and labels.
+    """Reads a folder with one subfolder a class, a table of paths and labels, or several of them.
 
     A video is opened only to check a table's times and boxes against its length and size. One that
     is missing or damaged is reported when its turn comes. The dataset's `notes` name every unused
@@ -51,22 +54,44 @@ def load_dataset(
 
     Args:
         path: the folder, a CSV file, a list of `path label` lines, or a table of BORIS, ELAN or
-            Kinetics.
+            Kinetics. A list such as `["clips", "labels.csv"]` is joined into one dataset. A clip
+            that is in two of them counts once, and is an error if its labels differ.
         columns: the heading of each role whose column is not found by itself, such as
             `{"start": "Anfang", "unused": ["a", "b"]}` or `"start=Anfang,unused=a,unused=b"`.
             The roles are path, label, group, start, end, duration, split, fps, box, x, y, width,
             height, right, bottom, box_time, ignore and unused.
         fps: the frame rate of every folder of images that has none in an `fps` column.
     """
-    typed, path, chosen = os.fspath(path), Path(path), parse_columns(columns)
+    places = [path] if isinstance(path, str | os.PathLike) else list(path)
+    if not places:
+        raise DatasetError(f"no dataset was given; {_EXPECTED}")
+    chosen = parse_columns(columns)
+    if chosen and all(map(os.path.isdir, places)):
+        raise DatasetError(f"{places[0]}: is a folder, and only a table has columns")
+    datasets = {os.fspath(place): _load(place, chosen, fps) for place in places}
+    return _joined(datasets) if len(datasets) > 1 else datasets.popitem()[1]
+
+
+def load_clips(
+    path: Place, *, columns: Columns | None = None, fps: float | None = None
+) -> tuple[list[Clip], list[str]]:
+    """The clips of a table's rows, which need no labels, and the notes on reading it.
+
+    The arguments are those of `load_dataset`. For example, `load_clips("events.csv")` has a clip
+    for every event of a scan, with its times and its box.
+    """
+    dataset = _load(path, parse_columns(columns), fps, needs_labels=False)
+    return dataset.clips, dataset.notes
+
+
+def _load(place: Place, chosen: Roles, fps: float | None, needs_labels: bool = True) -> Dataset:
+    typed, path = os.fspath(place), Path(place)
     fps = None if fps is None else checked_fps(fps)
     if not os.path.exists(path):  # noqa: PTH110
         if may_be_url(typed):
             raise DatasetError(f"{redact(typed)}: a URL is not read; download it")
         raise DatasetError(f"{typed}: no such file or folder")
     if path.is_dir():
-        if chosen:
-            raise DatasetError(f"{path}: is a folder, and only a table has columns")
         dataset = read_class_folders(path)
         clips = [replace(clip, fps=fps) if clip.path.is_dir() else clip for clip in dataset.clips]
         dataset = replace(dataset, clips=clips)
@@ -75,14 +100,56 @@ def load_dataset(
     elif path.suffix.lower() in _WORKBOOKS:
         raise DatasetError(f"{path}: a workbook is not read; save the sheet as CSV, in UTF-8")
     else:
-        dataset = _from_table(path, chosen, fps)
+        dataset = _from_table(path, chosen, fps, needs_labels)
     if not dataset.clips:
         raise DatasetError(f"{path}: holds no videos; {_EXPECTED}")
-    return dataset
+    return replace(dataset, origins=[typed] * len(dataset))
 
 
-def _from_table(path: Path, chosen: Roles, fps: float | None) -> Dataset:
+def _joined(datasets: dict[str, Dataset]) -> Dataset:
+    """One dataset, in which a label or a group has one spelling and a clip has one row."""
+    each = datasets.values()
+    clips = [clip for dataset in each for clip in dataset.clips]
+    labels = _unified([label for dataset in each for label in dataset.labels])
+    groups = _unified([group for d in each for group in d.groups or [""] * len(d)])
+    parts: list[Part] = [part for d in each for part in d.parts or ["train"] * len(d)]
+    origins = [name for name, dataset in datasets.items() for _ in dataset.clips]
+    notes = [f"{name}: {note}" for name, dataset in datasets.items() for note in dataset.notes]
+    firsts: dict[Clip, int] = {}
+    rows, repeats = [], []
+    for index, clip in enumerate(clips):
+        same = replace(clip, path=Path(os.path.realpath(clip.path)), start=clip.start or None)
+        first = firsts.setdefault(same, index)
+        if origins[first] == origins[index]:
+            rows.append(index)
+            continue
+        if labels[first] != labels[index]:
+            raise DatasetError(
+                f"{clip} has the label '{labels[first]}' in {origins[first]} and "
+                f"'{labels[index]}' in {origins[index]}; correct or remove one of them"
+            )
+        repeats.append(clip)
+        groups[first] = groups[first] or groups[index]
+        if parts[first] == "train":  # What any of them holds out is never learned.
+            parts[first] = parts[index]
+    if repeats:
+        again = counted(len(repeats), "clip")
+        notes.append(
+            f"Counted once, as an earlier dataset has the same: {again} ({some(repeats)})."
+        )
+    return Dataset(
+        [clips[row] for row in rows],
+        [labels[row] for row in rows],
+        [groups[row] for row in rows] if any(groups) else None,
+        notes,
+        [parts[row] for row in rows] if any(dataset.parts for dataset in each) else None,
+        [origins[row] for row in rows],
+    )
+
+
+def _from_table(path: Path, chosen: Roles, fps: float | None, needs_labels: bool) -> Dataset:
     table = read_table(path, chosen)
+    table.needs_labels = needs_labels
     apply_format(table, chosen)
     with table.at(len(table.title) + 1):
         _settle_roles(table)
@@ -98,10 +165,11 @@ def _from_table(path: Path, chosen: Roles, fps: float | None) -> Dataset:
         with table.at(row.line):
             clip = _clip(table, row, times, boxes, fps)
             if (earlier := entries.setdefault(clip, row)) is not row:
-                _check_repeat(table, clip, row, earlier)
+                if needs_labels:
+                    _check_repeat(table, clip, row, earlier)
                 repeats.append(f"line {row.line}")
     table.rows = list(entries.values())
-    groups, parts = _groups(table, list(entries)), _parts(table)
+    groups, parts = (_groups(table, list(entries)), _parts(table)) if needs_labels else (None, None)
     _check_lengths(table, entries)
     _check_boxes(table, entries)
     if repeats:
@@ -118,7 +186,7 @@ def _settle_roles(table: Table) -> None:
     """Checks that no column is lacking, and that none which would change the clips is left out."""
     roles = table.roles
     has_videos = roles["path"] or all(row.video for row in table.rows)
-    for role, found in (("path", has_videos), ("label", roles["label"])):
+    for role, found in (("path", has_videos), ("label", roles["label"] or not table.needs_labels)):
         if not found:
             raise ValueError(
                 f"no header names the column {role}; choose it with --columns {role}=HEADING "
@@ -149,7 +217,7 @@ def _clip(table: Table, row: Row, times: Times, boxes: Boxes, fps: float | None)
             if role in ("label", "group") and _SPREADSHEET_ERROR.fullmatch(cell):
                 raise ValueError(f"the {role} is a spreadsheet's error, {cell}")
     video = row.video or table.finder.find(table.cell(row, "path"))
-    if not table.cell(row, "label"):
+    if table.needs_labels and not table.cell(row, "label"):
         raise ValueError("no label")
     is_folder = os.path.isdir(video)  # noqa: PTH112
     fps = (_stated_fps(table, row) or fps) if is_folder else None

@@ -62,6 +62,8 @@ class Table:
     thousandths: bool = False
     """Whether a program wrote the times, so that 1.234 is never a thousand and more."""
     notes: list[str] = field(default_factory=list)
+    needs_labels: bool = True
+    """False if only the clips are wanted, as for predicting."""
 
     def __post_init__(self) -> None:
         self.finder = Finder(self.path.parent)

@@ -1,19 +1,20 @@
 """Training on a dataset and predicting for many videos, where a bad clip is left out."""
 
-import os
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from sklearn.base import clone
 
 from kinetrace.datasets import Dataset, Grouping, find_groups, load_dataset
+from kinetrace.datasets.loading import Place
 from kinetrace.datasets.splits import column_split, leak_notes, rows_of
 from kinetrace.errors import DatasetError, KinetraceError
 from kinetrace.extraction import Record
 from kinetrace.progress import Progress, no_progress
 from kinetrace.recognizer import DEFAULT_METHOD, Method, Recognizer
-from kinetrace.results import Prediction
-from kinetrace.text import counted, some
+from kinetrace.results import MOVEMENT, Prediction
+from kinetrace.text import counted, loose, some
 from kinetrace.video import Clip, VideoLike
 
 # Videos whose features are held at once. A cluster needs more to keep its workers busy.
@@ -33,11 +34,11 @@ class LeftOut:
     cause: str
 
 
-def as_dataset(dataset: Dataset | str | os.PathLike[str]) -> Dataset:
+def as_dataset(dataset: Dataset | Place | Sequence[Place]) -> Dataset:
     if not isinstance(dataset, Dataset):
         dataset = load_dataset(dataset)
     if len(dataset.classes) < 2:
-        raise DatasetError(f"at least two classes are needed, and {_only(dataset.labels)}")
+        raise DatasetError(f"at least two classes are needed, and {_only(dataset)}")
     return dataset
 
 
@@ -83,8 +84,17 @@ def extract_usable(
     return records, left_out
 
 
-def _only(labels: Sequence[str]) -> str:
-    return f"the dataset has only one class, '{labels[0]}'" if labels else "the dataset is empty"
+def _only(dataset: Dataset) -> str:
+    if not dataset.labels:
+        return "the dataset is empty"
+    label, given = dataset.labels[0], shlex.join(dict.fromkeys(dataset.origins or ["DATASET"]))
+    other = "other" if loose(label) == "ordinary" else "ordinary"
+    return (
+        f"the dataset has only one class, '{label}'. Add a second from a recording of the same "
+        f"camera in which people do other things, here day.mp4: "
+        f"kinetrace scan day.mp4 --clips found && mv found/{MOVEMENT} found/{other} && "
+        f"kinetrace train {given} found -o model.ktm"
+    )
 
 
 @dataclass(frozen=True)
@@ -100,7 +110,7 @@ class Training:
 
 
 def train(
-    dataset: Dataset | str | os.PathLike[str],
+    dataset: Dataset | Place | Sequence[Place],
     recognizer: Recognizer | str = DEFAULT_METHOD,
     *,
     groups: str | None = None,
@@ -108,6 +118,7 @@ def train(
 ) -> Training:
     """Trains a copy of `recognizer`, or the method of that name, on every clip that can be read.
 
+    `dataset` may be a list of folders and tables, which `load_dataset` joins.
     `groups` is a regular expression whose first capture in a file name is the clip's person.
     If the dataset has a split column, only its train rows are learned.
     """

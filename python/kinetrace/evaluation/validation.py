@@ -201,6 +201,7 @@ def _train_rows(dataset: Dataset) -> Dataset:
         [dataset.labels[row] for row in rows],
         dataset.groups and [dataset.groups[row] for row in rows],
         [*dataset.notes, note],
+        origins=dataset.origins and [dataset.origins[row] for row in rows],
     )
 
 
