@@ -40,12 +40,13 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
-def normalized(url: str) -> str:
-    """The URL as FFmpeg needs it, with what is special in its password escaped."""
+def normalized(url: str, schemes: tuple[str, ...] = SCHEMES, name: str | None = None) -> str:
+    """The URL with what is special in its password escaped. Errors call it `name`, if given."""
+    name = name or redact(url)
     scheme, _, rest = url.strip().partition("://")
-    if scheme.lower() not in SCHEMES:
-        raise VideoError(f"{redact(url)}: a URL must start with {'://, '.join(SCHEMES)}://")
-    start = _host_start(url, rest)
+    if scheme.lower() not in schemes:
+        raise VideoError(f"{name}: a URL must start with {'://, '.join(schemes)}://")
+    start = _host_start(name, rest)
     user, colon, password = rest[: max(start - 1, 0)].partition(":")
     login = f"{_escaped(user)}{colon}{_escaped(password)}@" if start else ""
     # After an =, a # is part of a password and starts no fragment.
@@ -58,7 +59,7 @@ def _escaped(text: str) -> str:
     return quote(unquote_to_bytes(os.fsencode(text)), "")
 
 
-def _host_start(url: str, rest: str) -> int:
+def _host_start(name: str, rest: str) -> int:
     authority = re.split("[/?#]", rest)[0]
     standard = authority.rfind("@") + 1
     starts = [standard]
@@ -68,7 +69,7 @@ def _host_start(url: str, rest: str) -> int:
         starts += [place + 1 for place in places if rest[place] == "@"]
     hosts = {start: host[1] for start in starts if (host := _HOST.match(rest, start))}
     if not hosts:
-        raise VideoError(f"{redact(url)}: the URL has no valid host and port; {_ESCAPES}")
+        raise VideoError(f"{name}: the URL has no valid host and port; {_ESCAPES}")
     if len(hosts) == 1:
         return min(hosts)
     addresses = [start for start, host in hosts.items() if _ADDRESS.fullmatch(host)]
@@ -78,7 +79,7 @@ def _host_start(url: str, rest: str) -> int:
     if not addresses and "." in hosts.get(standard, ""):
         return standard
     # A guess could send a part of the password to a stranger.
-    raise VideoError(f"{redact(url)}: cannot tell which @ comes before the host; {_ESCAPES}")
+    raise VideoError(f"{name}: cannot tell which @ comes before the host; {_ESCAPES}")
 
 
 def _read_certificate(name: str | os.PathLike[str]) -> bytes:
