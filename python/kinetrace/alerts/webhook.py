@@ -56,7 +56,12 @@ class Webhook(Sender):
             body = {"type": "event", **message.event.to_dict(), "snapshot": snapshot}
         else:
             time = message.time.isoformat(timespec="milliseconds")
-            body = {"type": "availability", "source": message.source, "up": message.up, "time": time}
+            body = {
+                "type": "availability",
+                "source": message.source,
+                "up": message.up,
+                "time": time,
+            }
         status = self._post(json.dumps(body).encode())
         if not 200 <= status < 300:
             failure = Refused if status in _OF_THE_MESSAGE else Unreachable
