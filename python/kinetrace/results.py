@@ -1,8 +1,9 @@
 """The dataclasses that functions return."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -169,10 +170,47 @@ class Event:
     """The names of the zones that the subject was in."""
     activity: float = 0.0
     """How much happened: the share of the picture that moved, summed over the seconds."""
+    top_score: float = 0.0
+    """As `score`, but in the event's best window. It is what a threshold is held against."""
 
     @property
     def wall_end(self) -> datetime | None:
         return self.wall_start and self.wall_start + timedelta(seconds=self.end - self.start)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields of its JSON, with times to a millisecond."""
+        plain: dict[str, Any] = {
+            "start": round(self.start, 3),
+            "end": round(self.end, 3),
+            "label": self.label,
+            "score": self.score,
+            "peak": round(self.peak, 3),
+            "track": self.track,
+            "box": self.box and [round(float(value), 1) for value in self.box],
+            "id": self.id,
+            "source": self.source,
+            "state": self.state,
+            "confirmed": self.confirmed,
+            "scores": dict(self.scores),
+            "top_score": self.top_score,
+            "zones": list(self.zones),
+            "activity": self.activity,
+        }
+        if self.label == UNKNOWN and self.nearest not in (None, UNKNOWN):
+            plain["nearest"] = self.nearest
+        for name, moment in (("wall_start", self.wall_start), ("wall_end", self.wall_end)):
+            if moment:
+                plain[name] = moment.isoformat(timespec="milliseconds")
+        return plain
+
+    @classmethod
+    def from_dict(cls, plain: Mapping[str, Any]) -> Self:
+        """The event that `to_dict` gave. Other keys, such as a scan's `clip`, are left out."""
+        known = {each.name: plain[each.name] for each in fields(cls) if each.name in plain}
+        box, wall, label = known.get("box"), known.get("wall_start"), known["label"]
+        known.setdefault("nearest", label if label in known.get("scores", ()) else None)
+        known["box"], known["wall_start"] = box and Box(*box), wall and datetime.fromisoformat(wall)
+        return cls(**known | {"zones": tuple(known.get("zones", ()))})
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+import numpy as np
+
 from kinetrace.motion.movement import (
     LONGEST_REPEAT,
     LOOK_INTERVAL,
@@ -13,6 +15,7 @@ from kinetrace.motion.movement import (
     Watcher,
     changed_share,
 )
+from kinetrace.scanning.selection import Zone
 from kinetrace.tracking import Subject
 from kinetrace.video.views import View
 
@@ -23,6 +26,8 @@ LONGEST_REST = 0.45
 _GAP, _GAP_FACTOR = 0.75, 3
 # A cut changes this many times as many pixels as any picture within reach of it, and then some.
 _CUT_FACTOR, _REACH, _LEAST_SHARE = 1.45, 5, 0.003
+# In seconds: the most that the pictures after it are waited for, so slow cameras are not late.
+_LONGEST_WAIT = 0.4 - 1e-3
 _REPEAT_SHARE = 0.0003
 # In grey levels, by how much a pixel must differ to count towards those shares.
 _CUT_LEVELS = 30
@@ -41,6 +46,8 @@ class MarkedFrame:
     subject: Subject | None = None
     """Whose movement it is. None stands for the whole picture."""
     others: Sequence[Subject] = ()
+    zones: frozenset[str] = frozenset()
+    """Those that the subject stands in, or for the whole picture those where something moves."""
 
     @property
     def start(self) -> float:
@@ -62,8 +69,8 @@ class ActivityDetector:
     under a second, or two where pictures are repeated.
     """
 
-    def __init__(self, min_area: float) -> None:
-        self._min_area = min_area
+    def __init__(self, min_area: float, zones: Sequence[Zone] = ()) -> None:
+        self._min_area, self._zones = min_area, zones
         self._waiting: deque[MarkedFrame] = deque()
         self._interval = math.inf
 
@@ -95,13 +102,17 @@ class ActivityDetector:
 
     def _begin(self, first: View) -> None:
         self._watcher, self._slow = Watcher(first.grey), SlowPictures()
+        self._changed = deque([np.zeros(self._watcher.changes.shape, bool)] * 2, maxlen=2)
         self._looks, self._moved_until = (first.time, first.time), -math.inf
         self._waiting.append(MarkedFrame(first, first.time))
 
     def _look(self, view: View) -> float:
         """Marks what this look shows to have moved. Gives the time from which marks may change."""
         earlier, latest = self._looks
-        if (amount := self._watcher.look(view.grey)) >= self._min_area and amount:
+        amount = self._watcher.look(view.grey)
+        if self._zones and self._watcher.changing:
+            self._changed.append(self._watcher.changes != 0)
+        if amount >= self._min_area and amount:
             reach = min(latest - earlier, view.time - latest) + 1e-6
             self._mark(latest - reach, latest + reach, amount)
         slow = self._slow.look(view.time, self._watcher.changes)
@@ -115,10 +126,13 @@ class ActivityDetector:
         return time - self._moved_until <= LONGEST_REST
 
     def _mark(self, start: float, end: float, amount: float) -> None:
-        joined = self._is_resting(start)
+        joined, size = self._is_resting(start), self._waiting[0].view.size
+        moving = self._changed[0] & self._changed[1]  # A light or a cut changes a block only once.
+        zones = {zone.name for zone in self._zones if moving[zone.mask(size, moving.shape)].any()}
         for frame in self._waiting:
             if frame.start >= start and frame.end <= end:
                 frame.active, frame.amount = True, max(frame.amount, amount)
+                frame.zones |= zones
             elif joined and frame.start < start and frame.end > min(start, self._moved_until):
                 frame.active = True
         self._moved_until = end
@@ -128,8 +142,8 @@ class CutDetector(Generic[Marked]):
     """Divides movement into shots where the picture jumps, as at a cut or a lamp switched on.
     It gives the frames back, with None after each shot.
 
-    Delay: six pictures, or until a still frame. A picture is a frame and its repeats, beside which
-    it would be a jump.
+    Delay: six pictures, but from a slow camera one picture and 0.4 s; or until a still frame. A
+    picture is a frame and its repeats, beside which it would be a jump.
     """
 
     def __init__(self, needed: bool = True) -> None:
@@ -137,8 +151,8 @@ class CutDetector(Generic[Marked]):
         self._needed = needed
         self._picture: list[Marked] = []
         self._change = 0.0  # the share of the pixels that changed as that picture came
-        self._changes = deque([0.0] * 2 * _REACH, maxlen=2 * _REACH + 1)
-        self._waiting: deque[list[Marked]] = deque([[]] * _REACH)
+        self._before: deque[float] = deque(maxlen=_REACH)  # the changes of the last that were given
+        self._waiting: deque[tuple[float, list[Marked]]] = deque()
 
     def push(self, frames: Iterable[Marked]) -> list[Marked | None]:
         return [settled for frame in frames for settled in self._take(frame)]
@@ -160,13 +174,22 @@ class CutDetector(Generic[Marked]):
     def flush(self) -> list[Marked | None]:
         if not self._picture:
             return []
-        # Empty pictures push the last ones out, and leave the detector as new.
-        return [*(frame for _ in range(2 * _REACH + 1) for frame in self._end_picture()), None]
+        settled = self._end_picture()
+        while self._waiting:
+            settled += self._settle()
+        self._before.clear()
+        return [*settled, None]
 
     def _end_picture(self) -> list[Marked | None]:
-        self._changes.append(self._change)
-        self._waiting.append(self._picture)
-        self._picture, self._change = [], 0.0
-        around = max(change for index, change in enumerate(self._changes) if index != _REACH)
-        cut = [None] if self._changes[_REACH] > _CUT_FACTOR * around + _LEAST_SHARE else []
-        return [*cut, *self._waiting.popleft()]
+        self._waiting.append((self._change, self._picture))
+        due, self._picture, self._change = self._picture[0].start - _LONGEST_WAIT, [], 0.0
+        settled: list[Marked | None] = []
+        while len(self._waiting) > _REACH or self._waiting[0][1][0].start <= due:
+            settled += self._settle()
+        return settled
+
+    def _settle(self) -> list[Marked | None]:
+        change, picture = self._waiting.popleft()
+        around = max([0.0, *self._before, *(later for later, _ in self._waiting)])
+        self._before.append(change)
+        return [None, *picture] if change > _CUT_FACTOR * around + _LEAST_SHARE else [*picture]

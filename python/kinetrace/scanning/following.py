@@ -28,7 +28,8 @@ class WholePicture:
 
     def __init__(self, settings: ScanSettings, start: float) -> None:
         area = _LEAST_AREA if settings.min_area is None else settings.min_area
-        self._activity, self._labeller = ActivityDetector(area), Labeller(settings, start)
+        self._activity = ActivityDetector(area, settings.zones)
+        self._labeller = Labeller(settings, start)
         self._cuts = CutDetector[MarkedFrame](needed=settings.model is not None)
         self.end = start
         """The time until which frames have been labelled."""
@@ -136,12 +137,15 @@ class EachSubject:
             for track, subject in active.items():
                 if track not in self._labellers:
                     self._labellers[track] = Labeller(self._settings, frame.start, track)
-                amount = self._amount(subject)
-                marked = MarkedFrame(frame.view, frame.end, amount, True, subject, frame.subjects)
-                events += self._labellers[track].push(marked)
+                events += self._labellers[track].push(self._own(frame, subject))
             if self._settings.on_frame:
                 self._settings.on_frame(frame.view, frame.subjects)
         return events
+
+    def _own(self, frame: _Frame, subject: Subject) -> MarkedFrame:
+        view, amount = frame.view, self._amount(subject)
+        zones = (z.name for z in self._settings.zones if z.holds_feet(subject.box, view.size))
+        return MarkedFrame(view, frame.end, amount, True, subject, frame.subjects, frozenset(zones))
 
     def _rest(self, until: float, but: Container[int] = ()) -> list[Event]:
         """A subject that has left, or joined another, is like one that stands still."""

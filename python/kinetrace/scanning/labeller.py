@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Self
@@ -16,6 +17,8 @@ from kinetrace.measures.subject import SubjectMeter
 from kinetrace.recognizer import Model
 from kinetrace.results import MOVEMENT, UNKNOWN, Box, Event, Prediction, WindowScores
 from kinetrace.scanning.activity import MarkedFrame
+from kinetrace.scanning.announcer import Announcer
+from kinetrace.scanning.selection import Zone
 from kinetrace.tracking import Subject
 from kinetrace.video.clip import Pixels
 from kinetrace.video.views import View
@@ -32,6 +35,12 @@ _EVEN_ODDS = 0.2
 # In windows: how long a resident may move like no class before that stretch is let go. A tree
 # moves for ever, and its frames would be kept for an event that never comes.
 _PATIENCE = 5
+_DECISIVE = 0.999
+# In seconds: the part of a shot's first window that is judged early, to announce the event. It is
+# judged again whenever it has grown by the factor.
+_FIRST_GLANCE, _GLANCE_FACTOR = 0.95, 1.4
+# In seconds: how often the events are foreseen between two windows.
+_TICK = 0.19
 _INSTANT = 1e-6
 
 
@@ -46,11 +55,15 @@ class ScanSettings:
     pause: float
     min_area: float | None
     nearest: bool
+    updates: bool
+    zones: Sequence[Zone]
     on_window: Callable[[WindowScores], object] | None
     on_frame: Callable[[View, list[Subject]], object] | None
     on_look: Callable[[int | None, float, Pixels], object] | None
     on_pass_over: Callable[[float], object]
     """Is told the seconds of a resident's movement that give no event."""
+    on_peak: Callable[[View], object]
+    """Is shown the frame at the peak of each event, foreseen or finished."""
 
 
 @dataclass(slots=True, eq=False)
@@ -63,10 +76,12 @@ class Span:
     frames: int
     moving: float
     """The seconds in which something moved."""
-    peak: tuple[float, float, Box | None]
-    """The greatest share of the picture that moved, when, and where the subject then was."""
+    peak: tuple[float, View, Box | None]
+    """The greatest share of the picture that moved, its frame, and where the subject then was."""
     arrived: bool
     """False for a resident, which may be a tree or a screen."""
+    zones: frozenset[str]
+    activity: float
     judged: float = 0.0
     """The seconds that the model has judged. The next three are sums over those."""
     probabilities: NDArray[np.float64] | float = 0.0
@@ -74,13 +89,16 @@ class Span:
     """Of the exponential of the familiarity, so a mean under one is unknown. An action's start and
     end are unlike most training clips, and on this scale its best windows count the most."""
     familiarity: float = 0.0
+    top: NDArray[np.float64] | float = 0.0
+    """The highest probability of each class in any window."""
 
     @classmethod
     def of(cls, frame: MarkedFrame) -> Self:
         moving = frame.end - frame.start if frame.amount else 0.0
         box, arrived = (frame.subject.box, frame.subject.arrived) if frame.subject else (None, True)
-        peak = frame.amount, frame.start, box
-        return cls(frame.start, frame.end, frame.view.wall, 1, moving, peak, arrived)
+        peak, activity = (frame.amount, frame.view, box), frame.amount * moving
+        wall = frame.view.wall
+        return cls(frame.start, frame.end, wall, 1, moving, peak, arrived, frame.zones, activity)
 
     @property
     def seconds(self) -> float:
@@ -100,6 +118,7 @@ class Span:
             probabilities=self.seconds * prediction.probabilities,
             odds=self.seconds * math.exp(familiarity),
             familiarity=self.seconds * familiarity,
+            top=prediction.probabilities,
         )
 
     def __add__(self, later: "Span") -> "Span":
@@ -111,25 +130,64 @@ class Span:
             self.moving + later.moving,
             self.peak if self.peak[0] > later.peak[0] else later.peak,
             self.arrived or later.arrived,
+            self.zones | later.zones,
+            self.activity + later.activity,
             self.judged + later.judged,
             self.probabilities + later.probabilities,
             self.odds + later.odds,
             self.familiarity + later.familiarity,
+            np.maximum(self.top, later.top) if later.judged else self.top,
+        )
+
+    def label(self, settings: ScanSettings) -> str:
+        if settings.model is None:
+            return MOVEMENT
+        if self.judged and (settings.nearest or self.odds >= self.judged):
+            return str(settings.model.classes[int(np.argmax(self.probabilities))])
+        return UNKNOWN
+
+    def event(self, settings: ScanSettings, track: int | None) -> Event:
+        scores, nearest, score, top = {}, None, 0.0, 0.0
+        if settings.model is None:
+            score = top = min(self.moving / self.seconds, 1.0)
+        elif self.judged:
+            means = np.minimum(np.divide(self.probabilities, self.judged), 1.0).tolist()
+            scores = dict(zip(map(str, settings.model.classes), means, strict=True))
+            best = int(np.argmax(self.probabilities))
+            nearest, score, top = list(scores)[best], means[best], float(np.take(self.top, best))
+        _, view, box = self.peak
+        start, end, peak = (round(time, 6) for time in (self.start, self.end, view.time))
+        return Event(
+            start,
+            end,
+            self.label(settings),
+            score,
+            peak,
+            self.wall_start,
+            nearest,
+            track,
+            box and Box(*(round(value, 1) for value in box)),
+            scores=scores,
+            zones=tuple(zone.name for zone in settings.zones if zone.name in self.zones),
+            activity=round(self.activity, 6),
+            top_score=min(max(top, score), 1.0),
         )
 
 
 class Labeller:
-    """Follows one subject, and gives its events in order. Without a model they are its movement.
+    """Follows one subject, and gives the messages of its events. Without a model the events are
+    its movement. An event starts once it is foreseen: it would be one if the movement ended now.
 
-    Delay: that of its stages, which a still frame flushes. So an event comes once the subject has
-    been still for `pause`, or about two and a half windows after another action begins.
+    Delay: that of its stages, which a still frame flushes. So an event ends once the subject has
+    been still for `pause`, or one to two and a half windows after another action begins.
     """
 
     def __init__(self, settings: ScanSettings, start: float, track: int | None = None) -> None:
         """Without a track, the subject is the whole picture."""
         self._settings, self._track = settings, track
-        self._joiner = _EventJoiner(settings, start, track)
+        self._joiner, self._announcer = _EventJoiner(settings, start), Announcer()
         self._shot: tuple[_SlidingWindow, _Viterbi] | None = None
+        self._foreseen_at = -math.inf
 
     @property
     def pending_since(self) -> float:
@@ -139,30 +197,61 @@ class Labeller:
     def push(self, frame: MarkedFrame | None) -> list[Event]:
         """None is a cut, which no window spans."""
         if frame is None:
-            return self._end_shot()
+            return self._announce(self._end_shot()) if self._shot else []
         if not frame.active:
             return self.flush(still_until=frame.end)
         if self._settings.model is None:
-            return self._joiner.push(0, Span.of(frame))
-        window, viterbi = self._shot = self._shot or (
-            _SlidingWindow(self._settings, self._track),
-            _Viterbi(_CHANGE_COST * self._settings.window),
-        )
-        return self._join(viterbi.push(window.push(frame)))
+            scored, finished = [], self._joiner.push([(0, Span.of(frame))])
+        else:
+            window, viterbi = self._shot = self._shot or (
+                _SlidingWindow(self._settings, self._track),
+                _Viterbi(_CHANGE_COST * self._settings.window),
+            )
+            scored = window.push(frame)
+            finished = self._joiner.push(viterbi.push(scored))
+            if scored:
+                finished += self._hasten(window, viterbi)
+        due = self._settings.updates and frame.start - self._foreseen_at >= _TICK
+        if not (scored or finished or due):
+            return []
+        self._foreseen_at = frame.start
+        return self._announce(finished)
 
     def flush(self, still_until: float = math.inf) -> list[Event]:
         """Ends the movement. An event that movement after `still_until` could join stays open."""
-        return self._end_shot() + self._joiner.flush(still_until)
+        waiting = self._shot or self._joiner.is_open
+        finished = self._end_shot() + self._joiner.flush(still_until)
+        return self._announce(finished) if waiting else []
 
-    def _end_shot(self) -> list[Event]:
+    def _end_shot(self) -> list[Span]:
         if self._shot is None:
             return []
         window, viterbi = self._shot
         decided, self._shot = viterbi.push(window.flush()) + viterbi.flush(), None
-        return self._join(decided) + self._joiner.end_action()
+        return self._joiner.push(decided) + self._joiner.end_action()
 
-    def _join(self, decided: list[tuple[int, Span]]) -> list[Event]:
-        return [event for state, step in decided for event in self._joiner.push(state, step)]
+    def _hasten(self, window: "_SlidingWindow", viterbi: "_Viterbi") -> list[Span]:
+        """Ends an event without the usual wait if another action has plainly taken its place."""
+        held = window.held()
+        if not viterbi.is_decisive(held):
+            return []
+        foreseen = self._joiner.foresee(viterbi.foresee(held))
+        if len(foreseen) < 2 or foreseen[-1].odds < foreseen[-1].judged:
+            return []
+        return self._joiner.push(viterbi.flush(held)) + self._joiner.part()
+
+    def _announce(self, finished: list[Span]) -> list[Event]:
+        """Ids are given in the same way without `updates`, and the scanner drops the starts."""
+        undecided = self._shot[1].foresee(self._shot[0].held()) if self._shot else []
+        messages = [each for span in finished for each in self._announcer.finish(self._event(span))]
+        foreseen = map(self._event, self._joiner.foresee(undecided))
+        messages += self._announcer.foresee(foreseen, self._joiner.settled + _INSTANT)
+        self._announcer.forget(self.pending_since)
+        return messages
+
+    def _event(self, span: Span) -> Event:
+        self._settings.on_peak(span.peak[1])
+        return span.event(self._settings, self._track)
 
 
 class _SlidingWindow:
@@ -181,6 +270,8 @@ class _SlidingWindow:
         self._steps: deque[Span] = deque(maxlen=_STEPS)  # the last is still being filled
         self._waiting = 0  # how many of those have not been given
         self._start, self._step_number = math.inf, -1.0
+        self._latest: Prediction | None = None
+        self._glance = _FIRST_GLANCE if settings.updates else math.inf
 
     def push(self, frame: MarkedFrame) -> list[Span]:
         self._start = min(self._start, frame.start)
@@ -200,6 +291,26 @@ class _SlidingWindow:
     def flush(self) -> list[Span]:
         """A single frame has no motion, and is given without scores."""
         return self._score(hold=0) if self._frame_count() > 1 else list(self._steps)
+
+    def held(self) -> list[Span]:
+        """The steps that wait, with the latest scores. Before the first window is whole, those
+        are of the part that there is. The step that is being filled has none."""
+        seconds = self._steps[-1].end - self._start
+        if seconds >= self._glance and self._frame_count() > 1:
+            self._latest, self._glance = self._judge(), _GLANCE_FACTOR * seconds
+        if self._latest is None:
+            return []
+        *full, last = list(self._steps)[-self._waiting :]
+        return (
+            [*(step.scored(self._latest) for step in full), last]
+            if full
+            else [last.scored(self._latest)]
+        )
+
+    def _judge(self) -> Prediction:
+        return self._model.judge(
+            {k: v for meter in self._meters for k, v in meter.window().items()}
+        )
 
     def _frame_count(self) -> int:
         return sum(step.frames for step in self._steps)
@@ -223,8 +334,8 @@ class _SlidingWindow:
     def _score(self, hold: int) -> list[Span]:
         """Judges the window, and gives the waiting steps but for the last `hold`."""
         steps = list(self._steps)
-        arrays = {name: array for meter in self._meters for name, array in meter.window().items()}
-        prediction = self._model.judge(arrays)
+        prediction = self._latest = self._judge()
+        self._glance = math.inf
         if (on_look := self._settings.on_look) and isinstance(self._meters[0], SubjectMeter):
             for time, pixels in self._meters[0].seen:
                 on_look(self._track, time, pixels)
@@ -252,21 +363,44 @@ class _Viterbi:
         self._totals: NDArray[np.float64] = np.zeros(1)
         self._waiting: deque[tuple[Span, NDArray[np.intp]]] = deque()
 
-    def push(self, steps: list[Span]) -> list[tuple[int, Span]]:
+    def push(self, steps: Sequence[Span]) -> list[tuple[int, Span]]:
         return [decided for step in steps for decided in self._take(step)]
 
     def _take(self, step: Span) -> list[tuple[int, Span]]:
         # The step's seconds are shared out among the states.
         known = step.odds / (step.odds + _EVEN_ODDS * step.judged or 1)
         gains = np.append(known * step.probabilities, (1 - known) * step.judged)
+        gains = gains if step.judged else np.zeros_like(self._totals)
         states, totals = np.arange(len(gains)), self._totals
         changed = totals.max() - np.where(states == states[-1], 2 * self._cost, self._cost)
         self._waiting.append((step, np.where(totals >= changed, states, totals.argmax())))
         self._totals = np.maximum(totals, changed) + gains
         return [self._settle()] if len(self._waiting) > _STEPS else []
 
-    def flush(self) -> list[tuple[int, Span]]:
-        return [self._settle() for _ in range(len(self._waiting))]
+    def flush(self, later: Sequence[Span] = ()) -> list[tuple[int, Span]]:
+        """Gives the steps that wait, as they would be if the shot ended after the `later` ones."""
+        count, decided = len(self._waiting), self.foresee(later)
+        self._waiting.clear()
+        return decided[:count]
+
+    def foresee(self, later: Sequence[Span]) -> list[tuple[int, Span]]:
+        """The steps that wait and the `later` ones, with their states. It changes nothing."""
+        trial, decided = self._after(later)
+        return decided + [trial._settle() for _ in range(len(trial._waiting))]
+
+    def is_decisive(self, later: Sequence[Span]) -> bool:
+        """Whether a change lies among the steps that wait, and would stand even if the action
+        before it came back after the `later` ones."""
+        states = [state for state, _ in self.foresee(later)]
+        if states[0] == states[-1] or states[len(self._waiting) - 1] != states[-1]:
+            return False
+        totals = self._after(later)[0]._totals
+        return bool(totals[states[-1]] - totals[states[0]] >= _DECISIVE * self._cost)
+
+    def _after(self, later: Sequence[Span]) -> tuple[Self, list[tuple[int, Span]]]:
+        trial = copy(self)
+        trial._waiting = self._waiting.copy()
+        return trial, trial.push(later)
 
     def _settle(self) -> tuple[int, Span]:
         state = int(self._totals.argmax())
@@ -282,8 +416,8 @@ class _EventJoiner:
     next action has ended or lasted a window.
     """
 
-    def __init__(self, settings: ScanSettings, start: float, track: int | None) -> None:
-        self._settings, self._track = settings, track
+    def __init__(self, settings: ScanSettings, start: float) -> None:
+        self._settings, self._pass_over = settings, settings.on_pass_over
         self._event: Span | None = None  # finished actions that the next may join
         self._action: Span | None = None
         self._state, self._still_until = 0, start
@@ -294,19 +428,42 @@ class _EventJoiner:
         oldest = self._event or self._action
         return oldest.start if oldest else self._still_until
 
-    def push(self, state: int, step: Span) -> list[Event]:
+    @property
+    def is_open(self) -> bool:
+        return bool(self._event or self._action)
+
+    @property
+    def settled(self) -> float:
+        """How far its steps reach."""
+        latest = self._action or self._event
+        return latest.end if latest else self._still_until
+
+    def push(self, decided: list[tuple[int, Span]]) -> list[Span]:
+        return [event for state, step in decided for event in self._take(state, step)]
+
+    def foresee(self, undecided: list[tuple[int, Span]]) -> list[Span]:
+        """The events that there would be if the movement ended with these. It changes nothing."""
+        trial = copy(self)
+        trial._pass_over = lambda _: None
+        return trial.push(undecided) + trial.flush(math.inf)
+
+    def part(self) -> list[Span]:
+        """Ends the event before the present action, however short that still is."""
+        return self._end_event() if self._action and not self._joins(self._action) else []
+
+    def _take(self, state: int, step: Span) -> list[Span]:
         events = self.end_action() if state != self._state else []
         action = self._action + step if self._action else step
         self._action, self._state = action, state
-        if action.seconds >= self._settings.window and not self._joins(action):
-            events += self._end_event()
+        if action.seconds >= self._settings.window:
+            events += self.part()
         if not action.counts and action.seconds >= self._patience:
             events += self._end_event()
-            self._settings.on_pass_over(action.seconds)
+            self._pass_over(action.seconds)
             self._action, self._still_until = None, action.end
         return events
 
-    def end_action(self) -> list[Event]:
+    def end_action(self) -> list[Span]:
         action, self._action = self._action, None
         if action is None:
             return []
@@ -314,26 +471,26 @@ class _EventJoiner:
         self._event = self._event + action if self._event else action
         return events
 
-    def flush(self, still_until: float) -> list[Event]:
+    def flush(self, still_until: float) -> list[Span]:
         events, self._still_until = self.end_action(), still_until
         if self._event and still_until >= self._event.end + self._settings.pause:
             events += self._end_event()
         return events
 
-    def _end_event(self) -> list[Event]:
+    def _end_event(self) -> list[Span]:
         span, self._event = self._event, None
         if span is None or span.seconds <= self._settings.min_duration - _INSTANT:
             return []
         if not span.counts:
-            self._settings.on_pass_over(span.seconds)
+            self._pass_over(span.seconds)
             return []
-        return [self._name(span)]
+        return [span]
 
     def _joins(self, action: Span) -> bool:
         event, settings = self._event, self._settings
         if event is None or (gap := action.start - event.end) >= settings.pause + _INSTANT:
             return False
-        if self._name(event).label == self._name(action).label:
+        if event.label(settings) == action.label(settings):
             return True
         # A scrap, as beside a cut, is too short to have a label of its own.
         scrap = min(event.seconds, action.seconds) < settings.min_duration
@@ -342,17 +499,3 @@ class _EventJoiner:
         least = settings.window if alike else settings.window / 2
         short = any(span.seconds < least and span.odds < span.judged for span in (event, action))
         return gap < _INSTANT and (scrap or short)
-
-    def _name(self, span: Span) -> Event:
-        label, score, nearest = UNKNOWN, 0.0, None
-        if (model := self._settings.model) is None:
-            label, score = MOVEMENT, span.moving / span.seconds
-        elif span.judged:
-            score = float(np.max(span.probabilities)) / span.judged
-            nearest = str(model.classes[int(np.argmax(span.probabilities))])
-            if self._settings.nearest or span.odds >= span.judged:
-                label = nearest
-        start, end, peak = (round(time, 6) for time in (span.start, span.end, span.peak[1]))
-        box = span.peak[2] and Box(*(round(value, 1) for value in span.peak[2]))
-        score = min(score, 1.0)
-        return Event(start, end, label, score, peak, span.wall_start, nearest, self._track, box)

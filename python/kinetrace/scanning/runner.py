@@ -1,10 +1,11 @@
 """`scan`, which reads a source and pushes it to a `Scanner`."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from kinetrace.results import Event, WindowScores
 from kinetrace.scanning.scanner import ModelLike, Scanner
+from kinetrace.scanning.selection import PolygonLike
 from kinetrace.tracking import BoxesLike, Notes, Subject
 from kinetrace.video.clip import Pixels, focus_of, rate_of
 from kinetrace.video.footage import Footage, FootageLike, Frame, open_footage
@@ -19,6 +20,11 @@ def scan(
     *,
     fps: float | None = None,
     boxes: BoxesLike | None = None,
+    name: str | None = None,
+    updates: bool = False,
+    only: Iterable[str] = (),
+    thresholds: Mapping[str, float] | None = None,
+    zones: Mapping[str, PolygonLike] | None = None,
     ignore: Iterable[RegionLike] = (),
     whole: bool = False,
     min_duration: float = 0.5,
@@ -36,9 +42,10 @@ def scan(
     notify: Callable[[str], None] | None = None,
     progress: Callable[[float], object] | None = None,
 ) -> "Scan":
-    """The events in long or live video, as they finish.
+    """The events in long or live video, as they finish, or with `updates` as they happen.
 
-    `model`, and the arguments from `ignore` to `on_look`, are those of `Scanner`.
+    `model`, and the arguments from `name` to `on_look`, are those of `Scanner`. The name is by
+    default the source's own, without its password.
 
     Args:
         source: a file, an array at `fps` frames a second, a pipe, or an RTSP or HTTP address.
@@ -57,6 +64,11 @@ def scan(
     """
     scanner = Scanner(
         model,
+        name=name,
+        updates=updates,
+        only=only,
+        thresholds=thresholds,
+        zones=zones,
         ignore=[*as_regions(ignore), *focus_of(source).ignore],
         whole=whole,
         min_duration=min_duration,
@@ -103,7 +115,8 @@ class Scan(FootageLoop[Event]):
         source: FootageLike,
     ) -> None:
         super().__init__(footage)
-        self.source, self.name = source, footage.name
+        self.name = scanner.name = scanner.name or footage.name
+        self.source, self.labels = source, scanner.labels
         self.ignored, self.fps = scanner.ignored, fps
         self._scanner, self._notes, self._progress = scanner, notes, progress
 
@@ -116,6 +129,10 @@ class Scan(FootageLoop[Event]):
     def passed_over(self) -> float:
         """As `Scanner.passed_over`."""
         return self._scanner.passed_over
+
+    def snapshot(self, event: Event) -> View | None:
+        """The frame at the peak of the event that was just given, as `Scanner.snapshot`."""
+        return self._scanner.snapshot(event)
 
     def excerpt(self, start: float, end: float) -> Iterator[View]:
         """Frames of the latest event again, with the ignored regions painted over."""

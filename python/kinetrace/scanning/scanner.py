@@ -1,9 +1,11 @@
 """`Scanner`, which is pushed frames and gives events. It does no I/O and handles no signals."""
 
+import hashlib
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -11,12 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kinetrace.checks import check_number
-from kinetrace.errors import DtypeError, InputError
+from kinetrace.errors import DtypeError, InputError, is_misplaced_url, redact
 from kinetrace.measures.base import DEFAULT_RATE
 from kinetrace.recognizer import Model
-from kinetrace.results import Event, WindowScores
+from kinetrace.results import MOVEMENT, UNKNOWN, Event, WindowScores
 from kinetrace.scanning.following import EachSubject, WholePicture
 from kinetrace.scanning.labeller import ScanSettings
+from kinetrace.scanning.selection import PolygonLike, Selection, as_zones
 from kinetrace.tracking import Subject, Tracker
 from kinetrace.tracking.detections import check_boxes
 from kinetrace.video.arrays import check_frame, in_color
@@ -49,6 +52,12 @@ class Scanner:
 
     Args:
         model: a `Recognizer` or its file, or None to find movement without naming it.
+        name: the `source` of its events.
+        updates: also give each event as it starts and while it lasts. Its `state` says which.
+        only: the labels to hear of. By default, all.
+        thresholds: for some labels, the probability that an event's best window must reach.
+        zones: named polygons `[(x, y), ...]`, in pixels or percent, of which a subject's feet must
+            enter one. Where the picture is judged as a whole, something must move in one.
         ignore: regions `(x, y, width, height)`, in pixels or as text such as "0,0,25%,10%".
         whole: judge the picture as a whole and follow nobody. That also happens while the camera
             moves, and with a model that does not follow subjects.
@@ -73,6 +82,8 @@ class Scanner:
     """
 
     ignored: list[Region]
+    labels: tuple[str, ...]
+    """Those that its events can have, before `only` chooses among them."""
     time: float = -math.inf
     """How far it has come: the latest frame's time, or after `flush` the end of that frame."""
     passed_over: float = 0.0
@@ -83,6 +94,11 @@ class Scanner:
         self,
         model: ModelLike = None,
         *,
+        name: str | None = None,
+        updates: bool = False,
+        only: Iterable[str] = (),
+        thresholds: Mapping[str, float] | None = None,
+        zones: Mapping[str, PolygonLike] | None = None,
         ignore: Iterable[RegionLike] = (),
         whole: bool = False,
         min_duration: float = 0.5,
@@ -94,19 +110,28 @@ class Scanner:
         on_frame: Callable[[View, list[Subject]], object] | None = None,
         on_look: Callable[[int | None, float, Pixels], object] | None = None,
     ) -> None:
+        if not isinstance(name, str | None):
+            raise DtypeError(f"name must be text, not {type(name).__name__}")
+        self.name = redact(name) if name and is_misplaced_url(name) else name
         self.ignored = list(as_regions(ignore))
         min_duration = check_number("min_duration", min_duration, 0, math.inf)
         pause = check_number("pause", pause, 0, _LONGEST_PAUSE)
         min_area = None if min_area is None else check_number("min_area", min_area, 0, 1)
         if on_window is not None and model is None:
             raise InputError("on_window needs a model, as without one nothing is scored")
-        trained = None if model is None else _trained(model)
+        trained = None if model is None else as_model(model)
+        named = (*map(str, trained.classes), UNKNOWN) if trained else (MOVEMENT,)
+        self.labels, polygons = tuple(dict.fromkeys(named)), as_zones(zones)
+        self._selection = Selection(only, thresholds, [zone.name for zone in polygons])
+        self._selection.check_labels(self.labels)
         meters = trained.meters() if trained else []
         self._rate = meters[0].rate if meters else DEFAULT_RATE
         self._color: Color = "rgb" if any(meter.color == "rgb" for meter in meters) else "gray"
         # Results wait here until the stages are at rest, so an error in a callback loses nothing.
         self._events: list[Event] = []
         self._calls: deque[Callable[[], object]] = deque()
+        self._peaks: dict[float, View] = {}
+        self._seed = b""
         self._settings = ScanSettings(
             trained,
             _window_seconds(trained, window) if trained else math.inf,
@@ -114,10 +139,13 @@ class Scanner:
             pause,
             min_area,
             nearest,
+            bool(updates),
+            polygons,
             _deferred("on_window", on_window, self._calls),
             _deferred("on_frame", on_frame, self._calls),
             _deferred("on_look", on_look, self._calls),
             self._pass_over,
+            self._keep_peak,
         )
         self._whole = bool(whole)
         self._tracker = None if whole or (trained and not trained.follows) else Tracker()
@@ -132,6 +160,14 @@ class Scanner:
 
     def _pass_over(self, seconds: float) -> None:
         self.passed_over += seconds
+
+    def _keep_peak(self, view: View) -> None:
+        self._peaks[round(view.time, 6)] = view
+
+    def snapshot(self, event: Event) -> View | None:
+        """The frame at the peak of an event that the latest `push` or `flush` gave, with the
+        ignored regions painted over. None for an earlier event, and perhaps for a withdrawn one."""
+        return self._peaks.get(event.peak)
 
     @property
     def crowded(self) -> bool:
@@ -148,7 +184,7 @@ class Scanner:
     def push(
         self, frame: Pixels | Tensor | Frame, time: float, boxes: ArrayLike | None = None
     ) -> list[Event]:
-        """Takes the next frame, and gives the events that have finished, which is usually none.
+        """Takes the next frame, and gives the events that are due, which is usually none.
 
         Args:
             frame: a uint8 array or tensor, (H, W) grey or (H, W, 3) RGB, whose memory you may
@@ -170,14 +206,27 @@ class Scanner:
             self.check_follows()
             self._boxes = check_boxes(boxes)
         self._size = size
+        if not self._events:
+            self._peaks.clear()
         self._at_this_time = self._at_this_time + 1 if time == self.time else 1
         self.time = time
         if time > self._kept and time - self._kept >= least_gap(self._rate):
             self._kept = time
-            self._events += self._take(View(self._held(frame), time, self.ignored))
+            self._choose(self._take(View(self._held(frame), time, self.ignored)))
         return self._deliver()
 
+    def _choose(self, messages: list[Event]) -> None:
+        for event in messages:
+            if self._settings.updates or event.state == "end":
+                digest = hashlib.blake2s(event.id.encode(), digest_size=8, key=self._seed)
+                named = replace(event, id=digest.hexdigest(), source=self.name)
+                self._events += self._selection.push(named)
+
     def _take(self, view: View) -> list[Event]:
+        if not self._stage:
+            # A file always begins alike, and a live source never does.
+            begun = repr((self._seed, self.name, view.time, view.wall)).encode()
+            self._seed = hashlib.blake2s(begun + view.grey.tobytes()).digest()
         if self._tracker and not self._stage:
             self._stage = EachSubject(self._settings, view.time, self._tracker)
         self._stage = self._stage or WholePicture(self._settings, view.time)
@@ -197,7 +246,7 @@ class Scanner:
         stage = self._stage
         self._restart()
         if stage:
-            self._events += stage.flush()
+            self._choose(stage.flush())
             self.time = max(self.time, stage.end)
         return self._deliver()
 
@@ -217,6 +266,8 @@ class Scanner:
         size = size_of(frame)
         if self._size is None:
             check_in_picture(None, self.ignored, size)
+            for zone in self._settings.zones:
+                zone.check_in_picture(size)
         elif size != self._size:
             raise InputError(
                 f"the frame is {size[1]}x{size[0]}, and those before it were "
@@ -260,7 +311,8 @@ def _deferred(
     return lambda *arguments: calls.append(partial(function, *arguments))
 
 
-def _trained(model: ModelLike) -> Model:
+def as_model(model: ModelLike) -> Model:
+    """The trained model of a file or a `Recognizer`, which many scanners may share."""
     if isinstance(model, str | os.PathLike):
         return Model.load(model).on("auto", jobs=1)
     if isinstance(model, Model):

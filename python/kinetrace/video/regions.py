@@ -18,9 +18,14 @@ _LENGTH = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(%|px)?\s*")
 _BLANK = 128
 
 
-class _Length(NamedTuple):
+class Length(NamedTuple):
     value: float
     percent: bool
+
+    @classmethod
+    def parse(cls, text: str) -> "Length | None":
+        match = _LENGTH.fullmatch(text)
+        return cls(float(match[1]), match[2] == "%") if match else None
 
     def share_of(self, side: int) -> float:
         return self.value / (100 if self.percent else side)
@@ -40,13 +45,12 @@ class Region:
             fields = str(given).strip("()[] ").split(",")
         else:
             fields = list(map(str, given)) if isinstance(given, Iterable) else [str(given)]
-        matches = list(filter(None, map(_LENGTH.fullmatch, fields)))
-        if len(fields) != 4 or len(matches) != 4:
+        self._lengths = tuple(filter(None, map(Length.parse, fields)))
+        if len(fields) != 4 or len(self._lengths) != 4:
             raise InputError(
                 "a region to ignore is X,Y,WIDTH,HEIGHT in pixels or percent, such as 0,0,320,40 "
                 f"or 0,90%,100%,10%, not {','.join(fields)!r}"
             )
-        self._lengths = tuple(_Length(float(match[1]), match[2] == "%") for match in matches)
         if any(length.value < 1 and not length.percent for length in self._lengths[2:]):
             raise InputError(
                 f"the region {self} is under a pixel wide or high; write shares with a %"
@@ -68,7 +72,7 @@ class Region:
         """Its rows and columns once a picture of the size `source` is scaled to `size`."""
         x, y, width, height = self._lengths
 
-        def along(axis: int, first: _Length, length: _Length) -> slice:
+        def along(axis: int, first: Length, length: Length) -> slice:
             start = first.share_of(source[axis])
             if start >= 1:
                 raise InputError(
