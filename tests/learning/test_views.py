@@ -15,7 +15,7 @@ FIGURE = (128 + 90 * texture((90, 30), np.random.default_rng(1), grain=3)).clip(
 
 
 def subject(box, track=1):
-    return Subject(track, Box(*box), None, 0.01, True, (track,))
+    return Subject(track, Box(*box), 0.01, True, (track,))
 
 
 def scene(step, others=()):
@@ -104,7 +104,7 @@ def members(path, seconds=3.0):
     finder, found = SubjectFinder(), []
     for time in np.arange(0, seconds, 0.1):
         boxes = Box(100, 100, 40, 100), Box(*path(time))
-        sightings = [Sighting(n, box, box, 0.01, n == 2) for n, box in enumerate(boxes, 1)]
+        sightings = [Sighting(n, box, 0.01, n == 2) for n, box in enumerate(boxes, 1)]
         view = View(np.zeros((1, 1), np.uint8), time, ())
         found.append(finder.push(TrackedFrame(view, sightings, True, False, False)))
     return found
@@ -114,7 +114,7 @@ def test_people_in_contact_are_one_subject_until_they_part():
     found = members(lambda time: (135 if 0.5 < time < 2 else 300, 105, 40, 100), seconds=3.5)
     assert [len(found[step]) for step in (0, 8, 15, 22, 32)] == [2, 2, 1, 1, 2]
     box = Box(100, 100, 75, 105)
-    assert found[15] == [Subject(1, box, box, 0.02, True, (1, 2))]
+    assert found[15] == [Subject(1, box, 0.02, True, (1, 2))]
 
 
 @pytest.mark.parametrize(

@@ -189,7 +189,6 @@ def test_frames_come_back_in_order_after_the_delay():
     [sighting] = given[15].sightings
     assert sighting.arrived
     assert sighting.amount > 0
-    assert overlaps([sighting.box], np.array([sighting.moving])) > 0.4
 
     again = [frame for view in views for frame in tracker.push(view)]
     assert again[15].sightings[0].track == sighting.track + 1

@@ -137,7 +137,7 @@ def _successor(subject: Subject, candidates: Sequence[Subject]) -> Subject:
 
 def _standing(box: Box) -> Subject:
     """A subject that no track stands for."""
-    return Subject(0, box, None, 0.0, False, ())
+    return Subject(0, box, 0.0, False, ())
 
 
 def _overlap(one: Box, other: Box) -> float:

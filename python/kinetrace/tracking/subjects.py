@@ -23,7 +23,6 @@ class Subject(NamedTuple):
     track: int
     """The id of its oldest member."""
     box: Box
-    moving: Box | None
     amount: float
     arrived: bool
     members: tuple[int, ...]
@@ -71,11 +70,9 @@ def in_contact(one: Box, other: Box) -> bool:
 
 
 def _subject(members: Sequence[Sighting]) -> Subject:
-    moving = [member.moving for member in members if member.moving]
     return Subject(
         members[0].track,
         _around(member.box for member in members),
-        _around(moving) if moving else None,
         sum(member.amount for member in members),
         any(member.arrived for member in members),
         tuple(member.track for member in members),

@@ -30,8 +30,6 @@ class Sighting(NamedTuple):
     track: int
     box: Box
     """Smoothed, in the source's pixels."""
-    moving: Box | None
-    """The extent of what moves in it about now. None while it stands still."""
     amount: float
     """The share of the picture that moves in it about now. 0 while it stands still."""
     arrived: bool
@@ -96,7 +94,7 @@ class CoreTracker:
         if whole > 1 and pixels / whole**2 < _FEWEST_PIXELS:
             factor = math.sqrt(pixels / _USUAL_PIXELS)
             self._working = (max(round(height / factor), 1), max(round(width / factor), 1))
-        self._scale[1:9] = [width / self._working[1], height / self._working[0]] * 4
+        self._scale[1:5] = [width / self._working[1], height / self._working[0]] * 2
 
     def _in_source(
         self, frames: list[tuple[NDArray[np.float64], bool, bool, bool]]
@@ -140,5 +138,4 @@ class Tracker:
 
 
 def _sighting(row: list[float]) -> Sighting:
-    moving = Box(*row[5:9]) if row[9] else None
-    return Sighting(int(row[0]), Box(*row[1:5]), moving, row[9], bool(row[10]))
+    return Sighting(int(row[0]), Box(*row[1:5]), row[9], bool(row[10]))
