@@ -262,6 +262,6 @@ def test_a_live_scan_that_fails_keeps_its_events_and_its_password(run, unfinishe
     assert "The scan ended early" in page
     assert page.count("data:image/jpeg") == 2
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
-    assert len(files) == 4
+    assert len(files) == 5
     assert PASSWORD not in result.output
     assert all(PASSWORD.encode() not in os.fsencode(path) + path.read_bytes() for path in files)

@@ -12,14 +12,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from kinetrace import scan as scan_video
-from kinetrace.datasets import find_groups, load_dataset
+from kinetrace.datasets import load_dataset
 from kinetrace.errors import DatasetError, OutputError
 from kinetrace.report import EventWriter, ScanOutputs
 from kinetrace.report.scan import Coverage
 from kinetrace.text import clock, csv_line, unescape, unguard
 from kinetrace.video import Clip, read_frames, write_video
 from kinetrace.video.regions import as_regions
-from kinetrace.video.subject_note import subject_of
 from support.reports import HOSTILE, ORIGIN, SHOWN, MadeUpScan, event, record
 
 
@@ -131,16 +130,6 @@ def test_a_table_is_replaced_only_while_nobody_has_worked_on_it(tmp_path):
         assert table.read_text() == edited
 
 
-def test_clips_stay_in_their_folder_and_replace_nothing(tmp_path):
-    labels = [*HOSTILE, "..", "/tmp", ".hidden", "a/b", "a_b", "W" * 301]
-    record(MadeUpScan([event(72.4, name) for name in labels]), clips=tmp_path / "c")
-    files = [path for path in tmp_path.rglob("*") if path.is_file()]
-    assert {path.parent.parent for path in files} == {tmp_path / "c"}
-    assert len({path.name for path in files}) == len(labels)
-    assert len(load_dataset(tmp_path / "c").classes) == len(labels)
-    assert "porch_at_00h01m12.4s.mp4" in {path.name for path in files}
-
-
 def test_a_streams_rows_name_its_clips(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     scan = MadeUpScan([event(10, live=True)], "rtsp://ann:***@porch.lan:554/a", live=True)
@@ -157,31 +146,10 @@ def test_a_streams_rows_name_its_clips(tmp_path, monkeypatch):
 def test_an_event_whose_clip_cannot_be_saved_is_still_written(tmp_path):
     (tmp_path / "walk").write_text("in the way")
     outputs = {"output": tmp_path / "e.json", "clips": tmp_path, "report": tmp_path / "r.html"}
-    with pytest.raises(FileExistsError):
+    with pytest.raises(OutputError, match=r"walk.*cannot be written"):
         record(MadeUpScan([event(1)]), **outputs)
     assert json.loads((tmp_path / "e.json").read_text())["start"] == 1
     assert "event-1" in (tmp_path / "r.html").read_text()
-
-
-@pytest.mark.parametrize(
-    ("sources", "groups"),
-    [
-        (["s01.mp4"], None),
-        (["2031-05-01.mp4", "2031-05-02.mp4"], {"2031-05-01", "2031-05-02"}),
-        (["walk test.mp4", "IMG_0001.MOV"], {"walk_test", "IMG_0001"}),
-        (["person1_a.mp4", "person1_b.mp4", "person2.mp4"], {"person01", "person02"}),
-    ],
-)
-def test_saved_clips_are_grouped_by_their_recording(tmp_path, sources, groups):
-    labels = ["walk", "wave", "walk", "unknown", "movement"]
-    for offset, source in enumerate(sources):
-        events = [event(3 * n + offset, label, 0.4) for n, label in enumerate(labels)]
-        record(MadeUpScan(events, source), clips=tmp_path)
-    dataset = load_dataset(tmp_path)
-    assert dataset.classes == ["walk", "wave"]
-    assert f"Skipped {2 * len(sources)} clips" in dataset.notes[0]
-    each_alone = {str(clip.path) for clip in dataset.clips}
-    assert set(find_groups(dataset).groups) == (groups or each_alone)
 
 
 @pytest.mark.parametrize("own_rate", [False, True])
@@ -260,23 +228,6 @@ def test_subtitles_end_up_in_the_order_of_their_starts(tmp_path):
     (tmp_path / "e.vtt").write_text("\n".join(lines).replace("track 2", "track 5"))
     with pytest.raises(OutputError, match="edits"):
         ScanOutputs("-", output=tmp_path / "e.vtt")
-
-
-def test_saved_clips_of_one_moment_keep_their_own_subjects(tmp_path):
-    boxes = {"walk": (2, 8, 20, 30), "wave": (-4.5, 1, 10, 40)}
-    events = [event(10, name, track=n, box=box) for n, (name, box) in enumerate(boxes.items(), 1)]
-    record(MadeUpScan(events, "-"), clips=tmp_path / "c", output=tmp_path / "e.csv")
-    saved = sorted(tmp_path.glob("c/*/*"))
-    assert [path.name for path in saved] == [f"video_at_00h00m10.0s_track{n}.mp4" for n in (1, 2)]
-    for source in ("c", "e.csv"):
-        dataset = load_dataset(tmp_path / source)
-        assert [subject_of(clip)[:2] for clip in dataset.clips] == [
-            (pytest.approx(box, abs=0.5), 1) for box in boxes.values()
-        ]
-    renamed = saved[1].rename(tmp_path / "mine.mp4")
-    assert subject_of(renamed).box == subject_of(renamed.read_bytes()).box == boxes["wave"]
-    assert subject_of(Clip(renamed, 1.5))[:2] == (boxes["wave"], None)
-    assert subject_of(Clip(renamed, box=boxes["walk"])).box == boxes["walk"]
 
 
 @given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 20))))

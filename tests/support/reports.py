@@ -10,6 +10,7 @@ from kinetrace.evaluation import ClipResult, Evaluation, FoldScore
 from kinetrace.report import ScanOutputs
 from kinetrace.results import Box, Event
 from kinetrace.video import resize
+from kinetrace.video.frames import encode_frames
 
 HOSTILE = [
     "<img src=http://example.invalid/x onerror=alert(1)>",
@@ -69,6 +70,8 @@ class MadeUpScan:
             reconnects=0,
             losses=[],
             excerpt=self.excerpt,
+            lead_in=0.0,
+            hold=self._hold,
         )
         self.ignored, self.name, self.source, self.passed_over = [], str(name), name, 0.0
 
@@ -79,6 +82,9 @@ class MadeUpScan:
                 raise item
             self.seconds = item.end + 1
             yield item
+
+    def _hold(self, start, end, lead_in, ignored):
+        return partial(encode_frames, self.excerpt(max(start - lead_in, 0), end), ignored)
 
     def excerpt(self, start, end):
         for time in np.arange(start, end - 1e-6, 0.2).tolist():

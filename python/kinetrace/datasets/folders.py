@@ -73,7 +73,7 @@ def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
     if real in above:
         return
     for path in sorted(folder.iterdir()):
-        if path.name.startswith("._") or path.name.lower() in _SYSTEM_LITTER:
+        if path.name.startswith(("._", ".kinetrace-")) or path.name.lower() in _SYSTEM_LITTER:
             continue
         if path.is_dir() and not path.name.startswith("."):
             yield from _walk(path, above | {real})

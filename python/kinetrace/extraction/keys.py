@@ -12,6 +12,7 @@ import numpy as np
 from kinetrace.measures.base import Extractor
 from kinetrace.video import Clip, VideoLike, content_digest
 from kinetrace.video.clip import Focus, as_video, focus_of, frames_of, rate_of
+from kinetrace.video.subject_note import event_of
 
 # Raise this when `video` comes to read any file differently, or to refuse one that it took.
 _READER_VERSION = 3
@@ -35,6 +36,7 @@ class KeyMaker:
         if isinstance(video, Clip) and (
             digest := self._file_digest(Clip(video.path, data=video.data))
         ):
+            video = event_of(video)
             content = [digest, float(video.start or 0), video.end and float(video.end)]
             if video.is_folder:
                 content.append(rate_of(video))

@@ -4,20 +4,26 @@ import hashlib
 import math
 import os
 import re
+import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
+from itertools import count
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 from urllib.parse import quote, urlsplit
 
 from kinetrace.checks import check_number
 from kinetrace.errors import InputError
-from kinetrace.files import Kind, ScratchFolder, check_writable
+from kinetrace.files import ScratchFolder, check_writable
+from kinetrace.files.atomic import output_errors
+from kinetrace.report.entries import SavedClip
+from kinetrace.report.ledger import Ledger
 from kinetrace.results import Event
 from kinetrace.text import clock
-from kinetrace.video.subject_note import subject_note
-from kinetrace.video.write import write_timed
+from kinetrace.video.container import is_video_name
+from kinetrace.video.subject_note import event_note
 
 if TYPE_CHECKING:
     from kinetrace.scanning import Scan
@@ -27,6 +33,8 @@ _UNSAFE = re.compile('[\x00-\x1f\x7f/\\\\:*?"<>|\ud800-\udfff]|^[. ]|[. ]\\Z')
 _LONGEST = 120  # bytes of a name that come from the user's
 _SIZE = re.compile(r"\s*(\d{1,20}(?:\.\d+)?)\s*([KMGT])(i?)B?\s*", re.IGNORECASE)
 _LONGEST_LEAD_IN = 600
+# Seconds: more than MP4 rounds a time by, and less than lie between two frames.
+_ROUNDING = 2e-5
 
 
 @dataclass(frozen=True)
@@ -35,7 +43,7 @@ class ClipSettings:
 
     Args:
         folder: it gets a folder for each label.
-        lead_in: the seconds before its event that a clip shows, at least.
+        lead_in: the seconds before its event that a clip shows.
         limit: the bytes that the scans' own clips in the folder may take. None removes nothing.
     """
 
@@ -66,52 +74,85 @@ class ClipFolder:
 
     No file is replaced, and no two labels' folders get the same name, so clips can be moved between
     them. Ignored regions are painted over, so that a model learns what a scan will show it. A clip
-    has the whole picture. Its name ends in its subject's track, and its metadata holds the box.
+    has the whole picture. Its name ends in its subject's track, and it notes the box and the
+    event's times. `lead_in` and `limit` are as in `ClipSettings`.
     """
 
-    def __init__(self, folder: str | os.PathLike[str], scan: "Scan") -> None:
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        scan: "Scan",
+        *,
+        lead_in: float = 0.0,
+        limit: int | None = None,
+    ) -> None:
+        self._settings = ClipSettings(folder, lead_in, limit)
         self._folder, self._scan = Path(folder), scan
         check_writable(self._folder / "clip.mp4")
-        self._source = _source_name(scan.footage.name)
+        scan.footage.lead_in = max(scan.footage.lead_in, lead_in)
 
     def save(self, event: Event) -> Path | None:
         """Call it before the scan is asked for its next event. None if it has no frames left."""
-        frames = self._scan.excerpt(event.start, event.end)
-        first = next(frames, None)
-        if first is None:
-            return None
-        folder = self._folder / _folder_name(str(event.label))
-        timed = ((frame.time, frame.pixels(frame.size, "rgb")) for frame in chain([first], frames))
-        note = subject_note(event.box, max(event.peak - first.time, 0)) if event.box else ""
-        track = "" if event.track is None else f"_track{event.track}"
-        folder.mkdir(parents=True, exist_ok=True)
-        with ScratchFolder(folder) as scratch:
-            write_timed(draft := scratch / "draft", timed, Kind.VIDEO, note)
-            return draft.replace(self._claim(folder, self._stem(event) + track))
+        clip = self.hold(event)()
+        return clip.path if clip else None
 
-    def _stem(self, event: Event) -> str:
-        """`datasets.naming` reads the recording back from it. A live one starts anew each day."""
-        if wall := event.wall_start:
-            return f"{self._source}_{wall:%Y-%m-%d_at_%Hh%Mm%S}.{wall.microsecond // 100_000}s"
-        return "{}_at_{:0>2}h{}m{}s".format(self._source, *clock(event.start).split(":"))
+    def hold(self, event: Event) -> Callable[[], SavedClip | None]:
+        """Keeps the event's video, and gives a function that saves it later, on any thread."""
+        scan, lead_in = self._scan, self._settings.lead_in
+        write = scan.footage.hold(event.start, event.end, lead_in, scan.ignored)
+        return partial(self._save, event, write)
 
-    def _claim(self, folder: Path, stem: str) -> Path:
-        """Makes an empty file of a free name, which another scan then cannot take."""
-        number = 0
-        while True:
-            number += 1
-            name = f"{stem}.mp4" if number == 1 else f"{stem}-{number}.mp4"
-            if not any(os.path.lexists(other / name) for other in self._folder.iterdir()):
-                try:
-                    (folder / name).touch(exist_ok=False)
-                except FileExistsError:
-                    continue
-                return folder / name
+    def _save(self, event: Event, write: Callable[[BinaryIO], list[float]]) -> SavedClip | None:
+        with output_errors(self._folder):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with ScratchFolder(self._folder) as scratch:
+                with (draft := scratch / "draft").open("wb") as file:
+                    times = write(file)
+                    if not times or times[-1] < event.start:
+                        return None
+                    file.seek(0, os.SEEK_END)
+                    file.write(_note(event, times))
+                    file.flush()
+                    os.fsync(file.fileno())
+                path = adopt_clip(draft, event, self._scan.name, self._settings)
+        # It is rounded down to the millisecond, so that a table's times leave out no frame.
+        return SavedClip(path, max(math.floor((event.start - times[0]) * 1000 + 1e-6), 0) / 1000)
+
+
+def adopt_clip(draft: Path, event: Event, source: str, settings: ClipSettings) -> Path:
+    """Moves a finished clip to a free name in its label's folder, and keeps to the limit."""
+    folder, stem = Path(settings.folder), _stem(event, _source_name(source))
+    names = (f"{stem}.mp4" if number == 1 else f"{stem}-{number}.mp4" for number in count(1))
+    own = folder / _folder_name(str(event.label))
+    with output_errors(own / f"{stem}.mp4"):
+        own.mkdir(parents=True, exist_ok=True)
+        with Ledger.locked(folder) as ledger:
+            labels = list(folder.iterdir())
+            name = next(n for n in names if not any(os.path.lexists(to / n) for to in labels))
+            shutil.move(draft, own / name)
+            ledger.add(own / name, settings.limit)
+    return own / name
+
+
+def _stem(event: Event, source: str) -> str:
+    """`datasets.naming` reads the recording back from it. A live one starts anew each day."""
+    track = "" if event.track is None else f"_track{event.track}"
+    if wall := event.wall_start:
+        return f"{source}_{wall:%Y-%m-%d_at_%Hh%Mm%S}.{wall.microsecond // 100_000}s{track}"
+    return "{}_at_{:0>2}h{}m{}s{}".format(source, *clock(event.start).split(":"), track)
+
+
+def _note(event: Event, times: list[float]) -> bytes:
+    """For a clip of the source's frames at `times`."""
+    first = next(time for time in times if time >= event.start)
+    start, end = max(first - times[0] - _ROUNDING, 0), event.end - times[0] + _ROUNDING
+    return event_note(start, end, event.box, max(event.peak - times[0], 0))
 
 
 def _source_name(source: str) -> str:
-    """A stream's host and port, or a file's name without its extension."""
-    name = PurePosixPath(source).stem
+    """A name that was given, a stream's host and port, or a file's name without its extension."""
+    path = PurePosixPath(source)
+    name = path.stem if is_video_name(source) else path.name
     with suppress(ValueError):  # A host such as [1:2] is refused when it is opened.
         if (url := urlsplit(source)).scheme and url.netloc:
             name = url.netloc.rpartition("@")[2]

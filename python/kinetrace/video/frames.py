@@ -3,14 +3,15 @@
 import math
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, BinaryIO, Generic, Self, TypeVar
 
 import av
 import numpy as np
@@ -46,8 +47,9 @@ from kinetrace.video.faults import Fault, Kind, Losses
 from kinetrace.video.images import decode_image, list_frames
 from kinetrace.video.packets import Feed, FileSource, Item, Source
 from kinetrace.video.pixels import Converter
-from kinetrace.video.regions import paint_over
+from kinetrace.video.regions import Region, paint_over
 from kinetrace.video.scale import resize
+from kinetrace.video.write import encode_timed
 
 Timed = TypeVar("Timed")
 Kept = TypeVar("Kept")
@@ -82,7 +84,7 @@ class Frame:
         return self.write(np.empty(shape, np.uint8))
 
     def write(self, out: Pixels) -> Pixels:
-        """Fills `out`, whose shape gives the size and colour. One thread at a time for a source."""
+        """Fills `out`, whose shape gives the size and colour."""
         self._convert(self._picture, out)
         return out
 
@@ -97,6 +99,8 @@ class Footage(ABC):
     name: str
     """Safe to print: it holds no password."""
     live = False
+    lead_in = 0.0
+    """The seconds before the time given to `forget` that are still kept."""
 
     def __init__(self, name: str, keep: bool, notify: Callable[[str], None] | None = None) -> None:
         self.name, self._keep = name, keep
@@ -142,12 +146,24 @@ class Footage(ABC):
         return self._read()
 
     def excerpt(self, start: float, end: float) -> Iterator[Frame]:
-        """The frames that have passed with `start <= time < end`, again."""
+        """The frames that have passed with `start <= time < end`, again.
+
+        They may be read on another thread, and after they have been forgotten.
+        """
         if not self._keep:
             raise InputError(f"{self.name}: an excerpt needs footage opened with keep=True")
         if self._closed:
             raise InputError(f"{self.name}: an excerpt cannot be taken from closed footage")
         return self._read_again(start, end)
+
+    def hold(
+        self, start: float, end: float, lead_in: float, ignored: Sequence[Region]
+    ) -> Callable[[BinaryIO], list[float]]:
+        """A function that writes an excerpt, with up to `lead_in` seconds before it, as MP4.
+
+        That function may be called once, on any thread, and returns the times of the frames.
+        """
+        return partial(encode_frames, self.excerpt(start - lead_in, end), ignored)
 
     def stop(self) -> None:
         """Ends the iteration. It may be called from a signal handler or another thread."""
@@ -166,6 +182,21 @@ class Footage(ABC):
 
     def __repr__(self) -> str:
         return f"<Footage {self.name}>"
+
+
+def encode_frames(
+    frames: Iterator[Frame], ignored: Sequence[Region], file: BinaryIO
+) -> list[float]:
+    """Writes them as MP4, if there are any, with the regions painted over. Returns their times."""
+    times: list[float] = []
+
+    def painted(frame: Frame) -> TimedFrame:
+        times.append(frame.time)
+        return frame.time, paint_over(frame.pixels(frame.size, "rgb"), ignored, frame.size)
+
+    if first := next(frames, None):
+        encode_timed(file, map(painted, chain([first], frames)))
+    return times
 
 
 class ArrayFootage(Footage):
@@ -318,9 +349,9 @@ class CodedFootage(Footage, Generic[AnySource]):
     def _read(self) -> Iterator[Frame | None]:
         return (self._frame(picture) if picture else None for picture in self._reader.read())
 
-    def _frame(self, picture: Picture[av.VideoFrame]) -> Frame:
+    def _frame(self, picture: Picture[av.VideoFrame], convert: Converter | None = None) -> Frame:
         wall = datetime.fromtimestamp(picture.wall, UTC).astimezone() if picture.wall else None
-        convert = self._converter
+        convert = convert or self._converter
         return Frame(picture.time, wall, convert.size, picture.content, convert, picture.number)
 
     @lazy_property

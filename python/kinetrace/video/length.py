@@ -21,6 +21,7 @@ from kinetrace.video.clip import (
 )
 from kinetrace.video.images import list_frames
 from kinetrace.video.packets import FileSource
+from kinetrace.video.subject_note import event_of
 
 Item = TypeVar("Item")
 
@@ -110,7 +111,7 @@ def has_more_frames(video: VideoLike, limit: int, gap: float = 0, fps: float | N
     rate = rate_of(video, fps)
     if (frames := frames_of(video)) is not None:
         return len(frames) > limit * max(1, math.ceil(gap * rate))
-    clip = as_clip(video)
+    clip = event_of(as_clip(video))
     start, end = float(clip.start or 0), float(clip.end or math.inf)
     if clip.is_folder:
         times = (place / rate for place, _ in list_frames(clip.path))

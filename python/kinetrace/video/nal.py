@@ -1,12 +1,13 @@
 """The NAL units of H.264 and HEVC: finding them in packets and headers, and what they say."""
 
 import re
+from functools import partial
 from itertools import pairwise
 
 START_CODE = b"\0\0\1"
 _START = re.compile(START_CODE)
 
-_H264_IDR, _H264_SPS = 5, 7
+_H264_IDR, _H264_SPS, _H264_PPS = 5, 7, 8
 _H264_SLICES = (1, 2, _H264_IDR)
 _VPS, _SPS, _PPS, _RESERVED = 32, 33, 34, 41
 _SEI = (39, 40)
@@ -38,6 +39,25 @@ def find_units(data: bytes | memoryview, length_size: int) -> list[slice]:
             units.append(slice(start, end))
         start = end + length_size
     return units
+
+
+def parameter_sets(codec: str, data: bytes, length_size: int) -> list[bytes]:
+    units = (data[unit].rstrip(b"\0") for unit in find_units(data, length_size))
+    kinds = (_VPS, _SPS, _PPS) if codec == "hevc" else (_H264_SPS, _H264_PPS)
+    return [unit for unit in units if unit and _type(codec, unit) in kinds]
+
+
+def header_at(codec: str, header: bytes, packet: bytes) -> bytes:
+    """The header for a stream that is cut to start at this packet.
+
+    A stream with start codes may have no header, or one that its packets have since replaced.
+    """
+    if length_size(codec, header):
+        return header
+    units = parameter_sets(codec, packet, 0)
+    fresh = {_type(codec, unit) for unit in units}
+    units += [unit for unit in parameter_sets(codec, header, 0) if _type(codec, unit) not in fresh]
+    return b"".join(START_CODE + u for u in sorted(units, key=partial(_type, codec)))
 
 
 def h264_is_reference(data: memoryview, length_size: int) -> bool:
@@ -110,6 +130,10 @@ def tidy_hevc_packet(data: memoryview, length_size: int) -> bytes | None:
         old, new = units[place], units[source]
         tidy[old.start - prefix : old.stop] = data[new.start - prefix : new.stop]
     return bytes(tidy)
+
+
+def _type(codec: str, unit: bytes) -> int:
+    return _hevc_type(unit) if codec == "hevc" else unit[0] & 31
 
 
 def _hevc_type(unit: bytes | memoryview) -> int:

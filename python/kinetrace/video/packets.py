@@ -26,6 +26,7 @@ from kinetrace.video.clock import Clock
 from kinetrace.video.container import VideoFile
 from kinetrace.video.faults import Fault, Kind
 from kinetrace.video.structure import RawEnding
+from kinetrace.video.subject_note import event_of
 
 Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
@@ -257,7 +258,8 @@ class FileSource(Source):
 
     def __init__(self, clip: Clip, place_holes: bool = False) -> None:
         self.clip, self.name = clip, printable(clip)
-        self.start, self.end = float(clip.start or 0), float(clip.end or math.inf)
+        wanted = event_of(clip)
+        self.start, self.end = float(wanted.start or 0), float(wanted.end or math.inf)
         self.checks_last_frame = True
         """False spares parsing the end of raw HEVC, for a reader that parses all of it."""
         self._place_holes = place_holes

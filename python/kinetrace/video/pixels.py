@@ -1,6 +1,7 @@
 """Decoded frames, in any pixel format, as upright full-range grey or RGB."""
 
 import re
+import threading
 from collections.abc import Callable
 from functools import cache, lru_cache
 
@@ -65,8 +66,13 @@ class Converter:
         self._reformatter = VideoReformatter()
         # One for each size that is asked for, as a scaler keeps its filters.
         self._scaler: Callable[[tuple[int, ...]], Scaler] = lru_cache(8)(lambda _: Scaler())
+        self._lock = threading.Lock()
 
     def __call__(self, frame: av.VideoFrame, out: Pixels) -> None:
+        with self._lock:  # The scalers hold buffers, and a frame may be handed to another thread.
+            self._write(frame, out)
+
+    def _write(self, frame: av.VideoFrame, out: Pixels) -> None:
         stored = frame.height, frame.width
         as_stored = self._geometry.upright and stored == self.size
         if as_stored and out.shape[:2] == stored:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from numbers import Real
+from typing import BinaryIO
 
 import av
 import numpy as np
@@ -26,14 +27,14 @@ _X264_OPTIONS = {
     # Otherwise x264's AVX-512 code gives other bytes on each run.
     "x264-params": "cpu-independent=1",
 }
-_TICKS = 90_000  # to a second, in a file of timed frames
+TICKS = 90_000  # to a second, in a file of timed frames
 _LONGEST_GAP = 6 * 3600  # seconds: MP4 holds a frame's duration in 31 bits
 
 
 def write_video(path: str | os.PathLike[str], frames: Iterable[Pixels], *, fps: float) -> None:
     """Writes grey or RGB frames of one size. The file appears whole or not at all."""
     rate = Fraction(checked_fps(fps)).limit_denominator(1001)
-    with _mp4(path, Kind.VIDEO) as output:
+    with write_output(path, Kind.VIDEO) as file, open_mp4(file, path) as output:
         stream = output.add_stream("libx264", rate, dict(_X264_OPTIONS))
         for packet in _encode(stream, enumerate(frames)):
             output.mux(packet)
@@ -49,27 +50,37 @@ def write_timed_video(path: str | os.PathLike[str], timed_frames: Iterable[Timed
 
 
 def write_timed(
-    path: str | os.PathLike[str], timed_frames: Iterable[TimedFrame], kind: Kind, comment: str = ""
+    path: str | os.PathLike[str], timed_frames: Iterable[TimedFrame], kind: Kind
 ) -> None:
     """`write_timed_video` for a video or for drawn panels, which replace different files."""
-    with _mp4(path, kind) as output:
-        if comment:
-            output.metadata["comment"] = comment
-        # Without B frames, packets come in display order, and each lasts until the next.
-        options = _X264_OPTIONS | {"bf": "0"}
-        stream = output.add_stream("libx264", Fraction(DEFAULT_FPS), options)
-        stream.time_base = stream.codec_context.time_base = Fraction(1, _TICKS)
-        packets = _encode(stream, _in_ticks(timed_frames))
-        held, ending = next(packets), round(_TICKS / DEFAULT_FPS)
-        for count, packet in enumerate(packets, 1):
-            assert packet.pts is not None
-            assert held.pts is not None
-            held.duration = packet.pts - held.pts
-            ending = min(held.duration, packet.pts // count)
-            output.mux(held)
-            held = packet
-        held.duration = ending
+    with write_output(path, kind) as file, open_mp4(file, path) as output:
+        if kind is Kind.PANELS:
+            output.metadata["comment"] = PANELS_MARK
+        _mux_timed(output, timed_frames)
+
+
+def encode_timed(file: BinaryIO, timed_frames: Iterable[TimedFrame]) -> None:
+    """`write_timed_video` to an open file."""
+    with open_mp4(file, "the clip") as output:
+        _mux_timed(output, timed_frames)
+
+
+def _mux_timed(output: OutputContainer, timed_frames: Iterable[TimedFrame]) -> None:
+    # Without B frames, packets come in display order, and each lasts until the next.
+    options = _X264_OPTIONS | {"bf": "0"}
+    stream = output.add_stream("libx264", Fraction(DEFAULT_FPS), options)
+    stream.time_base = stream.codec_context.time_base = Fraction(1, TICKS)
+    packets = _encode(stream, _in_ticks(timed_frames))
+    held, ending = next(packets), round(TICKS / DEFAULT_FPS)
+    for count, packet in enumerate(packets, 1):
+        assert packet.pts is not None
+        assert held.pts is not None
+        held.duration = packet.pts - held.pts
+        ending = min(held.duration, packet.pts // count)
         output.mux(held)
+        held = packet
+    held.duration = ending
+    output.mux(held)
 
 
 def _in_ticks(timed_frames: Iterable[TimedFrame]) -> Iterator[tuple[int, Pixels]]:
@@ -85,20 +96,19 @@ def _in_ticks(timed_frames: Iterable[TimedFrame]) -> Iterator[tuple[int, Pixels]
                 f"times must rise, by at most {_LONGEST_GAP} s"
             )
         last = float(time)
-        tick = max(round((last - first) * _TICKS), tick + 1)
+        tick = max(round((last - first) * TICKS), tick + 1)
         yield tick, pixels
 
 
 @contextmanager
-def _mp4(path: str | os.PathLike[str], kind: Kind) -> Iterator[OutputContainer]:
-    with write_output(path, kind) as file:
-        try:
-            with av.open(file, "w", "mp4") as output:
-                if kind is Kind.PANELS:
-                    output.metadata["comment"] = PANELS_MARK
-                yield output
-        except av.FFmpegError as error:
-            raise OutputError(f"{os.fspath(path)}: cannot be written: {error.strerror}") from error
+def open_mp4(
+    file: BinaryIO, name: str | os.PathLike[str], **options: str
+) -> Iterator[OutputContainer]:
+    try:
+        with av.open(file, "w", "mp4", container_options=options) as output:
+            yield output
+    except av.FFmpegError as error:
+        raise OutputError(f"{os.fspath(name)}: cannot be written: {error.strerror}") from error
 
 
 def _encode(

@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import BinaryIO, TypeAlias, cast
 
@@ -29,6 +30,8 @@ from kinetrace.video.footage.url import Address, is_url
 from kinetrace.video.footage.watchdog import Watchdog
 from kinetrace.video.frames import ArrayFootage, CodedFootage, Footage, Frame, ImageFootage
 from kinetrace.video.packets import FileSource, Source
+from kinetrace.video.pixels import Converter
+from kinetrace.video.regions import Region
 
 FootageLike: TypeAlias = VideoLike
 
@@ -80,6 +83,7 @@ def open_footage(
         )
     if not clip.data and (clip.start, clip.end) == (None, None) and clip.path.is_fifo():
         return _SkippingFootage(_open_fifo(clip.path), watchdog, keep, notify)
+    clip = replace(clip, start=clip.start or 0)  # All of a saved clip, and not only its event.
     return _SkippingFootage(FileSource(clip, place_holes=True), None, keep, notify)
 
 
@@ -109,7 +113,20 @@ class _SkippingFootage(CodedFootage[Source]):
         super().__init__(source, partial(decoder, source.name), OnDamage.SKIP, keep, notify, gate)
 
     def forget(self, before: float) -> None:
-        self._spool.forget(before)
+        self._spool.forget(before - self.lead_in)
+
+    def hold(
+        self, start: float, end: float, lead_in: float, ignored: Sequence[Region]
+    ) -> Callable[[BinaryIO], list[float]]:
+        encode, spool = super().hold(start, end, lead_in, ignored), self._spool.copy()
+
+        def copy_or_encode(file: BinaryIO) -> list[float]:
+            packets = spool.packets(start, end, lead_in)
+            if packets and packets.write(file, self._reader.geometry):
+                return packets.times
+            return encode(file)
+
+        return encode if ignored else copy_or_encode
 
     def close(self) -> None:
         if not self._closed:
@@ -120,11 +137,13 @@ class _SkippingFootage(CodedFootage[Source]):
         for picture in self._reader.read():
             if picture and self._watchdog:
                 self._watchdog.saw_frame()
-            if picture and self._keep:
+            if self._keep:
                 self._spool.add_picture(picture)
             yield self._frame(picture) if picture else None
         if self._reader.stopped and not self._closed:
             self.source.close()
 
     def _read_again(self, start: float, end: float) -> Iterator[Frame]:
-        return map(self._frame, self._spool.decode(start, end))
+        # It has its own converter, so that the thread that reads it never holds up the scan.
+        convert = cache(lambda: Converter(self.name, self._reader.geometry))
+        return (self._frame(each, convert()) for each in self._spool.copy().decode(start, end))

@@ -1,4 +1,4 @@
-"""Keeping the packets that have passed, to decode a stretch of them again.
+"""Keeping the packets that have passed, to copy a stretch of them or decode it again.
 
 Files are spooled too: seeking would not find the same frames and times past damage or a reset of
 the clock, and in some formats it means reading from the start.
@@ -9,24 +9,30 @@ import math
 import os
 import struct
 import tempfile
+import weakref
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from operator import itemgetter
-from typing import IO, Any, Final
+from typing import Any, Final
 
 import av
 from av.packet import PacketSideData
 from av.video.frame import PictureType
 
 from kinetrace.errors import OutputError
+from kinetrace.video.clip import Size
 from kinetrace.video.decoding import DecodeLoop, Picture, PixelDecoder, copy_context
-from kinetrace.video.packets import Coded, Feed, Gap, Packet, padded_packet
+from kinetrace.video.packets import MOST_REORDERED, Coded, Feed, Gap, Packet, padded_packet
+from kinetrace.video.remux import Packets, Sample
 
-# A packet's order, size and flags, before its bytes; or a frame's order, time and Unix time.
+# A packet's order, size and flags, before its bytes; or a frame's order, flags, time and Unix time.
 _RECORD = struct.Struct("<qqBdd")
+# A fresh packet or frame is the first after a break. A key frame here is one that is whole.
 _KEY, _FRESH = 1, 2
+# A frame that has not the size of the first, and a packet that the source's edit list hides.
+_RESIZED, _HIDDEN = 4, 8
 _UPDATES: Final = ("new_extradata", "palette")
 _RECENT_KEYS = 64
 _SECONDS_BETWEEN_ENTRIES = 0.5
@@ -60,6 +66,8 @@ class Spool:
         self._feeds: list[tuple[int, Feed, PacketSideData | None]] = []
         self._keys: dict[int, int] = {}
         self._refreshing: int | None = None
+        self._size: Size | None = None
+        self._broken = False
 
     def add_packet(self, packet: Packet, feed: Feed, fresh: bool) -> None:
         """`fresh` says that the decoder was emptied before it."""
@@ -71,13 +79,21 @@ class Spool:
             self._keys[order] = position
             if len(self._keys) > _RECENT_KEYS:
                 del self._keys[next(iter(self._keys))]
-        flags = _KEY * packet.is_keyframe | _FRESH * fresh
+        flags = _KEY * packet.is_keyframe | _FRESH * fresh | _HIDDEN * packet.is_discard
         self._log.add(_RECORD.pack(order, packet.size, flags, 0, 0) + bytes(packet))
 
-    def add_picture(self, picture: Picture[av.VideoFrame]) -> None:
-        self._log.add(_RECORD.pack(picture.order, 0, 0, picture.time, picture.wall or 0))
-        position = self._keys.get(picture.order)
-        if position is not None and picture.content.pict_type != PictureType.I:
+    def add_picture(self, picture: Picture[av.VideoFrame] | None) -> None:
+        """None is a break in continuity."""
+        broken, self._broken = self._broken, picture is None
+        if picture is None:
+            return
+        frame, position = picture.content, self._keys.get(picture.order)
+        size = frame.height, frame.width
+        self._size = self._size or size
+        is_key = position is not None and frame.pict_type == PictureType.I
+        flags = _KEY * is_key | _FRESH * broken | _RESIZED * (size != self._size)
+        self._log.add(_RECORD.pack(picture.order, 0, flags, picture.time, picture.wall or 0))
+        if position is not None and not is_key:
             # With H.264's gradual refresh, the picture is whole only by the next key frame.
             gradual = self._feeds[-1][1].codec == "h264"
             position, self._refreshing = self._refreshing, position if gradual else None
@@ -92,6 +108,65 @@ class Spool:
 
     def close(self) -> None:
         self._log.close()
+
+    def copy(self) -> "Spool":
+        """What is kept now, for another thread to read. Forgetting and closing do not affect it."""
+        other = copy.copy(self)
+        other._entries, other._feeds = self._entries.copy(), self._feeds.copy()
+        other._log = self._log.copy()
+        return other
+
+    def packets(self, start: float, end: float, lead_in: float) -> Packets | None:
+        """Those that give the frames from `lead_in` before `start`, or from a break, up to `end`.
+
+        None if there are no frames, or if the stream breaks or changes its form among them.
+        """
+        since, position = self._entries[_last_up_to(self._entries, start - lead_in)]
+        packets: list[tuple[int, int, int, int]] = []
+        times: dict[int, float] = {}
+        keys: set[int] = set()
+        shown: list[tuple[float, int]] = []
+        later = 0
+        for at, (order, size, flags, time, _) in self._records(position, self._log.end):
+            if size:
+                packets.append((order, at + _RECORD.size, size, flags))
+                continue
+            times[order] = time
+            if flags & _KEY:
+                keys.add(order)
+            if time >= end and (later := later + 1) > MOST_REORDERED:
+                break
+            if not max(start - lead_in, since) <= time < end:
+                continue
+            if flags & _RESIZED or (flags & _FRESH and shown and shown[-1][0] >= start):
+                return None
+            if flags & _FRESH:
+                shown.clear()
+            shown.append((time, order))
+        if not (shown and self._size):
+            return None
+        orders = [order for _, order in shown]
+        first, last = min(orders), max(orders)
+        packets = [packet for packet in packets if packet[0] <= last]
+        starts = [
+            place
+            for place, (order, _, _, flags) in enumerate(packets)
+            if order <= first
+            and (flags & _FRESH or (order in keys and times[order] <= shown[0][0]))
+        ]
+        if not (packets := packets[max(starts, default=0) :]):
+            return None
+        places = (_last_up_to(self._feeds, packets[n][1]) for n in (0, -1))
+        feeds = self._feeds[next(places) : next(places) + 1]
+        forms = {(feed, _header(feed, update)) for _, feed, update in feeds}
+        cuts = (flags & (_FRESH | _HIDDEN) for order, *_, flags in packets if order > first)
+        if len(forms) > 1 or any(cuts):
+            return None
+        samples = [
+            Sample(partial(self._log.read, at), size, bool(flags & _KEY), times.get(order))
+            for order, at, size, flags in packets
+        ]
+        return Packets(samples, [time for time, _ in shown], end, *forms.pop(), self._size)
 
     def decode(self, start: float, end: float) -> Iterator[Picture[av.VideoFrame]]:
         """Each picture that was added with `start <= time < end`."""
@@ -143,8 +218,21 @@ def _with_new_context(feed: Feed) -> Feed:
     return other
 
 
+def _header(feed: Feed, update: PacketSideData | None) -> bytes:
+    is_new = update is not None and update.data_type == "new_extradata"
+    return bytes(update if update and is_new else feed.context.extradata or b"")
+
+
 def _last_up_to(entries: list[Any], key: float) -> int:
     return max(bisect_right(entries, key, key=itemgetter(0)) - 1, 0)
+
+
+class _Piece:
+    """A temporary file that lasts for as long as any log holds it."""
+
+    def __init__(self) -> None:
+        self.file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self.file.close)
 
 
 class _Log:
@@ -156,7 +244,7 @@ class _Log:
     def __init__(self) -> None:
         self.end = 0
         self._starts: list[int] = []
-        self._files: list[IO[bytes]] = []
+        self._pieces: list[_Piece] = []
 
     @property
     def start(self) -> int:
@@ -166,26 +254,28 @@ class _Log:
         # Pieces grow with what is kept, so that few files are ever open.
         most = max(_SMALLEST_PIECE, (self.end - self.start) // 4)
         try:
-            if not self._files or self.end - self._starts[-1] > most:
-                self._files.append(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
+            if not self._pieces or self.end - self._starts[-1] > most:
+                self._pieces.append(_Piece())
                 self._starts.append(self.end)
             rest = memoryview(data)
             while rest:
-                rest = rest[self._files[-1].write(rest) :]
+                rest = rest[self._pieces[-1].file.write(rest) :]
         except OSError as error:
             raise OutputError(f"cannot keep video in a temporary file: {error.strerror}") from error
         self.end += len(data)
 
     def read(self, position: int, size: int) -> bytes:
         piece = bisect_right(self._starts, position) - 1
-        return os.pread(self._files[piece].fileno(), size, position - self._starts[piece])
+        return os.pread(self._pieces[piece].file.fileno(), size, position - self._starts[piece])
 
     def forget(self, before: int) -> None:
         while len(self._starts) > 1 and self._starts[1] <= before:
-            del self._starts[0]
-            self._files.pop(0).close()
+            del self._starts[0], self._pieces[0]
+
+    def copy(self) -> "_Log":
+        other = copy.copy(self)
+        other._starts, other._pieces = self._starts.copy(), self._pieces.copy()
+        return other
 
     def close(self) -> None:
-        self._starts.clear()
-        while self._files:
-            self._files.pop().close()
+        self._starts, self._pieces = [], []
