@@ -12,7 +12,11 @@ from support.manual import PAGES, ROOT, anchors, blocks, links, read
 
 COMMANDS = get_command(app).commands
 # The pages that commands.md leaves some of a command's options to.
-MORE_OPTIONS = {"scan": ["docs/cameras.md", "docs/live.md"], "show": ["docs/show.md"]}
+MORE_OPTIONS = {
+    "evaluate": ["docs/measuring.md"],
+    "scan": ["docs/cameras.md", "docs/live.md"],
+    "show": ["docs/show.md"],
+}
 
 
 def options_in(text):

@@ -46,7 +46,7 @@ def check_not_a_model(dataset: Path) -> Path:
     """Refuses a model in the place of `DATASET`."""
     if dataset.suffix.lower() == ".ktm" and _is_model(str(dataset)):
         raise BadParameter(
-            "that is a model; give only the labelled clips, or use predict to try a saved model"
+            "that is a model; give the labelled clips here. evaluate takes a model as --model MODEL"
         )
     return dataset
 

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from kinetrace.cli import options
-from kinetrace.cli.evaluate import say_evaluation
+from kinetrace.cli.scores import say_evaluation
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, warn
 from kinetrace.files import Kind, ScratchFolder, check_apart, check_output
 from kinetrace.report import write_report

@@ -1,28 +1,49 @@
-"""`kinetrace evaluate`, and the tables that it prints."""
+"""`kinetrace evaluate`."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Option
+from typer import Context, Exit, Option
 
 from kinetrace.cli import options
 from kinetrace.cli.arguments import comma_list, parse_settings, share_settings
-from kinetrace.cli.terminal import finish_batch, progress_bars, say, say_notes, say_table, warn
+from kinetrace.cli.scores import say_alarms, say_comparison, say_evaluation
+from kinetrace.cli.terminal import PARTLY_FAILED, finish_batch, progress_bars, say, say_notes, warn
 from kinetrace.errors import InputError
 from kinetrace.files import BOM, CheckedRows, Kind, check_apart, check_output, write_output
 from kinetrace.report import write_report
-from kinetrace.text import csv_line, some
+from kinetrace.text import csv_line
 
 if TYPE_CHECKING:
-    from kinetrace.evaluation import Comparison, Evaluation, TTest
+    from kinetrace.evaluation import Comparison, Evaluation, ScanEvaluation
+
+_TRAINING_OPTIONS = ("--method", "--folds", "--splits", "--random-splits", "--set", "--recipe")
+_MODEL_OPTIONS = ("--scan", "--nearest")
+_CLIP_OPTIONS = ("--groups", "--predictions", "--cluster")
+_SCAN_OPTIONS = (
+    *("--false-alarms", "--only", "--threshold", "--zone", "--ignore"),
+    *("--min-duration", "--pause", "--min-area", "--window"),
+)
 
 
 def evaluate(
+    context: Context,
     source: options.DatasetPath,
+    model: Annotated[
+        Path | None, Option("--model", metavar="MODEL", help="Score this saved model.")
+    ] = None,
+    scan: Annotated[
+        bool, Option("--scan", help="Scan each whole recording, and score the model's alarms.")
+    ] = False,
+    false_alarms: Annotated[
+        float | None,
+        Option(metavar="RATE", help="Find the threshold for so many false alarms an hour."),
+    ] = None,
     methods: options.Methods = None,
     whole: options.Whole = False,
     groups: options.Groups = None,
@@ -50,6 +71,15 @@ def evaluate(
     ] = None,
     report: options.Report = None,
     as_json: options.Json = False,
+    nearest: options.Nearest = False,
+    only: options.Only = None,
+    thresholds: options.Thresholds = None,
+    zones: options.Zones = None,
+    ignore: options.Ignore = None,
+    min_duration: options.MinDuration = None,
+    pause: options.Pause = None,
+    min_area: options.MinArea = None,
+    window: options.Window = None,
     assignments: options.Settings = None,
     recipe: options.Recipe = None,
     encoder: options.Encoder = None,
@@ -59,23 +89,27 @@ def evaluate(
     no_cache: options.NoCache = False,
     cluster: options.Cluster = None,
 ) -> None:
-    """Measure accuracy on people that training did not see.
+    """Measure a method on people that training did not see, or a saved model.
 
-    It trains a model for each fold, and saves none. Repeat --method to compare methods.
+    Without --model it trains a model for each fold, and saves none. Repeat --method to compare
+    methods. With --model and --scan it measures false alarms an hour on whole recordings.
     """
     from kinetrace import evaluation
-    from kinetrace.recognizer import DEFAULT_METHOD
 
-    settings = parse_settings(assignments or (), recipe=recipe, encoder=encoder)
-    names = [name for text in methods or [DEFAULT_METHOD] for name in comma_list(text) or [text]]
-    recognizers = [
-        options.new_recognizer(name, jobs, seed, not no_cache, own, device)
-        for name, own in zip(names, share_settings(settings, names), strict=True)
-    ]
+    _check_mode(context, model is not None, scan)
+    if model:
+        recognizers = [options.load_recognizer(model, jobs, not no_cache, device, encoder)]
+    else:
+        settings = parse_settings(assignments or (), recipe=recipe, encoder=encoder)
+        recognizers = [
+            options.new_recognizer(name, jobs, seed, not no_cache, own, device)
+            for name, own in _methods(methods, settings)
+        ]
     dataset = options.open_dataset(source, columns, fps)
+    inputs = [source, *filter(None, [model]), *(clip.path for clip in dataset.clips)]
     for output, kind in ((predictions, Kind.PREDICTIONS), (report, Kind.REPORT)):
         if output:
-            check_output(output, kind, [source, *(clip.path for clip in dataset.clips)])
+            check_output(output, kind, inputs)
     check_apart(predictions, report)
     split: dict[str, Any] = {
         "groups": groups,
@@ -84,33 +118,98 @@ def evaluate(
         "random_splits": random_splits,
     }
     cluster = options.checked_cluster(cluster)
-    recognizers = [
-        recognizer.set_params(whole=whole, cluster=cluster) for recognizer in recognizers
-    ]
-    result: evaluation.Evaluation | evaluation.Comparison
+    first, *others = (each.set_params(whole=whole, cluster=cluster) for each in recognizers)
+    result: evaluation.Evaluation | evaluation.Comparison | evaluation.ScanEvaluation
     with progress_bars() as progress:
-        if len(recognizers) > 1:
+        if scan:
+            arguments = options.scan_arguments(
+                model,
+                encoder,
+                ignore=ignore,
+                whole=whole,
+                min_duration=min_duration,
+                pause=pause,
+                min_area=min_area,
+                window=window,
+                nearest=nearest,
+                **options.choices(only, thresholds, zones),
+            )
+            result = evaluation.evaluate_scan(
+                dataset, first, false_alarms=false_alarms, jobs=jobs, progress=progress, **arguments
+            )
+        elif model:
+            result = evaluation.evaluate_model(
+                dataset, first, groups=groups, nearest=nearest, progress=progress
+            )
+        elif others:
             result = evaluation.compare(dataset, recognizers, **split, progress=progress)
-            each = result.evaluations
         else:
-            result = evaluation.evaluate(dataset, recognizers[0], **split, progress=progress)
-            result = replace(result, peak_memory_bytes=evaluation.peak_memory())
-            each = [result]
-    for lost in each[0].left_out:
-        warn(f"error: {lost.cause}")
+            result = evaluation.evaluate(dataset, first, **split, progress=progress)
+    if isinstance(result, evaluation.Evaluation):
+        result = replace(result, peak_memory_bytes=evaluation.peak_memory())
+    _deliver(result, as_json, predictions, report, source.resolve().name, len(dataset))
+
+
+def _check_mode(context: Context, has_model: bool, scans: bool) -> None:
+    """Refuses an option that would have no effect."""
+    if not has_model:
+        rules = [(_MODEL_OPTIONS, "needs --model"), (_SCAN_OPTIONS, "needs --model and --scan")]
+    else:
+        rules = [(_TRAINING_OPTIONS, "is about training, and --model is trained already")]
+        for_clips = _CLIP_OPTIONS, "is for scoring clips, and does not go with --scan"
+        rules.append(for_clips if scans else (_SCAN_OPTIONS, "needs --scan"))
+    for parameter in context.command.params:
+        value = context.params.get(parameter.name or "")
+        for flags, complaint in rules:
+            if parameter.opts[0] in flags and value is not False and value not in (None, (), []):
+                raise InputError(f"{parameter.opts[0]} {complaint}")
+
+
+def _methods(
+    methods: Sequence[str] | None, settings: dict[str, object]
+) -> Iterator[tuple[str, dict[str, object]]]:
+    from kinetrace.recognizer import DEFAULT_METHOD
+
+    names = [name for text in methods or [DEFAULT_METHOD] for name in comma_list(text) or [text]]
+    return zip(names, share_settings(settings, names), strict=True)
+
+
+def _deliver(
+    result: "Evaluation | Comparison | ScanEvaluation",
+    as_json: bool,
+    predictions: Path | None,
+    report: Path | None,
+    title: str,
+    clips: int,
+) -> None:
+    from kinetrace.evaluation import Comparison, ScanEvaluation
+
+    each: Sequence[Evaluation] = []
+    if isinstance(result, ScanEvaluation):
+        errors, say_text = result.left_out + result.losses, partial(say_alarms, result)
+    else:
+        if isinstance(result, Comparison):
+            each, say_text = result.evaluations, partial(say_comparison, result)
+        else:
+            each, say_text = [result], partial(say_evaluation, result)
+        errors = [lost.cause for lost in each[0].left_out]
+    for error in errors:
+        warn(f"error: {error}")
     say_notes(result.notes)
+    if as_json and not isinstance(result, Comparison) and result.overlap:
+        say_notes([str(result.overlap)])
     with ExitStack() as later:  # whichever of the outputs fails, the others still get the result
         if report:
-            later.callback(write_report, report, result, title=source.resolve().name)
+            later.callback(write_report, report, result, title=title)
         if predictions:
             later.callback(_write_predictions, predictions, each)
         if as_json:
             say(json.dumps(result.to_dict()))
-        elif isinstance(result, evaluation.Comparison):
-            _say_comparison(result)
         else:
-            say_evaluation(result)
-    finish_batch(len(each[0].left_out), len(dataset))
+            say_text()
+    if errors and not each:
+        raise Exit(PARTLY_FAILED)
+    finish_batch(len(errors), clips)
 
 
 def _write_predictions(path: Path, results: Sequence["Evaluation"]) -> None:
@@ -139,118 +238,3 @@ def _fold_count(text: str | None) -> int | Literal["each"] | None:
     if not text.isdecimal():
         raise InputError(f"--folds takes a number or 'each', not '{text}'")
     return int(text)
-
-
-def say_evaluation(result: "Evaluation") -> None:
-    say(f"Method: {result.method}")
-    say(f"Split: {result.protocol}")
-    say_table(
-        ["Fold", "Train", "Test", "Accuracy"],
-        ([f.name, f.train_clips, f.test_clips, f"{f.accuracy:.1%}"] for f in result.folds),
-    )
-    say_table(
-        ["Class", "Precision", "Recall", "F1", "Tested"],
-        (
-            [name, f"{s.precision:.1%}", f"{s.recall:.1%}", f"{s.f1:.1%}", s.support]
-            for name, s in result.per_class.items()
-        ),
-    )
-    numbers = range(1, len(result.classes) + 1)
-    say_table(
-        ["Confusion: true \\ predicted", *numbers],
-        (
-            [f"{number:>{len(str(numbers[-1]))}} {name}", *(n or "." for n in row)]
-            for number, name, row in zip(numbers, result.classes, result.confusion, strict=True)
-        ),
-    )
-    say()
-    if result.left_out:
-        say(f"Clips left out as unreadable: {len(result.left_out)}")
-    say(
-        f"Accuracy: {result.accuracy:.1%} "
-        f"(mean over folds, standard deviation {result.accuracy_std:.1%})"
-    )
-    _say_baseline(result)
-    if result.auc is not None:
-        say(f"AUC: {result.auc:.3f} (each class against the rest; guessing scores 0.500)")
-    missed = f". Never found: {some(result.never_found)}" if result.never_found else ""
-    say(
-        f"Balanced accuracy: {result.balanced_accuracy:.1%} "
-        f"(mean over classes; guessing scores {result.balanced_chance:.1%}){missed}"
-    )
-
-
-def _say_comparison(comparison: "Comparison") -> None:
-    from kinetrace.evaluation.comparison import LEVEL
-
-    each = comparison.evaluations
-    first = each[0]
-    say(f"Split: {first.protocol}")
-    say_table(
-        ["Balanced accuracy in fold", "Train", "Test", *(result.method for result in each)],
-        (
-            [fold.name, fold.train_clips, fold.test_clips, *(f"{score:.1%}" for score in scores)]
-            for fold, *scores in zip(
-                first.folds, *(result.fold_balanced_accuracies for result in each), strict=True
-            )
-        ),
-    )
-    say_table(
-        ["Method", "Balanced accuracy", "AUC", "Accuracy", "Deviation"],
-        (
-            [
-                result.method,
-                f"{result.balanced_accuracy:.1%}",
-                "-" if result.auc is None else f"{result.auc:.3f}",
-                f"{result.accuracy:.1%}",
-                f"{result.accuracy_std:.1%}",
-            ]
-            for result in each
-        ),
-    )
-    say()
-    _say_baseline(first)
-    say(f"Guessing has a balanced accuracy of {first.balanced_chance:.1%} and an AUC of 0.500.")
-    say_table(
-        ["Method", "Extract s", "Train s", "Test s", "Peak MiB"],
-        (
-            [
-                result.method,
-                f"{result.extraction_seconds:.2f}",
-                f"{result.train_seconds:.2f}",
-                f"{result.test_seconds:.3f}",
-                f"{(result.peak_memory_bytes or 0) / 2**20:.0f}",
-            ]
-            for result in each
-        ),
-    )
-    say()
-    say("Extract is for all clips, and short if the cache had them. Train and test are per fold.")
-    say("Peak is the RAM of the method's own process: libraries, features, training and testing.")
-    say_table(
-        [f"Better than {first.method}?", "Points", "t", "p", f"p < {LEVEL}"],
-        (
-            [result.method, f"{100 * test.difference:+.1f}", *_verdict(test, LEVEL)]
-            for result, test in zip(each[1:], comparison.t_tests, strict=True)
-        ),
-    )
-    say()
-    say("The t-test is one-tailed, and paired over the folds' balanced accuracies.")
-    if first.left_out:
-        say(f"Clips left out for all methods as unreadable: {len(first.left_out)}")
-    for result in each:
-        if result.never_found:
-            say(f"Never found by {result.method}: {some(result.never_found)}")
-
-
-def _say_baseline(result: "Evaluation") -> None:
-    say(
-        f"Always guessing the largest class, {result.largest_class}, "
-        f"has an accuracy of {result.largest_class_accuracy:.1%}."
-    )
-
-
-def _verdict(test: "TTest", level: float) -> list[str]:
-    if test.p is None:
-        return ["-", "-", "no test"]
-    return [f"{test.t:.2f}", f"{test.p:.3g}", "yes" if test.p < level else "no"]

@@ -128,6 +128,22 @@ Window = Annotated[
     float | None, seconds("How much the model sees at once. Default: as in training.")
 ]
 Nearest = Annotated[bool, Option("--nearest", help="Name the nearest class in place of unknown.")]
+Only = Annotated[
+    list[str] | None,
+    Option("--only", metavar="LABEL", help="Hear only of events with this label. Repeatable."),
+]
+Thresholds = Annotated[
+    list[str] | None,
+    Option("--threshold", metavar="LABEL=P", help="The least score for a label. Repeatable."),
+]
+Zones = Annotated[
+    list[str] | None,
+    Option(
+        "--zone",
+        metavar="NAME=X,Y,...",
+        help="A polygon that a subject must be in, in pixels or with % signs. Repeatable.",
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", min=1, metavar="N", help="Cores to use. Default: all.")
@@ -152,6 +168,23 @@ def scan_arguments(model: Path | None, encoder: str | None, **given: Any) -> dic
     if model is None and (arguments.keys() & {"window", "nearest"} or encoder is not None):
         raise InputError("--window, --nearest and --encoder need a model")
     return arguments
+
+
+def choices(
+    only: list[str] | None, thresholds: list[str] | None, zones: list[str] | None
+) -> dict[str, Any]:
+    """`--only`, `--threshold` and `--zone` as arguments of a `Scanner`."""
+    from kinetrace.scanning.selection import parse_threshold, parse_zone
+
+    chosen: dict[str, Any] = {"only": only or []}
+    for option, texts, parse in (
+        ("threshold", thresholds or [], parse_threshold),
+        ("zone", zones or [], parse_zone),
+    ):
+        chosen[f"{option}s"] = parsed = dict(map(parse, texts))
+        if len(parsed) < len(texts):
+            raise InputError(f"--{option} is given twice for one name")
+    return chosen
 
 
 def open_dataset(

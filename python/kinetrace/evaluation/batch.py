@@ -129,7 +129,8 @@ def train(
     people = [grouping.groups[index] for index in records]
     labels = [dataset.labels[index] for index in records]
     done = progress("Training", 1)
-    model.fit(list(records.values()), labels, people, progress=progress)
+    sources = [dataset.clips[index] for index in records]
+    model.fit(list(records.values()), labels, people, progress=progress, sources=sources)
     done()
     notes = [*dataset.notes, *grouping.notes, _groups_note(grouping, people)]
     if Method.parse(model.method).features.follows and not (model.whole or model.model_.follows):

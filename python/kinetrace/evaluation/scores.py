@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support, roc_auc_score
 
 from kinetrace.evaluation.batch import LeftOut
+from kinetrace.text import counted, some
 from kinetrace.video import Clip
 from kinetrace.video.clip import focus_of
 from kinetrace.video.regions import regions_text
@@ -37,7 +38,7 @@ class ClassScore:
 
 @dataclass(frozen=True)
 class ClipResult:
-    """One test of one clip, by a model that was not trained on it."""
+    """One test of one clip, which in cross-validation the model was not trained on."""
 
     clip: Clip
     group: str
@@ -45,6 +46,50 @@ class ClipResult:
     label: str
     predicted: str
     score: float
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """What a saved model was trained on, of the clips or recordings that tested it."""
+
+    seen: list[str]
+    """Those of which training saw some part."""
+    related: list[str]
+    """The others that have the person or source video of a training clip in the dataset."""
+    tested: int
+    complete: bool
+    """False if the model does not record all of its training footage."""
+    noun: str = "clip"
+
+    @property
+    def trained_on(self) -> bool | None:
+        """None if that cannot be told."""
+        return bool(self.seen) if self.seen or self.complete else None
+
+    @property
+    def flatters(self) -> bool:
+        return bool(self.seen or self.related)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"trained_on": self.trained_on, "seen": self.seen, "related": self.related}
+
+    def __str__(self) -> str:
+        tested = counted(self.tested, self.noun)
+        if self.seen:
+            text = f"The model was trained on {len(self.seen)} of {tested}: {some(self.seen)}."
+        elif self.complete:
+            text = f"The model was not trained on these {self.noun}s, unless on re-encoded copies."
+        else:
+            text = (
+                f"It cannot be told whether the model was trained on these {self.noun}s, as it "
+                "does not record all its training footage. Train it again from files, and it will."
+            )
+        if self.related:
+            text += (
+                f" It was trained on the same people or sources as in {len(self.related)} "
+                f"{'more' if self.seen else 'of them'}: {some(self.related)}."
+            )
+        return text + " Expect worse figures on new footage." * self.flatters
 
 
 @dataclass(frozen=True)
@@ -67,6 +112,8 @@ class Evaluation:
     """`Recognizer.importances`, as the mean over folds, largest first."""
     class_aucs: dict[str, float] = field(default_factory=dict)
     """For each tested class, the area under its ROC curve against all the other classes."""
+    overlap: Overlap | None = None
+    """What a saved model was trained on. None in cross-validation."""
 
     @property
     def accuracy(self) -> float:
@@ -168,7 +215,7 @@ class Evaluation:
             "train_seconds": self.train_seconds,
             "test_seconds": self.test_seconds,
             "peak_memory_bytes": self.peak_memory_bytes,
-        }
+        } | ({"overlap": self.overlap.to_dict()} if self.overlap else {})
 
     def _outcomes(self) -> tuple[list[str], list[str]]:
         return [p.label for p in self.predictions], [p.predicted for p in self.predictions]

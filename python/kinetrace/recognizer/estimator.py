@@ -35,6 +35,7 @@ from kinetrace.recognizer.model import (
     encode,
     frame_rate,
 )
+from kinetrace.recognizer.provenance import Provenance
 from kinetrace.results import UNKNOWN, Prediction
 
 _BATCH = 1024  # videos whose features are held at once while predicting
@@ -135,12 +136,16 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
         *,
         fps: float | None = None,
         progress: Progress | None = None,
+        sources: Videos | None = None,
     ) -> Self:
         """Learn from videos and their labels.
 
         `groups` names each video's person or source. Training keeps those apart when it holds
         clips out to tune itself. A network calls `progress` with a stage's name and its number of
         epochs, and calls what that returns after each one.
+
+        The model keeps a digest of each file, by which `evaluate_model` knows its training clips.
+        If `videos` are records, give the videos that they came from as `sources`.
         """
         method, features, setup = self._untrained()
         videos = as_batch(videos, fps)
@@ -151,6 +156,7 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
         _, group_numbers = encode(
             "groups", range(len(videos)) if groups is None else groups, len(videos)
         )
+        sources = videos if sources is None else as_batch(sources)
         features, videos = probe(features, videos, **self._resources())
         records = features.records(videos, **self._resources())
         jobs, cache = job_count(self.jobs), open_cache(self.cache)
@@ -175,6 +181,7 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
             clip_seconds=_median_seconds(timed),
             clip_fps=_rate_range(timed),
             seed=setup.seed,
+            provenance=Provenance.of(each for each in sources if not isinstance(each, Record)),
         )
         if features.follows and can_follow(records):
             features, classifier = train(features)

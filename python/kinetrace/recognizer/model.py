@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, Self
 
@@ -19,6 +19,7 @@ from kinetrace.features import FEATURES, Features
 from kinetrace.features.following import SubjectMotion
 from kinetrace.measures.base import Meter
 from kinetrace.measures.subject import SubjectMeter
+from kinetrace.recognizer.provenance import Provenance
 from kinetrace.results import UNKNOWN, Prediction
 from kinetrace.storage import Arrays, nested, read_model, within, write_model
 
@@ -111,6 +112,8 @@ class Model:
     jobs: int | None = None
     fallback: "Model | None" = None
     """What a model that follows subjects judges the whole picture with."""
+    provenance: Provenance = field(default=Provenance(), repr=False)
+    """Which footage it learned from, as far as that is known."""
 
     @property
     def follows(self) -> bool:
@@ -238,7 +241,8 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as one file. An existing file is replaced only by a whole new one."""
-        write_model(path, self.describe(), self._arrays())
+        footage = nested({"footage": self.provenance.to_arrays()})
+        write_model(path, self.describe(), self._arrays() | footage)
 
     def _arrays(self) -> Arrays:
         parts = {"features": self.features.to_arrays(), "classifier": self.classifier.to_arrays()}
@@ -295,10 +299,12 @@ class Model:
         model = cls(
             method, features, classifier, labels, taught, tuple(still), seconds, clip_fps, seed
         )
+        model = replace(model, provenance=Provenance.restore(within(arrays, "footage")))
         if not features.follows:
             return model
         whole = {**header, "feature_version": features.whole().version}
-        return replace(model, fallback=cls._restore(whole, within(arrays, "whole")))
+        fallback = cls._restore(whole, within(arrays, "whole"))
+        return replace(model, fallback=replace(fallback, provenance=model.provenance))
 
 
 def check_seed(seed: object) -> int:

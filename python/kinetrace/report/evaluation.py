@@ -1,5 +1,6 @@
-"""The page of an evaluation or a comparison."""
+"""The page of an evaluation, a comparison or a scan's alarms."""
 
+import math
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -13,12 +14,14 @@ from kinetrace.report.pages import Thumbnail, strip, write_page
 from kinetrace.video import Clip
 
 if TYPE_CHECKING:
-    from kinetrace.evaluation import ClipResult, Comparison, Evaluation
+    from kinetrace.evaluation import ClassAlarms, ClipResult, Comparison, Evaluation, ScanEvaluation
 
 _EXAMPLES = 12
 _CLOSE_CALLS = 4
 _VARIABLES = 12
 _PAIRS = 10
+_ALARMS = 4  # of each class's false alarms, and of its misses
+_LONGEST = 10  # seconds of each that are read for thumbnails
 
 
 @dataclass(frozen=True)
@@ -30,15 +33,24 @@ class _Example:
 
 
 def write_report(
-    path: str | os.PathLike[str], result: "Evaluation | Comparison", *, title: str = ""
+    path: str | os.PathLike[str],
+    result: "Evaluation | Comparison | ScanEvaluation",
+    *,
+    title: str = "",
 ) -> None:
-    """Writes what `evaluate` or `compare` found as one HTML page that needs no other file.
+    """Writes what an evaluation or `compare` found as one HTML page that needs no other file.
 
     `title` names the dataset. The clips of the worst mistakes are read again for their thumbnails.
     """
-    from kinetrace.evaluation import Comparison, Evaluation
+    from kinetrace.evaluation import Comparison, Evaluation, ScanEvaluation
+    from kinetrace.evaluation.alarms import GRACE, rate_text
     from kinetrace.evaluation.comparison import LEVEL
 
+    if isinstance(result, ScanEvaluation):
+        classes = [_class_alarms(each, result.wanted_rate) for each in result.per_class.values()]
+        values = {"result": result, "classes": classes, "rate_text": rate_text, "grace": GRACE}
+        write_page(path, "alarms.html", title=title, **values)
+        return
     if not isinstance(result, Evaluation | Comparison):
         raise DtypeError(f"expected an Evaluation or a Comparison, got {type(result).__name__}")
     each = result.evaluations if isinstance(result, Comparison) else [result]
@@ -73,6 +85,23 @@ def _method(
         "pairs": Counter((test.label, test.predicted) for test in wrong).most_common(_PAIRS),
         "variables": list(result.importances.items())[:_VARIABLES],
         "examples": [_Example(test, name(test.clip), frames(test.clip)) for test in shown],
+    }
+
+
+def _class_alarms(alarms: "ClassAlarms", rate: float | None) -> dict[str, object]:
+    """The false alarms that the model was surest of are shown, and the first events missed."""
+    surest = sorted(alarms.false_alarms, key=lambda mistake: -(mistake.score or 0))
+    most = max([1e-3, *(p.false_alarms_per_hour_at_most or 0 for p in alarms.curve)])
+    unit = 10 ** math.floor(math.log10(most))
+    return {
+        "alarms": alarms,
+        "wanted": rate and alarms.threshold_for(rate),
+        "top_rate": next(unit * step for step in (1, 2, 4, 6, 8, 10) if unit * step >= most),
+        "examples": [
+            (mistake, _frames(replace(clip, end=min(clip.end or 0, (clip.start or 0) + _LONGEST))))
+            for mistake in surest[:_ALARMS] + alarms.missed[:_ALARMS]
+            for clip in [mistake.clip]
+        ],
     }
 
 
