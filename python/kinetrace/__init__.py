@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from kinetrace.datasets import load_dataset
     from kinetrace.evaluation import compare, evaluate
     from kinetrace.recognizer import Recognizer
+    from kinetrace.recordings import scan_recordings
     from kinetrace.scanning import Scanner, scan
     from kinetrace.tracking import track
 
@@ -57,6 +58,7 @@ _LAZY = {
     "evaluate": "evaluation",
     "load_dataset": "datasets",
     "scan": "scanning",
+    "scan_recordings": "recordings",
     "track": "tracking",
 }
 
@@ -113,6 +115,7 @@ __all__ = [
     "read_frames",
     "reference",
     "scan",
+    "scan_recordings",
     "stream_features",
     "stream_motion",
     "track",

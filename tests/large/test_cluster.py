@@ -18,12 +18,16 @@ import pytest
 from distributed import Client
 from sklearn.base import clone
 
-from kinetrace import Clip, InputError, Recognizer, VideoError, read_frames
+from kinetrace import Clip, InputError, Recognizer, VideoError, read_frames, scan_recordings
 from kinetrace.extraction import ClusterError, extract_records
 from kinetrace.extraction import cluster as client
 from kinetrace.extraction.cluster import RemoteTask, check_cluster
 from kinetrace.features import GrowthTemplates
+from kinetrace.report.clips import ClipSettings
+from support.clips import write_clip
 from support.extractors import Deadly
+from support.scenes import Scene
+from support.segments import cut
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -278,3 +282,16 @@ def test_the_extra_is_named(run, collection, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     result = run("train", collection, "-o", tmp_path / "m", "--cluster", "anywhere", status=1)
     assert "kinetrace[cluster]" in result.output
+
+
+def test_recordings_are_scanned_on_workers_that_have_their_files(address, tmp_path):
+    frames = Scene().wait(1).act("slide", 2).wait(1).frames()
+    whole = write_clip(tmp_path / "whole.mp4", frames, options={"g": "50", "sc_threshold": "0"})
+    cut(whole, tmp_path / "in" / "door", 1.9)
+    changed, _ = cut(whole, tmp_path / "in" / "yard", 1.9)
+    options = {"cache": False, "clips": ClipSettings(tmp_path / "clips"), "notify": print}
+    door, _ = scan_recordings(None, tmp_path / "in", jobs=1, **options)
+    recordings = scan_recordings(None, tmp_path / "in", cluster=address, **options)
+    changed.write_bytes(b"other bytes")
+    assert list(recordings) == [door]
+    assert sum("different file" in (each.failure or "") for each in recordings.summaries) == 2

@@ -5,7 +5,7 @@ A folder of numbered images is a video too, unless the images only go with other
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from pathlib import Path, PurePath
 
 from kinetrace.datasets.dataset import Dataset
@@ -53,7 +53,7 @@ def find_videos(folder: Path) -> tuple[list[Path], list[str]]:
 def _search(root: Path, depth: int) -> tuple[list[Path], list[Path]]:
     """The videos and the other files. Only folders `depth` or more below `root` can be videos."""
     try:
-        files = list(_walk(root, frozenset()))
+        files = list(walk(root))
     except OSError as error:
         raise DatasetError(f"{error.filename}: {error.strerror}") from None
     videos = {file for file in files if is_video_name(file.name) and not file.name.startswith(".")}
@@ -67,16 +67,28 @@ def _note_of(others: list[Path]) -> list[str]:
     return [f"Passed over {files} (hidden, or not named as video): {some(others)}."] * bool(others)
 
 
-def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
-    """Follows links, except one that leads back up. A hidden folder is yielded, not entered."""
+def walk(
+    folder: Path,
+    skipped: frozenset[Path] = frozenset(),
+    on_error: Callable[[Path, OSError], object] | None = None,
+) -> Iterator[Path]:
+    """Follows links, except one that leads back up. A hidden folder is yielded, not entered.
+
+    A folder that cannot be listed raises, unless there is an `on_error` to tell.
+    """
     real = folder.resolve()
-    if real in above:
+    try:
+        paths = [] if real in skipped else [(p, p.is_dir()) for p in sorted(folder.iterdir())]
+    except OSError as error:
+        if not on_error:
+            raise
+        on_error(folder, error)
         return
-    for path in sorted(folder.iterdir()):
+    for path, is_folder in paths:
         if path.name.startswith(("._", ".kinetrace-")) or path.name.lower() in _SYSTEM_LITTER:
             continue
-        if path.is_dir() and not path.name.startswith("."):
-            yield from _walk(path, above | {real})
+        if is_folder and not path.name.startswith("."):
+            yield from walk(path, skipped | {real}, on_error)
         else:
             yield path
 

@@ -1,10 +1,10 @@
-"""Extraction on Dask distributed. Dask enters here alone, and only when a cluster is used."""
+"""Ordered maps on Dask distributed. Dask enters here alone, and only when a cluster is used."""
 
 import asyncio
 import secrets
 import socket
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
@@ -12,12 +12,12 @@ from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from kinetrace._version import __version__
 from kinetrace.errors import ClusterError, InputError, KinetraceError, MissingExtraError
 from kinetrace.extraction.keys import KeyMaker
-from kinetrace.extraction.workers import Outcome, Task
+from kinetrace.extraction.workers import Task
 from kinetrace.measures.base import Extractor
 from kinetrace.video.clip import as_clip, frames_of
 
@@ -31,6 +31,18 @@ _AHEAD = 256
 _VERSION = "kinetrace:__version__"
 
 _SAME_FILES = "workers need the same files at the same paths"
+
+
+Result_co = TypeVar("Result_co", covariant=True)
+
+
+class Job(Protocol[Result_co]):
+    """What a worker can be sent: a clip's `Task`, or anything else of this shape."""
+
+    @property
+    def name(self) -> str: ...
+    def run(self) -> Result_co: ...
+    def crashed(self) -> Result_co: ...
 
 
 class DaskClient(Protocol):
@@ -48,13 +60,20 @@ def check_cluster(cluster: ClusterSetting) -> None:
         list(map_on_cluster([], cluster))
 
 
-def map_on_cluster(tasks: Sequence[Task], cluster: str | DaskClient) -> Generator[Outcome]:
-    """Yield each task's outcome, in order. Every task must have its key."""
+def map_on_cluster(
+    tasks: Sequence[Job[Result_co]],
+    cluster: str | DaskClient,
+    poll: Callable[[], object] = lambda: None,
+) -> Generator[Result_co]:
+    """Yield each task's outcome, in order. A clip's task must have its key.
+
+    `poll` is called while waiting, and may raise.
+    """
     if find_spec("distributed") is None:
         raise MissingExtraError("a cluster needs Dask: pip install 'kinetrace[cluster]'")
     with closing(Session(cluster)) as session:
         session.check()
-        yield from session.map(tasks)
+        yield from session.map(tasks, poll)
 
 
 def address_of(cluster: ClusterSetting) -> ClusterSetting:
@@ -108,14 +127,16 @@ class Session:
             if not isinstance(version, OSError):  # It has just died, which costs no clip.
                 _check_version(f"{self._name}: {where}", version, __version__)
 
-    def map(self, tasks: Sequence[Task]) -> Generator[Outcome]:
+    def map(
+        self, tasks: Sequence[Job[Result_co]], poll: Callable[[], object]
+    ) -> Generator[Result_co]:
         """Yield each task's outcome, in order.
 
         Dask moves a dead worker's tasks to others, and after a few deaths gives up on all that
         were there each time. Those are run again alone, to find the one at fault.
         """
         folder, batch = Path.cwd(), secrets.token_hex(8)
-        done: dict[int, Outcome] = {}
+        done: dict[int, Result_co] = {}
         suspects: list[int] = []
         sent, alone, self._seen = 0, None, time.monotonic()
 
@@ -126,6 +147,7 @@ class Session:
 
         for wanted in range(len(tasks)):
             while wanted not in done:
+                poll()
                 with self._connected():
                     most = 2 * self._count_threads(tasks)
                     if suspects and not self._running:
@@ -145,7 +167,7 @@ class Session:
                             done[index] = outcome
             yield done.pop(wanted)
 
-    def _finished(self, tasks: Sequence[Task]) -> Iterator[tuple[int, Outcome | None]]:
+    def _finished(self, tasks: Sequence[Job[Result_co]]) -> Iterator[tuple[int, Result_co | None]]:
         """Those that are ready. None stands for a task under which its workers died."""
         from distributed import KilledWorker
 
@@ -169,7 +191,7 @@ class Session:
             future.release()
             yield index, outcome
 
-    def _count_threads(self, tasks: Sequence[Task]) -> int:
+    def _count_threads(self, tasks: Sequence[Job[object]]) -> int:
         """At least one. Raises once all the workers have been gone for a while."""
         if (now := time.monotonic()) - self._counted > 1:
             threads = self._ask_threads()
@@ -234,15 +256,17 @@ class RemoteTask:
     Workers use no cache: each result goes back to the caller.
     """
 
-    task: Task
+    task: Job[object]
     folder: Path
     """The caller's working directory."""
     version: str
     batch: str
 
-    def run(self) -> Outcome:
+    def run(self) -> object:
         task, where = self.task, f"the worker on {socket.gethostname()}"
         _check_version(where, __version__, self.version)  # It may have joined since the start.
+        if not isinstance(task, Task):
+            return task.run()
         if frames_of(task.video) is not None or (given := as_clip(task.video)).data:
             return task.run()
         clip = replace(given, path=self.folder / given.path)

@@ -31,6 +31,7 @@ Result = TypeVar("Result")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Results a worker may get ahead of a slow task that comes before them.
 _AHEAD = 32
+_POLL_SECONDS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +76,9 @@ def map_in_processes(
     tasks: Sequence[Item],
     workers: int,
     on_crash: Callable[[Item], Result],
+    poll: Callable[[], object] = lambda: None,
 ) -> Generator[Result]:
-    """Yield `function(task)` for each task, in order.
+    """Yield `function(task)` for each task, in order. While waiting it calls `poll`, to raise.
 
     When a worker dies, the first unfinished task is run again alone, and the rest go to new
     workers. A task that also kills its own process yields `on_crash(task)`.
@@ -84,12 +86,12 @@ def map_in_processes(
     done = 0
     while done < len(tasks):
         try:
-            for result in _map(function, tasks[done:], workers):
+            for result in _map(function, tasks[done:], workers, poll):
                 done += 1
                 yield result
         except BrokenProcessPool:
             try:
-                [result] = _map(function, tasks[done : done + 1], 1)
+                [result] = _map(function, tasks[done : done + 1], 1, poll)
             except BrokenProcessPool:
                 result = on_crash(tasks[done])
             done += 1
@@ -97,7 +99,10 @@ def map_in_processes(
 
 
 def _map(
-    function: Callable[[Item], Result], tasks: Sequence[Item], workers: int
+    function: Callable[[Item], Result],
+    tasks: Sequence[Item],
+    workers: int,
+    poll: Callable[[], object],
 ) -> Generator[Result]:
     pool = ProcessPoolExecutor(
         workers, initializer=die_with_parent, initargs=(os.getpid(),), env=_ONE_THREAD
@@ -110,7 +115,7 @@ def _map(
 
     left = len(tasks)
     try:
-        for result in _in_order(submit, tasks, workers):
+        for result in _in_order(submit, tasks, workers, poll):
             left -= 1
             yield result
     finally:
@@ -118,7 +123,10 @@ def _map(
 
 
 def _in_order(
-    submit: Callable[[Item], Future[Result]], tasks: Sequence[Item], workers: int
+    submit: Callable[[Item], Future[Result]],
+    tasks: Sequence[Item],
+    workers: int,
+    poll: Callable[[], object] = lambda: None,
 ) -> Iterator[Result]:
     waiting = deque(tasks)
     queue: deque[Future[Result]] = deque()
@@ -132,7 +140,8 @@ def _in_order(
             running.discard(queue[0])
             yield queue.popleft().result()
         else:
-            running = wait(running, return_when=FIRST_COMPLETED).not_done
+            poll()
+            running = wait(running, _POLL_SECONDS, return_when=FIRST_COMPLETED).not_done
 
 
 def die_with_parent(parent: int) -> None:

@@ -1,10 +1,10 @@
 """What a scan gives to its outputs, as plain values that can cross to another process."""
 
 import os
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from kinetrace.errors import input_path
 from kinetrace.report.pages import Thumbnail
@@ -41,6 +41,16 @@ class SavedClip:
     """The seconds of the clip that come before its event."""
 
 
+class Part(NamedTuple):
+    """One of the consecutive files that an event spans, on the clock of the event's times."""
+
+    file: Path
+    start: float
+    """When the file begins."""
+    end: float
+    """When the next file begins, or the event ends."""
+
+
 @dataclass(frozen=True)
 class Entry:
     """An event, with what was kept of it. Only a finished event has a clip or a thumbnail."""
@@ -49,6 +59,20 @@ class Entry:
     origin: Origin
     clip: SavedClip | None = None
     thumbnail: Thumbnail | None = None
+    parts: tuple[Part, ...] = ()
+    """Empty unless the event goes on past the end of its origin's file."""
+
+    def in_one_file(self) -> Self:
+        """The event within the file that holds its peak, and so its box, as `train` needs it."""
+        if not self.parts:
+            return self
+        event = self.event
+        file, offset, end = [part for part in self.parts if part.start <= event.peak][-1]
+        start = max(event.start, offset)
+        wall = event.wall_start and event.wall_start + timedelta(seconds=start - event.start)
+        start, end, peak = (round(time - offset, 6) for time in (start, end, event.peak))
+        event = replace(event, start=start, end=end, peak=peak, wall_start=wall)
+        return replace(self, event=event, origin=replace(self.origin, file=file), parts=())
 
 
 @dataclass(frozen=True)

@@ -126,6 +126,11 @@ class Scan(FootageLoop[Event]):
         return max(self._scanner.time, 0.0)
 
     @property
+    def pending_since(self) -> float:
+        """As `Scanner.pending_since`."""
+        return self._scanner.pending_since
+
+    @property
     def passed_over(self) -> float:
         """As `Scanner.passed_over`."""
         return self._scanner.passed_over

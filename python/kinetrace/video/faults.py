@@ -3,7 +3,7 @@
 Faults are passed as values. Their words are chosen last, so rewording one changes no behaviour.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum
 
@@ -61,6 +61,9 @@ class Losses:
 
     def __bool__(self) -> bool:
         return bool(self._faults)
+
+    def __iter__(self) -> Iterator[Fault]:
+        return iter(self._faults.values())
 
     def add(self, fault: Fault) -> None:
         if len(self._faults) < _MOST_LINES:

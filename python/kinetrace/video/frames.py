@@ -128,6 +128,11 @@ class Footage(ABC):
         """A line for each damaged stretch that was skipped, and for an early end."""
         return self._lost.lines()
 
+    @property
+    def faults(self) -> tuple[Fault, ...]:
+        """The first hundred `losses`, as values."""
+        return tuple(self._lost)
+
     @abstractmethod
     def _read(self) -> Iterator[Frame | None]: ...
 

@@ -13,6 +13,7 @@ import numpy as np
 from kinetrace.checks import check_number
 from kinetrace.errors import VideoError, redact
 from kinetrace.text import printable
+from kinetrace.video.chain import Chain, ChainSource
 from kinetrace.video.clip import (
     VideoLike,
     as_clip,
@@ -74,6 +75,8 @@ def open_footage(
         pipe = PipeSource(cast(BinaryIO, source), name_of(source), owned=False)
         return _SkippingFootage(pipe, watchdog, keep, notify)
     clip = as_clip(source)
+    if isinstance(clip, Chain):
+        return _SkippingFootage(ChainSource(clip), None, keep, notify)
     if clip.is_folder:
         return ImageFootage(clip, rate, OnDamage.SKIP, keep, notify)
     if not clip.data and not os.path.lexists(clip.path):
