@@ -174,6 +174,11 @@ class Event:
     """As `score`, but in the event's best window. It is what a threshold is held against."""
 
     @property
+    def finished(self) -> bool:
+        """Whether this is an event that has ended and was confirmed, as all are by default."""
+        return self.state == "end" and self.confirmed
+
+    @property
     def wall_end(self) -> datetime | None:
         return self.wall_start and self.wall_start + timedelta(seconds=self.end - self.start)
 

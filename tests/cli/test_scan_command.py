@@ -222,7 +222,7 @@ def test_a_signal_saves_the_open_event(unfinished, tmp_path, number):
 def test_a_second_ctrl_c_exits_at_once():
     code = """
 import time
-from kinetrace.cli.scan import stopped_by_signals
+from kinetrace.cli.terminal import stopped_by_signals
 with stopped_by_signals(lambda: None):
     for _ in range(3):
         signal.raise_signal(signal.SIGINT)

@@ -9,7 +9,7 @@ from typer import BadParameter
 
 from kinetrace.cli.terminal import say_notes
 from kinetrace.errors import InputError, VideoError, input_path, is_misplaced_url, redact
-from kinetrace.video import VIDEO_SUFFIXES, Clip, source_files
+from kinetrace.video import VIDEO_SUFFIXES, Clip
 from kinetrace.video.clip import checked_fps
 from kinetrace.video.footage import is_url
 
@@ -18,21 +18,25 @@ _LISTS = ("channels",)
 _TEXTS = ("encoder", "fingerprint")
 
 
-def model_before(source: str, models: Sequence[str]) -> Path | None:
-    """Checks `[MODEL] SOURCE`. No message repeats an argument, which may hold a password."""
-    if len(models) > 1:
-        raise BadParameter("give one source, with or without a model before it")
-    if not source:
+def model_and_sources(names: Sequence[str]) -> tuple[Path | None, list[str]]:
+    """Reads `[MODEL] SOURCE...`. No message repeats an argument, which may hold a password."""
+    if not all(names):
         raise VideoError("an empty name was given for a video")
-    if not models:
-        if _is_model(source):
-            raise BadParameter("that is a model; give the video or stream after it")
-        return None
-    if _is_source(models[0]):
-        if _is_model(source):
-            raise BadParameter("the model comes first, then the video or stream")
-        raise BadParameter("the first is a video, not a model; give one source at a time")
-    return Path(models[0])
+    if any(map(_is_model, names[1:])):
+        raise BadParameter("the model comes first, then the video or stream")
+    if names and (_is_model(names[0]) or (len(names) > 1 and not _is_source(names[0]))):
+        return Path(names[0]), list(names[1:])
+    return None, list(names)
+
+
+def model_before(source: str, models: Sequence[str]) -> Path | None:
+    """Checks `[MODEL] SOURCE`."""
+    model, sources = model_and_sources([*models, source])
+    if not sources:
+        raise BadParameter("that is a model; give the video or stream after it")
+    if len(sources) > 1:
+        raise BadParameter("give one source, with or without a model before it")
+    return model
 
 
 def check_model_first(model: Path) -> Path:
@@ -59,12 +63,16 @@ def _is_model(argument: str) -> bool:
         return file.read(4) == b"PK\x03\x04"
 
 
+def is_live(argument: str) -> bool:
+    """Whether it names a pipe or a URL, which can be read only once."""
+    return argument == "-" or is_url(argument) or input_path(argument).is_fifo()
+
+
 def _is_source(argument: str) -> bool:
-    if argument == "-" or is_url(argument):
+    place = Path(argument)
+    if is_live(argument) or place.is_dir():
         return True
-    if Path(argument).is_dir():
-        return bool(source_files(Path(argument)))
-    return Path(argument).suffix.lower() in VIDEO_SUFFIXES and not _is_model(argument)
+    return place.suffix.lower() in VIDEO_SUFFIXES and not _is_model(argument)
 
 
 class VideoFile(NamedTuple):

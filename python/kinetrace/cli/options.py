@@ -11,7 +11,7 @@ from kinetrace.errors import InputError
 
 if TYPE_CHECKING:
     from kinetrace.datasets import Dataset
-    from kinetrace.recognizer import Recognizer
+    from kinetrace.recognizer import Model, Recognizer
 
 
 def seconds(help: str) -> Any:
@@ -144,6 +144,11 @@ Zones = Annotated[
         help="A polygon that a subject must be in, in pixels or with % signs. Repeatable.",
     ),
 ]
+Timeout = Annotated[float | None, seconds("Reconnect after this much silence. Default: 10.")]
+GiveUp = Annotated[float | None, seconds("Fail after this long without video. Default: never.")]
+Certificate = Annotated[
+    Path | None, Option(metavar="FILE", help="The one certificate to trust for this camera.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", min=1, metavar="N", help="Cores to use. Default: all.")
@@ -162,9 +167,13 @@ Cluster = Annotated[
 ]
 
 
-def scan_arguments(model: Path | None, encoder: str | None, **given: Any) -> dict[str, Any]:
-    """The options that were given, so that `scanning.scan` has the only defaults."""
-    arguments = {k: v for k, v in given.items() if v is not None and v is not False}
+def given(**values: Any) -> dict[str, Any]:
+    """The options that were given, so that the function that takes them has the only defaults."""
+    return {k: v for k, v in values.items() if v is not None and v is not False}
+
+
+def scan_arguments(model: Path | None, encoder: str | None, **values: Any) -> dict[str, Any]:
+    arguments = given(**values)
     if model is None and (arguments.keys() & {"window", "nearest"} or encoder is not None):
         raise InputError("--window, --nearest and --encoder need a model")
     return arguments
@@ -184,7 +193,7 @@ def choices(
         chosen[f"{option}s"] = parsed = dict(map(parse, texts))
         if len(parsed) < len(texts):
             raise InputError(f"--{option} is given twice for one name")
-    return chosen
+    return {name: values for name, values in chosen.items() if values}
 
 
 def open_dataset(
@@ -218,6 +227,15 @@ def new_recognizer(
     method = DEFAULT_METHOD if method is None else method
     MethodName.parse(method)
     return Recognizer(method, settings=settings, jobs=jobs, seed=seed, cache=cache, device=device)
+
+
+def load_model(path: Path, jobs: int, device: str, encoder: str | None) -> "Model":
+    from kinetrace.recognizer import Model
+
+    model = Model.load(path).on(device, jobs)
+    if encoder is not None and "encoder" not in model.features.parameters():
+        raise InputError(f"{path}: a {model.method} model uses no --encoder")
+    return model if encoder is None else model.with_parameters({"encoder": encoder})
 
 
 def load_recognizer(

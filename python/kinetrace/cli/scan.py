@@ -1,55 +1,84 @@
 """`kinetrace scan`."""
 
-import os
-import signal
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from kinetrace.cli import options
-from kinetrace.cli.arguments import model_before
-from kinetrace.cli.terminal import PARTLY_FAILED, say_notes, seconds_bar, warn
+from kinetrace.cli.arguments import is_live, model_and_sources
+from kinetrace.cli.terminal import (
+    FAILED,
+    PARTLY_FAILED,
+    say_note,
+    seconds_bar,
+    stopped_by_signals,
+    warn,
+)
 from kinetrace.errors import InputError
-from kinetrace.report import ScanOutputs
-from kinetrace.report.events import Format, check_format, format_of
-from kinetrace.text import counted, duration
+from kinetrace.text import clock, counted, duration
 
 if TYPE_CHECKING:
-    from kinetrace.scanning import Scan
+    from kinetrace.cameras import Camera
+    from kinetrace.recognizer import Model
+    from kinetrace.report import ScanOutputs
+    from kinetrace.report.clips import ClipSettings
+    from kinetrace.report.entries import Entry, Summary
+    from kinetrace.report.events import Format
 
-_SIGNALLED = 128  # plus the signal's number, as an exit status
+_MOST_NAMED = 5
+
+
+def _text(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=help)
 
 
 def scan(
     *,
-    models: Annotated[
+    names: Annotated[
         list[str] | None,
-        Argument(metavar="MODEL", help="One file that train wrote. Without it, nothing is named."),
+        Argument(
+            metavar="[MODEL] SOURCE...",
+            help="A file that train wrote; without it, nothing is named. Then files, folders, "
+            "pipes, - for stdin, or RTSP or HTTP URLs.",
+        ),
     ] = None,
-    source: Annotated[
-        str, Argument(metavar="SOURCE", help="A file, a pipe, - for stdin, or an RTSP or HTTP URL.")
-    ],
+    cameras: Annotated[
+        Path | None, _text("FILE.toml", "Scan the cameras that this file describes.")
+    ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Write the events here too.")
     ] = None,
     format: Annotated[
         str | None,
-        Option(
-            metavar="table|json|csv|vtt",
-            help="Of the file, or without one of what is printed. "
+        _text(
+            "table|json|csv|vtt",
+            "Of the file, or without one of what is printed. "
             "Default: told from the file's extension, or a table.",
         ),
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print a line of JSON an event.")] = False,
-    clips: Annotated[
-        Path | None, Option(metavar="DIR", help="Save each event as a video in DIR/LABEL.")
+    updates: Annotated[
+        bool, Option("--updates", help="As --json, with lines while an event lasts too.")
+    ] = False,
+    mqtt: Annotated[str | None, _text("URL", "Send events to this MQTT broker.")] = None,
+    webhook: Annotated[str | None, _text("URL", "Post events to this address.")] = None,
+    clips: Annotated[Path | None, _text("DIR", "Save each event as a video in DIR/LABEL.")] = None,
+    lead_in: Annotated[
+        float | None, options.seconds("How much a clip shows before its event. Default: 3.")
+    ] = None,
+    clips_limit: Annotated[
+        str | None, _text("SIZE", "Remove the oldest saved clips beyond this, such as 20GB.")
     ] = None,
     report: options.Report = None,
+    only: options.Only = None,
+    threshold: options.Thresholds = None,
+    zone: options.Zones = None,
     fps: options.Fps = None,
     ignore: options.Ignore = None,
     boxes: options.Boxes = None,
@@ -59,33 +88,47 @@ def scan(
     min_area: options.MinArea = None,
     window: options.Window = None,
     nearest: options.Nearest = False,
-    timeout: Annotated[
-        float | None, options.seconds("Reconnect after this much silence. Default: 10.")
+    timeout: options.Timeout = None,
+    give_up: options.GiveUp = None,
+    certificate: options.Certificate = None,
+    start: Annotated[
+        str | None, _text("TIME", "Scan recordings from here: 1:15, or 2027-01-31 22:00.")
     ] = None,
-    give_up: Annotated[
-        float | None, options.seconds("Fail after this long without video. Default: never.")
+    end: Annotated[str | None, _text("TIME", "Scan recordings until here.")] = None,
+    time_zone: Annotated[
+        str | None, _text("NAME", "The recorder's, such as Europe/Oslo. Default: this computer's.")
     ] = None,
-    certificate: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="The one certificate to trust for this camera."),
+    top: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="Of recordings, give the N events in which most happened."),
     ] = None,
     encoder: options.Encoder = None,
     device: options.Device = "auto",
     jobs: Annotated[
-        int, Option("--jobs", "-j", metavar="N", min=1, help="Cores for the model.")
-    ] = 1,
-    # A scan has no random choices and no cache, but a script may pass these to every command.
-    seed: Annotated[int, Option(min=0, hidden=True)] = 0,
-    no_cache: Annotated[bool, Option("--no-cache", hidden=True)] = False,
+        int | None,
+        Option(
+            "--jobs", "-j", metavar="N", min=1, help="Cores. Default: 1 for one source, or all."
+        ),
+    ] = None,
+    cluster: options.Cluster = None,
+    no_cache: Annotated[
+        bool, Option("--no-cache", help="Scan recordings again, and keep nothing to resume from.")
+    ] = False,
+    seed: options.UnusedSeed = 0,
 ) -> None:
     """Find what happens, and when, in long or live video."""
-    from kinetrace import scanning
+    from kinetrace.cameras import named_cameras, read_setup
+    from kinetrace.recordings import holds_recordings
+    from kinetrace.report import ScanOutputs
+    from kinetrace.report.entries import source_file
 
-    output = None if output == Path("-") else output
-    model_file = model_before(source, models or [])
+    model_file, sources = model_and_sources(names or [])
+    if bool(sources) == bool(cameras):
+        raise BadParameter("give either sources or --cameras")
     arguments = options.scan_arguments(
-        model_file,
+        model_file or cameras,
         encoder,
+        **options.choices(only, threshold, zone),
         fps=fps,
         ignore=ignore,
         boxes=boxes,
@@ -99,79 +142,176 @@ def scan(
         give_up=give_up,
         certificate=certificate,
     )
-    file_format, screen_format = _formats(output, format, as_json)
+    wanted = options.given(
+        mqtt=mqtt, webhook=webhook, clips=clips, lead_in=lead_in, clips_limit=clips_limit
+    )
+    stretch = options.given(start=start, end=end, time_zone=time_zone, cluster=cluster, top=top)
+    files = [source_file(source) for source in sources]
+    folders = any(map(holds_recordings, filter(None, files)))
+    as_they_happen = bool(cameras or updates or mqtt or webhook or any(map(is_live, sources)))
+    recorded = folders or bool(stretch) or (len(sources) > 1 and not as_they_happen)
+    if recorded and as_they_happen:
+        raise InputError(
+            "a folder, --start, --end, --time-zone, --top and --cluster are for recordings; "
+            "--cameras, --updates, --mqtt, --webhook, pipes and URLs cannot go with them"
+        )
+    if boxes and (cameras or folders or len(sources) > 1):
+        raise InputError("--boxes belong to one video; give one source")
+    several = recorded or len(sources) != 1
+    load = partial(
+        options.load_model, jobs=1 if several else jobs or 1, device=device, encoder=encoder
+    )
+    if cameras:
+        setup = read_setup(cameras, load, arguments | options.given(model=model_file))
+        group, wanted = setup.cameras, setup.outputs | wanted
+    else:
+        group = named_cameras(sources, model_file and load(model_file), arguments)
+    output = None if output == Path("-") else output
+    file_format, screen_format = _formats(output, format, as_json or updates, several)
     outputs = ScanOutputs(
-        source,
+        [camera.address for camera in group] if several else sources[0],
         output=output,
         format=file_format,
-        clips=clips,
+        clips=_clip_settings(wanted),
         report=report,
-        labelled=bool(model_file),
+        labelled=any(camera.model for camera in group),
     )
-    model = model_file and options.load_recognizer(model_file, jobs, False, device, encoder)
-    with seconds_bar("Scanning") as advance:
-
-        def progress(seconds: float) -> None:
-            outputs.begin()
-            advance(seconds, events.footage.duration)
-
-        events: Scan = scanning.scan(
-            model,
-            source,
-            keep=outputs.needs_frames,
-            notify=lambda note: say_notes([note]),
-            progress=progress,
-            **arguments,
-        )
-        with stopped_by_signals(events.stop), events:
-            if "csv" in (file_format, screen_format) and not clips and not outputs.source_file:
-                say_notes(["train cannot read a pipe or a stream again; add --clips to keep it."])
-            try:
-                outputs.record(events, sys.stdout, screen_format)
-            finally:
-                _say_totals(events, outputs.count)
-    if events.footage.losses:
+    if "csv" in (file_format, screen_format) and not outputs.can_be_trained_on:
+        say_note("train cannot read a pipe or a stream again; add --clips to keep it.")
+    with outputs.writing(sys.stdout, screen_format) as summaries:
+        if recorded:
+            arguments |= stretch | {"jobs": jobs, "cache": not no_cache}
+            _scan_recordings(group[0].model, sources, outputs, summaries, **arguments)
+        else:
+            _scan_cameras(group, wanted, outputs, summaries, updates, jobs, several)
+    if all(summary.failure and not summary.seconds for summary in summaries):
+        raise typer.Exit(FAILED)
+    if any(summary.failure or summary.losses for summary in summaries):
         raise typer.Exit(PARTLY_FAILED)
 
 
-@contextmanager
-def stopped_by_signals(stop: Callable[[], object]) -> Iterator[None]:
-    """Ctrl-C or SIGTERM calls `stop` and sets the exit status. Ctrl-C after it exits at once."""
-    from kinetrace.video.footage.loop import StopSignals
+def _scan_cameras(
+    cameras: Sequence["Camera"],
+    wanted: Mapping[str, Any],
+    outputs: "ScanOutputs",
+    summaries: list["Summary"],
+    updates: bool,
+    jobs: int | None,
+    several: bool,
+) -> None:
+    from kinetrace import alerts
+    from kinetrace.cameras import CameraGroup
 
-    signals = StopSignals(stop, lambda: os._exit(_SIGNALLED + signal.SIGINT))
-    with signals.catching(signal.SIGINT, signal.SIGTERM):
-        yield
-    if signals.received:
-        raise typer.Exit(_SIGNALLED + signals.received)
+    group = CameraGroup(cameras, outputs, updates=updates, jobs=jobs, wait=several, notify=say_note)
+    senders: list[alerts.Sender] = []
+    with stopped_by_signals(group.stop):
+        try:
+            with ExitStack() as stack, seconds_bar("Scanning") as advance:
+                for key, kind in (("mqtt", alerts.Mqtt), ("webhook", alerts.Webhook)):
+                    if key in wanted:
+                        senders.append(
+                            stack.enter_context(kind(wanted[key], group.labels, say_note))
+                        )
+                group.run(senders, advance)
+        finally:
+            summaries += group.summaries()
+            _say_totals(summaries, outputs.count, sum(sender.dropped for sender in senders))
 
 
-def _formats(output: Path | None, name: str | None, as_json: bool) -> tuple[Format | None, Format]:
+def _scan_recordings(
+    model: "Model | None",
+    sources: Sequence[str],
+    outputs: "ScanOutputs",
+    summaries: list["Summary"],
+    top: int | None = None,
+    **arguments: Any,
+) -> None:
+    from kinetrace.recordings import most_active, scan_recordings
+
+    best: list[Entry] = []
+    with seconds_bar("Scanning") as advance:
+        entries = scan_recordings(
+            model,
+            sources,
+            clips=outputs.clips,
+            thumbnails=outputs.thumbnails,
+            notify=say_note,
+            progress=lambda seconds: advance(seconds, total),
+            **arguments,
+        )
+        total: float = entries.duration
+        if entries.resumed:
+            say_note(f"{duration(entries.resumed)} were scanned before, and are not read again.")
+        with stopped_by_signals(entries.stop), entries:
+            try:
+                for entry in entries:
+                    outputs.begin(entry.origin, entries.has_clock)
+                    best = most_active([*best, entry], top or _MOST_NAMED)
+                    if not top:
+                        outputs.add(entry)
+                if scanned := [each.origin for each in entries.summaries if each.seconds]:
+                    outputs.begin(scanned[0], entries.has_clock)
+                for entry in best if top else ():
+                    outputs.add(entry)
+            finally:
+                summaries += entries.summaries
+                if not (model or top) and outputs.count > 1:
+                    _say_most_active(best)
+                _say_totals(summaries, outputs.count)
+
+
+def _clip_settings(wanted: Mapping[str, Any]) -> "ClipSettings | None":
+    from kinetrace.report.clips import ClipSettings, parse_size
+
+    limit = parse_size(wanted["clips_limit"]) if "clips_limit" in wanted else None
+    given = options.given(lead_in=wanted.get("lead_in"), limit=limit)
+    if given and "clips" not in wanted:
+        raise InputError("--lead-in and --clips-limit need --clips")
+    return ClipSettings(wanted["clips"], **given) if "clips" in wanted else None
+
+
+def _formats(
+    output: Path | None, name: str | None, as_json: bool, several: bool
+) -> tuple["Format | None", "Format"]:
     """Those of the file and of what is printed."""
-    asked = None if name is None else cast(Format, name)
+    from kinetrace.report.events import check_format, format_of
+
+    asked = cast("Format | None", name)
     printed: Format = "json" if as_json else "table"
     if output:
         return asked or format_of(output) or printed, printed
-    check_format(asked or printed)
+    check_format(asked or printed, several)
     if as_json and asked not in (None, "json"):
-        raise InputError(f"--json and --format {asked} both say what to print; give one")
+        raise InputError(f"--json or --updates, and --format {asked}, say what to print; give one")
     return None, asked or printed
 
 
-def _say_totals(events: "Scan", count: int) -> None:
-    footage = events.footage
-    if footage.losses:  # each was a note when it happened
-        warn(f"error: {footage.name}: parts could not be read, and may have held events")
-    if events.passed_over:
-        note = (
-            f"{duration(events.passed_over)} of movement gave no event, as it stayed in one place "
+def _say_most_active(entries: Sequence["Entry"]) -> None:
+    warn("Most happened in these:")
+    for rank, entry in enumerate(entries, 1):
+        event = entry.event
+        wall = f" ({event.wall_start:%Y-%m-%d %H:%M:%S})" if event.wall_start else ""
+        length = duration(event.end - event.start)
+        warn(f"{rank:>3}. {entry.origin.name} at {clock(event.start)}{wall}, for {length}")
+
+
+def _say_totals(summaries: Sequence["Summary"], events: int, unsent: int = 0) -> None:
+    for each in summaries:
+        if each.losses:  # each was a note when it happened
+            warn(f"error: {each.origin.name}: parts could not be read, and may have held events")
+        if each.failure and len(summaries) > 1:
+            warn(f"error: {each.failure}")
+    if passed_over := sum(each.passed_over for each in summaries):
+        say_note(
+            f"{duration(passed_over)} of movement gave no event, as it stayed in one place "
             "and was not seen to arrive, like a tree or a screen. If it was a person, add --whole."
         )
-        say_notes([note])
-    totals = [counted(count, "event")]
-    if footage.dropped:
-        totals.append(counted(footage.dropped, "dropped frame"))
-    if footage.reconnects:
-        totals.append(counted(footage.reconnects, "reconnect"))
-    if events.seconds:
-        warn(f"Scanned {duration(events.seconds)}: {', '.join(totals)}.")
+    troubles = {
+        "dropped frame": sum(each.dropped for each in summaries),
+        "reconnect": sum(each.reconnects for each in summaries),
+        "dropped alert": unsent,
+    }
+    totals = [counted(events, "event"), *(counted(n, noun) for noun, n in troubles.items() if n)]
+    where = f" of {counted(len(summaries), 'source')}" if len(summaries) > 1 else ""
+    if seconds := sum(each.seconds for each in summaries):
+        warn(f"Scanned {duration(seconds)}{where}: {', '.join(totals)}.")

@@ -93,7 +93,7 @@ def show(
     if not (model_file or tracks) and arguments:
         raise InputError(f"--{min(arguments).replace('_', '-')} needs a model or --tracks")
     clip = Clip(Path(video), start, end, fps=fps, ignore=ignore or ())
-    model = model_file and options.load_recognizer(model_file, jobs or 1, False, device, encoder)
+    model = model_file and options.load_model(model_file, jobs or 1, device, encoder)
     with progress_bars() as progress:
         if model_file or tracks:
             arguments["notify"] = lambda note: say_notes([note])

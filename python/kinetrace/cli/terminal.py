@@ -3,7 +3,9 @@
 Users' names stay plain text, and the password of a URL is hidden wherever it was typed.
 """
 
+import os
 import re
+import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,12 +20,14 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeR
 
 from kinetrace.errors import redact
 from kinetrace.text import clock, printable
+from kinetrace.video.footage.loop import StopSignals
 
 if TYPE_CHECKING:
     from kinetrace import evaluation
 
 FAILED = 1
 PARTLY_FAILED = 3
+_SIGNALLED = 128  # plus the signal's number
 
 _MAY_HOLD_ONE = re.compile(r"(?:--[\w-]+=)?(.*(?:://|:.*@).*)", re.DOTALL)
 
@@ -34,12 +38,17 @@ def say(*cells: object) -> None:
 
 
 def warn(text: str) -> None:
-    print(printable(without_passwords(text)), file=sys.stderr, flush=True)
+    # In one write, as the threads of several cameras may speak at once.
+    print(end=f"{printable(without_passwords(text))}\n", file=sys.stderr, flush=True)
+
+
+def say_note(note: str) -> None:
+    warn(f"note: {note}")
 
 
 def say_notes(notes: Iterable[str]) -> None:
     for note in notes:
-        warn(f"note: {note}")
+        say_note(note)
 
 
 def say_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
@@ -91,6 +100,16 @@ def progress_bars() -> Iterator["evaluation.Progress"]:
             return partial(bars.advance, tasks[stage])
 
         yield add
+
+
+@contextmanager
+def stopped_by_signals(stop: Callable[[], object]) -> Iterator[None]:
+    """Ctrl-C or SIGTERM calls `stop` and sets the exit status. Ctrl-C after it exits at once."""
+    signals = StopSignals(stop, lambda: os._exit(_SIGNALLED + signal.SIGINT))
+    with signals.catching(signal.SIGINT, signal.SIGTERM):
+        yield
+    if signals.received:
+        raise typer.Exit(_SIGNALLED + signals.received)
 
 
 def finish_batch(failed: int, total: int) -> None:

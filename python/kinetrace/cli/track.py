@@ -10,8 +10,7 @@ from typer import Argument, Option
 
 from kinetrace.cli import options
 from kinetrace.cli.arguments import model_before
-from kinetrace.cli.scan import stopped_by_signals
-from kinetrace.cli.terminal import PARTLY_FAILED, say_notes, seconds_bar, warn
+from kinetrace.cli.terminal import PARTLY_FAILED, say_note, seconds_bar, stopped_by_signals, warn
 from kinetrace.errors import KinetraceError
 from kinetrace.files import Kind, write_output
 from kinetrace.text import counted, duration
@@ -30,16 +29,9 @@ def track(
     boxes: options.Boxes = None,
     ignore: options.Ignore = None,
     fps: options.Fps = None,
-    timeout: Annotated[
-        float, Option(metavar="SECONDS", help="Reconnect after this much silence.")
-    ] = 10,
-    give_up: Annotated[
-        float | None,
-        Option(metavar="SECONDS", help="Fail after this long without video. Default: never."),
-    ] = None,
-    certificate: Annotated[
-        Path | None, Option(metavar="FILE", help="The one certificate to trust for this camera.")
-    ] = None,
+    timeout: options.Timeout = None,
+    give_up: options.GiveUp = None,
+    certificate: options.Certificate = None,
     # Tracking has one thread, no random choices and no cache, but a script may pass these.
     jobs: Annotated[int, Option("--jobs", "-j", min=1, hidden=True)] = 1,
     seed: options.UnusedSeed = 0,
@@ -58,21 +50,12 @@ def track(
     ids: set[int] = set()
     failure = None
 
-    def notify(note: str) -> None:
-        say_notes([note])
-
     with seconds_bar("Tracking") as advance:
         follower = Follower(
-            source, boxes, ignore or (), notify, lambda at: advance(at, footage.duration)
+            source, boxes, ignore or (), say_note, lambda at: advance(at, footage.duration)
         )
-        footage = open_footage(
-            source,
-            fps=fps,
-            timeout=timeout,
-            give_up=give_up,
-            certificate=certificate,
-            notify=notify,
-        )
+        reading = options.given(fps=fps, timeout=timeout, give_up=give_up, certificate=certificate)
+        footage = open_footage(source, notify=say_note, **reading)
         frames = FollowedFrames(footage, follower)
         with stopped_by_signals(frames.stop), frames, writing as file:
             try:

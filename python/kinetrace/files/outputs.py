@@ -54,12 +54,15 @@ _BEGINNINGS = {
 _BOM = BOM.encode()
 # The lines of a scan's table, its JSON, and its CSV while no row has a label. Those of
 # 0.2.0 lack the subject.
-_TABLE_LINE = rb"(Wall clock)? +Start +End  Score  Label( +Track  Box)?|[-\d :.]+  [01]\.\d{3}  .*"
-_JSON_LINE = (
-    rb'\{"start": [\d.]+, "end": [\d.]+, "label": "([^"\\]|\\.)*", "score": [-\d.e]+'
-    rb'(, "peak": [\d.]+, "track": (null|-?\d+), "box": (null|\[[-\d., ]+\]))?'
-    rb'(, "(nearest|wall_start|wall_end|clip)": "([^"\\]|\\.)*")*\}'
+_TABLE_LINE = (
+    rb"(Wall clock)? +Start +End  Score  Label( +Track  Box( +Source)?)?"
+    rb"|[-\d :.]+  [01]\.\d{3}  .*"
 )
+_JSON_VALUE = rb'"(?:[^"\\]|\\.)*+"|[-+\d.e]++|null|true|false'
+_JSON_LINE = (
+    rb'\{"start": [-\d.]+(, "(end|label|score|peak|track|box|nearest|wall_start|wall_end|clip|id|'
+    rb'source|scores|state|confirmed|zones|activity|top_score)": (%s|[\[{](%s|[,:] )*+[\]}]))*\}'
+) % (_JSON_VALUE, _JSON_VALUE)
 _UNLABELLED_LINE = (
     rb"path,start,end,label,score(,wall_start,wall_end)?(,source_start,source_end)?(,fps)?"
     rb"(,track,x,y,width,height,peak(,ignore)?)?"

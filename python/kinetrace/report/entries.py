@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from kinetrace.errors import input_path
+from kinetrace.errors import KinetraceError, input_path
 from kinetrace.report.pages import Thumbnail
 from kinetrace.results import Event
 from kinetrace.video import Clip
@@ -95,6 +95,15 @@ class Summary:
         footage = scan.footage
         counts = footage.losses, footage.dropped, footage.reconnects, scan.passed_over
         return cls(Origin.of(scan), scan.seconds, None, *counts, failure)
+
+
+def cause_of(error: BaseException) -> str:
+    """As `Summary.failure`. Only kinetrace's own messages are sure to hold no password."""
+    if isinstance(error, KinetraceError):
+        return str(error)
+    if isinstance(error, OSError):
+        return error.strerror or "an output failed"
+    return type(error).__name__ if isinstance(error, Exception) else "it was interrupted"
 
 
 def source_file(source: object) -> Path | None:

@@ -6,17 +6,17 @@ import json
 import os
 import re
 import stat
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from collections.abc import Iterable
 from pathlib import Path
 from string import hexdigits
 from typing import Literal, TextIO, get_args
 
-from kinetrace.errors import InputError, is_misplaced_url, redact
+from kinetrace.errors import InputError
 from kinetrace.files import BOM, CheckedRows, Kind, checksum, write_output
-from kinetrace.results import UNKNOWN, Event
+from kinetrace.report.entries import Entry, Origin, SavedClip, source_file
+from kinetrace.results import UNKNOWN, Box, Event
 from kinetrace.text import clock, csv_line, parse_time, printable
-from kinetrace.video.regions import Region, regions_text
+from kinetrace.video.regions import regions_text
 
 Format = Literal["table", "json", "csv", "vtt"]
 FORMATS: tuple[Format, ...] = get_args(Format)
@@ -27,6 +27,8 @@ SUBJECT_COLUMNS = ("track", "x", "y", "width", "height", "peak")
 
 _CUE_START = re.compile(r"\n(\S+) --> ")
 _LABEL_WIDTH = 24  # room for "unknown (nearest: walk)"
+_SUBJECT_WIDTH = 24
+_NO_ORIGIN = Origin("")
 _SUFFIXES: dict[str, Format] = {
     ".csv": "csv",
     ".json": "json",
@@ -40,7 +42,9 @@ def format_of(path: Path) -> Format | None:
     return _SUFFIXES.get(path.suffix.lower())
 
 
-def check_format(format: str) -> None:
+def check_format(format: str, several: bool = False) -> None:
+    if several and format == "vtt":
+        raise InputError("subtitles belong to one video; for several, use csv or json")
     if format not in FORMATS:
         raise InputError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
 
@@ -48,16 +52,15 @@ def check_format(format: str) -> None:
 class EventWriter:
     """Writes a heading at once, then each event whole and flushed.
 
-    A CSV that begins a UTF-8 file on the disk gets a byte order mark, which Excel needs.
+    Only JSON shows an event's start and updates. A CSV that begins a UTF-8 file on the disk gets a
+    byte order mark, which Excel needs.
 
     Args:
-        source: the CSV's path column. It should be absolute, as `train` starts at the CSV.
+        origin: the one source of the events. With None they may come from any, and a table or a
+            CSV has the columns for all.
         live: whether the events have wall-clock times.
         labelled: False leaves the CSV's label cells empty, for a person to fill in.
         by_clip: the CSV's rows name saved clips, and give the times in the source separately.
-        fps: the rate at which a folder of images was read. The CSV states it, as the times name
-            the same images only at that rate.
-        ignored: the regions that the scan left out. The CSV states them, so that training does too.
     """
 
     def __init__(
@@ -65,44 +68,51 @@ class EventWriter:
         file: TextIO,
         format: Format = "table",
         *,
-        source: str | Path = "",
+        origin: Origin | None = _NO_ORIGIN,
         live: bool = False,
         labelled: bool = True,
         by_clip: bool = False,
-        fps: float | None = None,
-        ignored: Sequence[Region] = (),
     ) -> None:
         check_format(format)
-        self._file, self._format, self._source = file, format, source
-        if is_misplaced_url(source):
-            self._source = redact(str(source))
+        self._file, self._format, self._origin = file, format, origin
         self._live, self._labelled, self._by_clip = live, labelled, by_clip
-        self._rate = [] if fps is None else [str(float(fps)).removesuffix(".0")]
-        self._ignored = [regions_text(ignored)] if ignored else []
         if format == "table":
-            self._put(self._columns("Wall clock", "Start", "End", "Score", "Label", "Track  Box"))
+            heading = "Wall clock", "Start", "End", "Score", "Label", "Track  Box", "Source"
+            self._put(self._line(*heading))
         elif format == "csv":
-            columns = CSV_COLUMNS + WALL_COLUMNS * live + SOURCE_COLUMNS * by_clip
-            columns += ("fps",) * len(self._rate) + SUBJECT_COLUMNS
-            columns += ("ignore",) * len(self._ignored)
+            self._columns = CSV_COLUMNS + WALL_COLUMNS * live + SOURCE_COLUMNS * by_clip
+            self._columns += ("fps",) * (not origin or bool(origin.fps)) + SUBJECT_COLUMNS
+            self._columns += ("ignore",) * (not origin or bool(origin.ignored))
             self._checked = CheckedRows()
-            self._put(BOM * _needs_bom(file) + self._row(columns, "nearest"))
+            self._put(BOM * _needs_bom(file) + self._row(self._columns, "nearest"))
         elif format == "vtt":
             self._checksum = ""
             self._put("WEBVTT\n")
 
     def write(self, event: Event, clip: Path | None = None) -> None:
         """`clip` is where the event was saved, if it was."""
+        origin = self._origin or _NO_ORIGIN
+        if not origin.name and event.source:
+            origin = Origin(event.source, source_file(event.source))
+        self.add(Entry(event, origin, SavedClip(clip) if clip else None))
+
+    def add(self, entry: Entry) -> None:
+        event = entry.event
         box = ",".join(map(str, _whole_box(event)))
-        if self._format == "table":
+        if self._format == "json":
+            clip = {"clip": str(entry.clip.path)} if entry.clip else {}
+            self._put(json.dumps(event.to_dict() | clip))
+        elif not event.finished:
+            return
+        elif self._format == "table":
             wall = f"{event.wall_start:%Y-%m-%d %H:%M:%S}" if event.wall_start else ""
-            times = clock(event.start), clock(event.end)
+            figures = clock(event.start), clock(event.end), f"{event.score:.3f}"
             subject = "" if event.track is None else f"{event.track:>5}  {box}"
-            self._put(self._columns(wall, *times, f"{event.score:.3f}", _caption(event), subject))
-        elif self._format == "json":
-            self._put(json.dumps(_fields(event, clip)))
+            self._put(self._line(wall, *figures, _caption(event), subject, entry.origin.name))
         elif self._format == "csv":
-            self._put(self._row(self._cells(event, clip), nearest_of(event)))
+            cells = training_cells(entry, self._by_clip) | _source_cells(event)
+            cells["label"] *= self._labelled
+            self._put(self._row(map(cells.__getitem__, self._columns), nearest_of(event)))
         else:
             start, end = (clock(time, 3).zfill(12) for time in (event.start, event.end))
             subject = "" if event.track is None else f" track {event.track} box {box}"
@@ -117,21 +127,39 @@ class EventWriter:
     def _row(self, cells: Iterable[object], nearest: str | None) -> str:
         return self._checked(csv_line([*cells, nearest])) if self._labelled else csv_line(cells)
 
-    def _columns(self, wall: str, start: str, end: str, score: str, label: str, who: str) -> str:
-        rest = f"{label:<{_LABEL_WIDTH}}  {who}" if who else label
-        return f"{wall:<21}" * self._live + f"{start:>10}  {end:>10}  {score}  {rest}"
+    def _line(
+        self, wall: str, start: str, end: str, score: str, label: str, who: str, source: str
+    ) -> str:
+        rest = f"{label:<{_LABEL_WIDTH}}  {who:<{_SUBJECT_WIDTH}}  "
+        rest += "" if self._origin else printable(source)
+        return f"{wall:<21}" * self._live + f"{start:>10}  {end:>10}  {score}  {rest.rstrip()}"
 
-    def _cells(self, event: Event, clip: Path | None) -> list[object]:
-        times = [f"{event.start:.3f}", f"{event.end:.3f}"]
-        place, peak = [str(self._source), *times], event.peak
-        if self._by_clip and clip:
-            place = [str(clip.absolute()), "0.000", f"{event.end - event.start:.3f}"]
-            peak -= event.start
-        label = str(event.label) if self._labelled else ""
-        walls = [_iso(event.wall_start), _iso(event.wall_end)]
-        extras = walls * self._live + times * self._by_clip + self._rate
-        subject = [event.track, *(_whole_box(event) or ("",) * 4), f"{peak:.3f}"]
-        return [*place, label, f"{event.score:.3f}", *extras, *subject, *self._ignored]
+
+def training_cells(entry: Entry, by_clip: bool = False) -> dict[str, str | int]:
+    """The cells from which `train` finds an event again: in its source, or with `by_clip` or for a
+    source that cannot be read twice, in its clip."""
+    clip = entry.clip if by_clip or not entry.origin.file else None
+    entry = entry if clip else entry.in_one_file()
+    event, origin = entry.event, entry.origin
+    shift = clip.lead_in - event.start if clip else 0.0
+    times = {"start": event.start, "end": event.end, "peak": event.peak}
+    return {
+        "path": str(clip.path.absolute() if clip else origin.file or origin.name),
+        "label": str(event.label),
+        "score": f"{event.score:.3f}",
+        **{name: f"{max(time + shift, 0):.3f}" for name, time in times.items()},
+        "fps": str(float(origin.fps)).removesuffix(".0") if origin.fps and not clip else "",
+        "track": "" if event.track is None else event.track,
+        **dict(zip(Box._fields, _whole_box(event) or ("",) * 4, strict=True)),
+        "ignore": regions_text(origin.ignored) if origin.ignored else "",
+    }
+
+
+def _source_cells(event: Event) -> dict[str, str]:
+    walls = (event.wall_start, event.wall_end)
+    cells = [wall.isoformat(timespec="milliseconds") if wall else "" for wall in walls]
+    cells += [f"{event.start:.3f}", f"{event.end:.3f}"]
+    return dict(zip(WALL_COLUMNS + SOURCE_COLUMNS, cells, strict=True))
 
 
 def order_cues(path: Path) -> None:
@@ -179,26 +207,3 @@ def _needs_bom(file: TextIO) -> bool:
         return False
     file_is_new = stat.S_ISREG(status.st_mode) and file.tell() == status.st_size == 0
     return file_is_new and codecs.lookup(file.encoding).name == "utf-8"
-
-
-def _fields(event: Event, clip: Path | None) -> dict[str, object]:
-    fields: dict[str, object] = {
-        "start": round(event.start, 3),
-        "end": round(event.end, 3),
-        "label": event.label,
-        "score": event.score,
-        "peak": round(event.peak, 3),
-        "track": event.track,
-        "box": event.box and [round(float(value), 1) for value in event.box],
-    }
-    if nearest := nearest_of(event):
-        fields["nearest"] = nearest
-    if event.wall_start:
-        fields |= {"wall_start": _iso(event.wall_start), "wall_end": _iso(event.wall_end)}
-    if clip:
-        fields["clip"] = str(clip)
-    return fields
-
-
-def _iso(moment: datetime | None) -> str:
-    return moment.isoformat(timespec="milliseconds") if moment else ""

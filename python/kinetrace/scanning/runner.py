@@ -9,6 +9,7 @@ from kinetrace.scanning.selection import PolygonLike
 from kinetrace.tracking import BoxesLike, Notes, Subject
 from kinetrace.video.clip import Pixels, focus_of, rate_of
 from kinetrace.video.footage import Footage, FootageLike, Frame, open_footage
+from kinetrace.video.footage.cores import Turn
 from kinetrace.video.footage.loop import FootageLoop
 from kinetrace.video.regions import RegionLike, as_regions
 from kinetrace.video.views import View
@@ -39,6 +40,8 @@ def scan(
     give_up: float | None = None,
     certificate: str | os.PathLike[str] | None = None,
     keep: bool = False,
+    wait: bool = False,
+    turn: Turn | None = None,
     notify: Callable[[str], None] | None = None,
     progress: Callable[[float], object] | None = None,
 ) -> "Scan":
@@ -54,6 +57,8 @@ def scan(
         give_up: the seconds without video after which a stream is an error. None waits for ever.
         certificate: the file of the one certificate that an https or rtsps camera must show.
         keep: let `Scan.excerpt` give the frames of the latest event.
+        wait: keep trying a camera that is down at the start, as one that is lost later is.
+        turn: lets a live source share a few cores with others, as `kinetrace scan --jobs` does.
         notify: called with a line of text when the source is lost, back or damaged, the scene is
             too crowded, or the boxes do not fit the video.
         progress: called with the seconds scanned, for each frame.
@@ -90,6 +95,8 @@ def scan(
         give_up=give_up,
         certificate=certificate,
         keep=keep,
+        wait=wait,
+        turn=turn,
         notify=notify,
     )
     return Scan(footage, scanner, notes, progress, rate_of(source, fps), source)

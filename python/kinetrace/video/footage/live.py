@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from kinetrace.errors import VideoError
-from kinetrace.video.footage.network import Closed, Connection, Download
+from kinetrace.video.footage.network import Closed, Connection, Download, Header
 from kinetrace.video.footage.url import Address
 from kinetrace.video.packets import POLL, Coded, Gap, Item, Source
 
@@ -28,11 +28,19 @@ _LONGEST_STEP = 10.0
 HISTORY = 1 << 18
 
 
-def open_url(address: Address, timeout: float) -> Source:
-    """The server's first answer tells whether it is a live stream or a file to download."""
+def open_url(address: Address, timeout: float, wait: bool = False) -> Source:
+    """The server's first answer tells whether it is a live stream or a file to download.
+
+    With `wait`, one that gives no video is taken for a camera that is down.
+    """
     connection = Connection(address, timeout)
-    header = connection.wait_for_header()
-    return (LiveSource if header.live else Download)(connection, header.duration)
+    answer = connection.first_answer()
+    if isinstance(answer, Header):
+        return (LiveSource if answer.live else Download)(connection, answer.duration)
+    connection.close()
+    if wait and not answer.denied:
+        return LiveSource(Connection(address, timeout), None)
+    raise VideoError(f"{address.name}: {answer.cause}")
 
 
 class LiveSource(Source):

@@ -103,11 +103,10 @@ class Connection:
         """It may be so after `close`, for as long as the server keeps FFmpeg waiting."""
         return self._pump.thread.is_alive()
 
-    def wait_for_header(self) -> Header:
+    def first_answer(self) -> Header | Closed:
         try:
-            while not isinstance(answer := self.get(), Header):
-                if isinstance(answer, Closed):
-                    raise VideoError(f"{self.address.name}: {answer.cause}")
+            while not isinstance(answer := self.get(), Header | Closed):
+                pass
         except BaseException:
             self.close()
             raise

@@ -24,6 +24,7 @@ from kinetrace.video.clip import (
     rate_of,
 )
 from kinetrace.video.decoding import OnDamage, PixelDecoder
+from kinetrace.video.footage.cores import Turn
 from kinetrace.video.footage.live import open_url
 from kinetrace.video.footage.pipe import PipeSource
 from kinetrace.video.footage.spool import Spool, SpoolingDecoder
@@ -36,15 +37,19 @@ from kinetrace.video.regions import Region
 
 FootageLike: TypeAlias = VideoLike
 
+TIMEOUT = 10.0
+
 
 def open_footage(
     source: FootageLike,
     *,
     fps: float | None = None,
-    timeout: float = 10.0,
+    timeout: float = TIMEOUT,
     give_up: float | None = None,
     certificate: str | os.PathLike[str] | None = None,
     keep: bool = False,
+    wait: bool = False,
+    turn: Turn | None = None,
     notify: Callable[[str], None] | None = None,
 ) -> Footage:
     """Opens any video, a pipe ("-" is stdin) or a URL.
@@ -56,16 +61,16 @@ def open_footage(
     piece of news, on the thread that iterates.
 
     `certificate` is the file of the one certificate that an https or rtsps server must show.
+    With `wait`, a camera that is down at the start is tried again, as one that is lost later is.
+    With a `turn`, a pipe or a stream shares some cores with others.
     """
     rate = rate_of(source, fps)
-    timeout = check_number("timeout", timeout, 0.01, 1800)
-    if give_up is not None:
-        give_up = check_number("give_up", give_up, 0.01, np.inf)
+    check_patience(timeout, give_up)
     if (frames := frames_of(source)) is not None:
         return ArrayFootage(frames, rate, keep)
-    watchdog = Watchdog(timeout, give_up)
+    watchdog = Watchdog(timeout, give_up, turn)
     if isinstance(source, str) and is_url(source):
-        stream = open_url(Address(source, certificate), timeout)
+        stream = open_url(Address(source, certificate), timeout, wait)
         return _SkippingFootage(stream, watchdog, keep, notify)
     if isinstance(source, str) and source == "-":
         if sys.stdin is None or sys.stdin.isatty():
@@ -88,6 +93,12 @@ def open_footage(
         return _SkippingFootage(_open_fifo(clip.path), watchdog, keep, notify)
     clip = replace(clip, start=clip.start or 0)  # All of a saved clip, and not only its event.
     return _SkippingFootage(FileSource(clip, place_holes=True), None, keep, notify)
+
+
+def check_patience(timeout: float = TIMEOUT, give_up: float | None = None) -> None:
+    check_number("timeout", timeout, 0.01, 1800)
+    if give_up is not None:
+        check_number("give_up", give_up, 0.01, np.inf)
 
 
 def _open_fifo(path: Path) -> Source:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 
 from kinetrace.errors import VideoError
+from kinetrace.video.footage.cores import Turn
 from kinetrace.video.packets import MOST_REORDERED, Coded, Gap, Item, Source
 
 # A live source gets this long to report its own time-out, which brings the last frames with it.
@@ -15,8 +16,8 @@ _LONGEST_KEY_INTERVAL = 300
 class Watchdog:
     """A gate that passes every item, and adds news and a break when no frame has come of them."""
 
-    def __init__(self, timeout: float, give_up: float | None) -> None:
-        self._timeout, self._give_up = timeout, give_up
+    def __init__(self, timeout: float, give_up: float | None, turn: Turn | None = None) -> None:
+        self._timeout, self._give_up, self._turn = timeout, give_up, turn
         self._arrival = 0.0
         self._has_key = False
         self.saw_frame()
@@ -33,6 +34,10 @@ class Watchdog:
         self._packets, self._arriving = 0, 0.0
 
     def watch(self, source: Source) -> Iterator[Item]:
+        items = self._watch(source)
+        return self._turn.gate(items) if self._turn else items
+
+    def _watch(self, source: Source) -> Iterator[Item]:
         began = time.monotonic()
         for item in source:
             self._waited += time.monotonic() - began
