@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 # The year comes first. With the day or the month first, nothing says which.
 _DATE = r"(?P<year>(?:19|20)\d\d)(?P<d>[-_./]?)(?P<month>[01]\d)(?P=d)(?P<day>[0-3]\d)"
-_FRACTION = r"(?:(?:[.,]|(?<=\d{6})|[-_](?=\d{6}(?!\d)))(?P<fraction>\d{6}|\d{3}|(?<=[.,])\d))?"
+_FRACTION = r"(?:(?:[.,]|(?<=\d{6})|-(?=\d{6}(?!\d)))(?P<fraction>\d{6}|\d{3}|(?<=[.,])\d))?"
 _TIME = (
     r"(?P<hour>[012]\d|\d(?=[.:]))(?P<t>[-_.:h]?)(?P<minute>[0-5]\d)(?:(?P=t)|m)(?P<second>[0-5]\d)"
     rf"{_FRACTION}(?!\d)s?(?:\s?(?P<half>[ap]m)(?![a-z]))?"
