@@ -12,6 +12,7 @@ from kinetrace.evaluation import AlarmScore, ClassAlarms, evaluate_scan
 from kinetrace.evaluation.alarms import joined, match, most_expected
 from kinetrace.scanning.replay import Alarm
 from kinetrace.video import write_video
+from kinetrace.video.subject_note import event_note
 from support.scenes import ACTIONS, Scene
 
 SLIDE, RISE = ACTIONS[:2]
@@ -138,6 +139,14 @@ def test_a_video_without_times_is_one_event_and_leaves_no_time_for_a_rate(folder
     assert (slide.score.found, slide.score.repeats, slide.hours) == (1, 1, 0)
     assert slide.score.false_alarms_per_hour is None
     assert "cannot show" in slide.advice(1)
+
+
+def test_a_saved_clips_delay_counts_from_its_event(folder, model, result, tmp_path):
+    saved = tmp_path / "saved.mp4"
+    saved.write_bytes((folder / "day.mp4").read_bytes() + event_note(5, 7, None, 0))
+    rise = evaluate_scan(Dataset([saved], [RISE]), model).per_class[RISE]
+    assert rise.score.median_delay == result.per_class[RISE].score.median_delay
+    assert rise.hours * 3600 == pytest.approx(13, abs=0.1)
 
 
 @pytest.mark.parametrize("bad", [{"false_alarms": 0}, {"only": ["fly"]}, {"pause": -1}])

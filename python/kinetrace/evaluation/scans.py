@@ -31,6 +31,7 @@ from kinetrace.scanning.replay import Replay, replay_scan
 from kinetrace.scanning.scanner import ModelLike, as_model
 from kinetrace.text import counted, loose, some
 from kinetrace.video import Clip
+from kinetrace.video.subject_note import event_of
 
 NOTHING = "none"
 """The label that lists a recording in which nothing happens."""
@@ -86,7 +87,8 @@ def evaluate_scan(
         false_alarms = check_number("false_alarms", false_alarms, 1e-6, 1e6)
     trained, cores = as_model(model), job_count(jobs)
     only, thresholds = [only] if isinstance(only, str) else list(only), dict(thresholds or {})
-    Scanner(trained, only=only, thresholds=thresholds, **scan_arguments)  # checks them
+    checked = Scanner(trained, only=only, thresholds=thresholds, **scan_arguments)
+    scan_arguments["ignore"] = checked.ignored  # It may have been an iterator.
     dataset = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
     known = list(map(str, trained.classes))
     chosen = {label: float(thresholds.get(label, 0)) for label in only or known}
@@ -135,13 +137,14 @@ def _recordings(dataset: Dataset, labels: Sequence[str]) -> tuple[list[_Recordin
     rows, held_out = defaultdict(list), set(rows_to_test(dataset)[0])
     for row, clip in enumerate(dataset.clips):
         rows[clip.data or os.path.realpath(clip.path)].append(row)
-    recordings = []
+    recordings: list[_Recording] = []
     for own in rows.values():
-        truth, clips = defaultdict(list), [dataset.clips[row] for row in own]
+        truth, clips = defaultdict(list), [event_of(dataset.clips[row]) for row in own]
         for row, clip in zip(own, clips, strict=True):
             truth[labels[row]].append((clip.start or 0.0, clip.end or math.inf))
         ignored = dict.fromkeys(region for clip in clips for region in clip.ignore)
-        whole = Clip(clips[0].path, fps=clips[0].fps, ignore=list(ignored), data=clips[0].data)
+        # Without a start, a clip that a scan saved would be read without its lead-in.
+        whole = Clip(clips[0].path, 0, fps=clips[0].fps, ignore=list(ignored), data=clips[0].data)
         group = dataset.groups[own[0]] if dataset.groups else len(recordings)
         recordings.append(_Recording(whole, truth, group))
     return recordings, [n for n, own in enumerate(rows.values()) if held_out.intersection(own)]

@@ -79,6 +79,7 @@ class Overlap:
             text = f"The model was trained on {len(self.seen)} of {tested}: {some(self.seen)}."
         elif self.complete:
             text = f"The model was not trained on these {self.noun}s, unless on re-encoded copies."
+            text += " It may know the same people or places." * (not self.related)
         else:
             text = (
                 f"It cannot be told whether the model was trained on these {self.noun}s, as it "

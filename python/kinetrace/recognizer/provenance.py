@@ -11,6 +11,7 @@ import numpy as np
 from kinetrace.storage import Arrays, checked_array
 from kinetrace.video import Clip, VideoLike, content_digest
 from kinetrace.video.clip import as_clip, frames_of
+from kinetrace.video.subject_note import event_of
 
 Stretch = tuple[int, float, float]
 """The last 64 bits of a file's SHA-256, and a start and an end in seconds."""
@@ -60,7 +61,7 @@ class Provenance:
 def _stretches(clips: Iterable[Clip]) -> Iterator[Stretch | None]:
     """None for a clip that cannot be read. Each file is read once."""
     digest_of = cache(content_digest)
-    for clip in clips:
+    for clip in map(event_of, clips):
         digest = digest_of(Clip(clip.path, data=clip.data))
         times = float(clip.start or 0), float(clip.end or _FILE_END)
         yield (int(digest[-16:], 16), *times) if digest else None
