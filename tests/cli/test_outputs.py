@@ -170,7 +170,7 @@ def test_the_score_of_an_unknown_event_comes_with_its_class(tmp_path):
     assert [row["nearest"] for row in csv.DictReader(written("csv"))] == ["<run>", ""]
     assert "unknown (nearest: &lt;run&gt;)" in written("vtt")
     record(MadeUpScan([STRANGE]), report=tmp_path / "r.html")
-    assert "score 0.875 for &lt;run&gt;" in (tmp_path / "r.html").read_text()
+    assert r'"nearest": "\u003crun\u003e"' in (tmp_path / "r.html").read_text()
 
 
 def test_fps_is_the_rate_of_a_folder_of_images(run, model, tmp_path):

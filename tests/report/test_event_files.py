@@ -15,7 +15,6 @@ from kinetrace import scan as scan_video
 from kinetrace.datasets import load_dataset
 from kinetrace.errors import DatasetError, OutputError
 from kinetrace.report import EventWriter, ScanOutputs
-from kinetrace.report.scan import Coverage
 from kinetrace.text import clock, csv_line, unescape, unguard
 from kinetrace.video import Clip, read_frames, write_video
 from kinetrace.video.regions import as_regions
@@ -149,7 +148,7 @@ def test_an_event_whose_clip_cannot_be_saved_is_still_written(tmp_path):
     with pytest.raises(OutputError, match=r"walk.*cannot be written"):
         record(MadeUpScan([event(1)]), **outputs)
     assert json.loads((tmp_path / "e.json").read_text())["start"] == 1
-    assert "event-1" in (tmp_path / "r.html").read_text()
+    assert '"label": "walk"' in (tmp_path / "r.html").read_text()
 
 
 @pytest.mark.parametrize("own_rate", [False, True])
@@ -228,11 +227,3 @@ def test_subtitles_end_up_in_the_order_of_their_starts(tmp_path):
     (tmp_path / "e.vtt").write_text("\n".join(lines).replace("track 2", "track 5"))
     with pytest.raises(OutputError, match="edits"):
         ScanOutputs("-", output=tmp_path / "e.vtt")
-
-
-@given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 20))))
-def test_time_in_events_counts_once(events):
-    covered = Coverage()
-    for start, seconds in events:
-        covered.add(start, start + seconds)
-    assert covered.seconds == len({t for start, n in events for t in range(start, start + n)})

@@ -1,27 +1,28 @@
 """Both pages, as Chromium shows them."""
 
-import base64
-import io
+import csv
 import json
 import os
 import shutil
 from dataclasses import replace
-from itertools import pairwise
+from datetime import timedelta
 
 import numpy as np
 import pytest
-from PIL import Image
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 from typer.testing import CliRunner
 
 from kinetrace.cli.app import app
-from kinetrace.errors import VideoError
+from kinetrace.datasets import load_dataset
 from kinetrace.evaluation import Comparison, LeftOut
-from kinetrace.report import write_report
-from kinetrace.report.scan import MOST_CARDS
-from kinetrace.video import Clip
-from support.clips import write_clip
-from support.reports import HOSTILE, SHOWN, MadeUpScan, event, made_up_evaluation, record
+from kinetrace.report import ScanPage, ScanReport, write_report
+from kinetrace.report.entries import Entry, Origin, SavedClip, Summary
+from kinetrace.report.pages import Thumbnail
+from kinetrace.report.scan import MOST_THUMBNAILS
+from kinetrace.video import Clip, write_video
+from kinetrace.video.regions import Region
+from support.clips import moving_bar, write_clip
+from support.reports import HOSTILE, ORIGIN, SHOWN, MadeUpScan, event, made_up_evaluation
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 LEVELS = """images => images.map(image => {
@@ -29,8 +30,6 @@ LEVELS = """images => images.map(image => {
     context.drawImage(image, 0, 0, 1, 1);
     return context.getImageData(0, 0, 1, 1).data[1];
 })"""
-MARKS = """lanes => lanes.map(lane => [...lane.querySelectorAll("rect")]
-    .map(mark => mark.getBBox()).map(box => [box.x, box.x + box.width]))"""
 
 
 @pytest.fixture(scope="module")
@@ -55,17 +54,18 @@ def opened(browser):
 
     def open_report(path):
         page.goto(path.as_uri())
-        assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
-        assert page.locator("script, [onerror], img:not([src^='data:image/jpeg'])").count() == 0
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert page.locator("[onerror], img[src]:not([src^='data:image/jpeg'])").count() == 0
+        assert page.locator("script").count() == 2 * page.locator("#events").count()
+        page.locator("img[src]").evaluate_all("all => Promise.all(all.map(one => one.decode()))")
         for width in (320, 768, 1280):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert complaints == []
         return page
 
     yield open_report
     page.close()
+    assert all(url.startswith(("data:", "file:///")) for url in requests)
+    assert [text for text in map(str, complaints) if "ERR_FILE_NOT_FOUND" not in text] == []
 
 
 @pytest.fixture
@@ -184,77 +184,220 @@ def test_a_matrix_of_101_classes_fits_a_desktop(opened, tmp_path):
     assert int(table(page, ".pairs")[0][2]) == worst
 
 
+def write_scan(path, entries, summaries=()):
+    page = ScanPage()
+    for entry in entries:
+        page.add(entry)
+    page.write(path, summaries)
+    return path
+
+
+def entries_of(events, file):
+    origin = Origin(file.name, file)
+    return [Entry(replace(each, id=f"id{each.start}"), origin) for each in events]
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def type_label(page, key, label):
+    press(page, key)
+    page.keyboard.insert_text(label)
+    press(page, "Enter")
+
+
+def labels(page):
+    return page.locator("#cards b").all_text_contents()
+
+
+def saved(page, folder):
+    with page.expect_download() as download:
+        press(page, "s")
+    download.value.save_as(file := folder / download.value.suggested_filename)
+    return file
+
+
 def test_a_scan_shows_each_event_at_its_time_and_its_peak(opened, tmp_path):
     events = [event(3 * number, name) for number, name in enumerate(HOSTILE)]
-    scan = MadeUpScan([*events, VideoError(HOSTILE[0])], HOSTILE[1], size=(720, 1280))
-    with pytest.raises(VideoError):
-        record(scan, report=tmp_path / "r.html")
+    scan = MadeUpScan(events, HOSTILE[1], size=(720, 1280))
+    report = ScanReport(scan)
+    for each in scan:
+        report.add(each)
+    report.write(tmp_path / "r.html", failure=HOSTILE[0])
     page = opened(tmp_path / "r.html")
     assert page.inner_text("h1") == HOSTILE[1]
     assert HOSTILE[0] in page.inner_text("#losses")
-    assert page.locator("figcaption b").all_text_contents() == SHOWN
-    assert table(page, "#totals") == [[name, "1", "2.0 s", "2.0 s"] for name in SHOWN]
-    levels = page.locator("img").evaluate_all(LEVELS)
+    assert labels(page) == SHOWN
+    assert table(page, "#totals") == [[name, "1", "0", "2.0 s", "2.0 s"] for name in SHOWN]
+    levels = page.locator("#cards img").evaluate_all(LEVELS)
     np.testing.assert_allclose(levels, [10 * e.peak for e in events], atol=2)
-    lane, mark = (page.locator(part).nth(3).bounding_box() for part in (".lane", ".lane rect"))
-    assert (mark["x"] - lane["x"]) / lane["width"] == pytest.approx(9 / 24, abs=0.005)
-    assert mark["width"] / lane["width"] == pytest.approx(2 / 24, abs=0.005)
+    lane = page.locator("[title='=1+1'] + .lane")
+    mark = lane.locator(".marks").evaluate("mark => [mark.getBBox().x, mark.getBBox().width]")
+    assert mark == pytest.approx([1000 * 9 / 24, 1000 * 2 / 24], abs=1)
+    lane.click()
+    assert page.inner_text("#about b") == "=1+1"
+    assert "Scan with --clips" in page.inner_text("#reason")
+    press(page, "a", "s")
+    assert "Left out 1 event of which no video was kept" in page.inner_text("#status")
 
 
-def test_a_scan_of_days_is_bounded_and_keeps_its_rare_events(opened, tmp_path):
-    events = [event(100.0 * number, live=True) for number in range(2 * MOST_CARDS)]
-    events[700] = event(70_000.0, "fall", 0.5, live=True)
-    scan = MadeUpScan(events, live=True, size=(16, 16))
-    record(scan, report=tmp_path / "r.html")
-    page = opened(tmp_path / "r.html")
-    assert [row[:2] for row in table(page, "#totals")] == [["walk", "3,999"], ["fall", "1"]]
-    assert page.locator("figure").count() == MOST_CARDS
-    assert 400 < page.locator("rect").count() <= 1001
-    assert "2,000 of 4,000" in page.inner_text("#events .hint")
-    assert page.locator(".axis text").first.text_content() == "02 May"
-    assert not page.locator("#event-701").is_visible()
-    page.locator(".lane a").last.dispatch_event("click")
-    page.locator("#event-701").wait_for(timeout=10_000)
-    assert page.inner_text("#event-701 .wall") == "2031-05-02 17:36:45"
-
-
-def test_overlapping_events_have_their_boxes_and_lanes(opened, tmp_path):
-    events = [
-        event(2, "wave", 4, track=2, box=(800, 160, 160, 400)),
-        event(1, "walk", 6, track=1),
-        event(4, "walk", 4, track=3),
-        event(7, "walk", 2, track=2),
+def test_corrections_go_through_train(opened, run, tmp_path):
+    actions = ["slide", "rise", "slide", "rise", "slide", "rise"]
+    frames = np.concatenate([moving_bar(action, 8 + n, 25) for n, action in enumerate(actions)])
+    write_video(file := tmp_path / 'a, "day".mp4', np.stack([frames] * 3, axis=-1), fps=25)
+    guesses = ["slide", "slide", "unknown", "rise", "slide", "rise"]
+    origin = Origin("day", file, None, (Region((0, 0, 4, 4)),))
+    events = [event(n, guess, 1, track=n, box=(1, 2, 60, 70)) for n, guess in enumerate(guesses)]
+    page = opened(write_scan(tmp_path / "r.html", [Entry(each, origin) for each in events]))
+    # Accept, correct, fail to accept "unknown" and then name it, exclude, and undo a slip.
+    press(page, "a", "1", "a", "2", "x", "1", "z")
+    assert page.inner_text("#reviewed .value") == "4"
+    data = load_dataset(file := saved(page, tmp_path))
+    assert (file.name, data.labels, data.notes) == ("r-labels.csv", actions[:3], [])
+    assert data.clips == [
+        Clip(origin.file, n, n + 1, box=(1, 2, 60, 70), box_time=n + 0.5, ignore=origin.ignored)
+        for n in range(3)
     ]
-    record(MadeUpScan(events, size=(720, 1280)), report=tmp_path / "r.html")
-    page = opened(tmp_path / "r.html")
-    assert page.inner_text("#busy .value") == "8.0 s"
-    assert table(page, "#totals")[0] == ["walk", "3", "6.0 s", "8.0 s"]
-    assert page.locator("figure .who").all_inner_texts() == [f"track {n}" for n in (1, 2, 3, 2)]
-    assert page.locator(".lanes .who").all_inner_texts() == ["track 1", "track 2", "track 3"]
-    assert [lane.locator("rect").count() for lane in page.locator(".tracks").all()] == [1, 2, 1]
-    jpeg = base64.b64decode(page.get_attribute("#event-1 img", "src").partition(",")[2])
-    pixels = np.asarray(Image.open(io.BytesIO(jpeg)), int)
-    rows, columns = np.nonzero(pixels[..., 0] - pixels[..., 2] > 128)
-    drawn = columns.min(), rows.min(), np.ptp(columns), np.ptp(rows)
-    assert drawn == pytest.approx((150, 30, 30, 75), abs=3)
+    trained = run("train", file, "-o", tmp_path / "m.ktm", "--jobs", 1)
+    assert "3 clips in 2 classes (rise, slide)" in trained.stdout
 
 
-def test_hundreds_of_tracks_share_a_few_lanes(opened, tmp_path):
-    events = [event(2 * track, seconds=7, track=track) for track in range(1, 301)]
-    record(MadeUpScan(events, size=(16, 16)), report=tmp_path / "r.html")
-    lanes = opened(tmp_path / "r.html").locator(".tracks").evaluate_all(MARKS)
-    assert sum(map(len, lanes)) == 300
-    assert 4 <= len(lanes) <= 5
-    assert all(a[1] < b[0] for marks in lanes for a, b in pairwise(marks))
+def test_typed_labels_stay_text_and_read_back(opened, ramp, tmp_path):
+    typed = [*HOSTILE[:4], "'-x", "@a,b;c", "Straße"]
+    entries = entries_of([event(n / 10) for n in range(len(typed))], ramp.path)
+    page = opened(write_scan(tmp_path / "r.html", entries))
+    type_label(page, "n", "Unknown")
+    assert "cannot learn" in page.inner_text("#status")
+    press(page, "Escape")
+    for label in typed:
+        type_label(page, "n", label)
+    file = saved(page, tmp_path)
+    assert labels(page) == load_dataset(file).labels == typed
+    with file.open(encoding="utf-8-sig", newline="") as text:
+        assert not any(cell.startswith(tuple("=+-@")) for row in csv.reader(text) for cell in row)
 
 
-def test_a_crowd_in_a_long_scan_takes_no_more_lanes(tmp_path):
-    events = [event(track, track=track) for track in range(1, 101)] + [event(90_000, track=101)]
-    record(MadeUpScan(events, size=(16, 16)), report=tmp_path / "r.html")
-    page = (tmp_path / "r.html").read_text()
-    assert (page.count('<svg class="lane tracks'), page.count("<g data-track")) == (24, 101)
+def test_corrections_outlast_a_rewritten_page_and_stay_out_of_another(opened, ramp, tmp_path):
+    entries = entries_of([event(0), event(1), event(2)], ramp.path)
+    page = opened(write_scan(tmp_path / "r.html", entries[1:]))
+    type_label(page, "n", "cat")
+    press(page, "x")
+    assert labels(opened(write_scan(tmp_path / "other.html", entries))) == ["walk"] * 3
+    assert labels(opened(write_scan(tmp_path / "r.html", entries))) == ["walk", "cat", "walk"]
+    assert page.locator(".badge").all_inner_texts() == ["✓ was walk", "excluded"]
+
+
+def test_filters_orders_and_labelling_in_bulk(opened, tmp_path):
+    rows = [("door", "fall", 0.9, 2), ("yard", "fall", 0.6, 5), ("yard", "fall", 0.7, 3)]
+    rows += [("yard", "walk", 0.8, 1)]
+    entries = [
+        Entry(replace(event(n, label, seconds, live=True), score=score), Origin(source))
+        for n, (source, label, score, seconds) in enumerate(rows)
+    ]
+    entries += [Entry(replace(event(9), state="start"), Origin("door"))]
+    entries += [Entry(replace(event(9), confirmed=False), Origin("door"))]
+    page = opened(write_scan(tmp_path / "r.html", entries))
+
+    def shown(**choices):
+        for name, value in choices.items():
+            page.select_option(f"#{name}", value)
+        return [int(text[-2:]) - 5 for text in page.locator(".when").all_inner_texts()]
+
+    assert page.inner_text("#busy .value") == "7.0 s"  # 2 s at the door, and 5 s in the yard
+    assert shown(order="lowest score") == [1, 2, 3, 0]
+    assert shown(order="longest", source="yard") == [1, 2, 3]
+    page.fill("#least", "0.7")
+    assert shown() == [2, 3]
+    page.fill("#least", "")
+    press(page, "Enter")
+    assert shown(order="earliest", source="", label="fall") == [0, 1, 2]
+    press(page, "a", "b", "Enter")
+    assert labels(page) == ["fall", "ordinary", "ordinary"]
+    assert shown(label="", state="corrected") == [1, 2]
+    assert shown(state="not reviewed") == [3]
+    press(page, "z")
+    assert shown(state="reviewed") == [0]
+    assert shown(state="excluded") == []
+    press(page, "1", "x", "b", "Enter", "Escape")
+    assert page.inner_text("#reviewed .value") == "1"
+
+
+def test_a_clip_plays_with_its_box_after_both_are_moved(opened, ramp, tmp_path):
+    (tmp_path / "a/clips").mkdir(parents=True)
+    clip = shutil.copy(ramp.path, tmp_path / "a/clips/50% #1?.mp4")
+    seen, origin = event(100, seconds=1, track=1, box=(16, 12, 32, 24)), Origin("door")
+    write_scan(tmp_path / "a/r.html", [Entry(seen, origin, SavedClip(clip, 2.5))])
+    page = opened((tmp_path / "a").rename(tmp_path / "b") / "r.html")
+    page.emulate_media(reduced_motion="reduce")  # It then waits at the peak.
+    page.reload()
+    expect(page.locator("#time")).to_have_text("0.5 s in", timeout=30_000)
+    assert page.locator("video").evaluate("video => video.currentTime") == pytest.approx(3)
+    press(page, " ")
+    expect(page.locator("#time")).to_contain_text("before", timeout=30_000)  # It has looped.
+    screen, box = page.locator("video").bounding_box(), page.locator("rect").last.bounding_box()
+    assert box["height"] == pytest.approx(screen["height"] / 2, abs=4)
+    assert box["x"] + box["width"] / 2 == pytest.approx(screen["x"] + screen["width"] / 2, abs=1)
+    press(page, "a")
+    [row] = load_dataset(saved(page, tmp_path)).clips
+    assert (row.start, row.end, row.box_time) == (2.5, 3.5, 3)
+
+
+def test_without_its_clip_an_event_has_its_source_and_then_its_thumbnail(opened, ramp, tmp_path):
+    (broken := tmp_path / "broken.mp4").write_text("no video")
+    picture = Thumbnail.of(np.zeros((8, 8, 3), np.uint8), (8, 8), None)
+    entries = [
+        Entry(event(2, seconds=1), Origin("ramp", ramp.path), SavedClip(tmp_path / "gone.mp4")),
+        Entry(event(0), Origin("broken", broken), None, picture),
+    ]
+    page = opened(write_scan(tmp_path / "r.html", entries))
+    expect(page.locator("#seek")).to_have_attribute("max", "3", timeout=30_000)
+    assert page.get_attribute("video", "src") == "ramp.mp4"
+    press(page, "ArrowRight")
+    expect(page.locator("#reason")).to_contain_text("cannot play broken.mp4", timeout=30_000)
+    assert page.locator("#screen img").is_visible()
+
+
+@pytest.mark.parametrize("clocks", [True, False])
+def test_recordings_share_one_timeline_and_the_most_active_come_first(opened, tmp_path, clocks):
+    entries, summaries = [], []
+    for hour, name in enumerate(["a.mp4", "b.mp4"]):
+        wall = ORIGIN + timedelta(hours=3 * hour) if clocks else None
+        found = replace(event(1800, "movement"), activity=hour, id=name)
+        found = replace(found, wall_start=wall and wall + timedelta(seconds=1800))
+        entries.append(Entry(found, Origin(f"nvr/{name}", tmp_path / name)))
+        summaries.append(Summary(entries[-1].origin, 3600, wall, ("damage",) * hour))
+    page = opened(write_scan(tmp_path / "r.html", entries, summaries))
+    assert page.locator("#cards small[title]").all_inner_texts() == ["b.mp4", "a.mp4"]
+    assert page.inner_text("#losses li") == "nvr/b.mp4: damage"
+    assert page.is_disabled("#accept")
+    page.select_option("#lanes-by", "source")
+    places = page.locator(".marks").evaluate_all("marks => marks.map(mark => mark.getBBox().x)")
+    assert places == ([125, 875] if clocks else [250, 750])
+
+
+def test_a_scan_of_days_lists_every_event_and_keeps_its_rare_pictures(opened, tmp_path):
+    count, picture = 2 * MOST_THUMBNAILS, Thumbnail.of(np.zeros((8, 8, 3), np.uint8), (8, 8), None)
+    events = [event(100.0 * number, live=True, track=number) for number in range(count)]
+    events[700] = event(70_000.0, "fall", 0.5, live=True)
+    origin = Origin("porch", tmp_path / "porch.mp4")
+    file = write_scan(tmp_path / "r.html", [Entry(each, origin, None, picture) for each in events])
+    assert file.read_text().count("data:image/jpeg") == MOST_THUMBNAILS
+    page = opened(file)
+    assert [row[:2] for row in table(page, "#totals")] == [["walk", "3,999"], ["fall", "1"]]
+    assert page.locator("*").count() < 1000
+    assert page.locator(".axis text").first.text_content() == "02 May"
+    page.locator("[title=fall] + .lane").click()
+    assert page.inner_text("[aria-current=true] .when") == "2031-05-02 17:36:45"
+    assert page.locator("[aria-current=true] img").count() == 1
+    page.select_option("#lanes-by", "track")
+    assert 1 <= page.locator(".lane").count() <= 24
+    press(page, "a", "b", "Enter")
+    rows = saved(page, tmp_path).read_text().splitlines()
+    assert (len(rows), sum('"ordinary"' in row for row in rows)) == (1 + count, count - 1)
 
 
 def test_a_scan_without_events_says_so(opened, tmp_path):
-    record(MadeUpScan([]), report=tmp_path / "r.html")
-    assert opened(tmp_path / "r.html").inner_text("#none h2") == "No events"
+    page = opened(write_scan(tmp_path / "r.html", [], [Summary(Origin("porch"), 60)]))
+    assert page.inner_text("#none h2") == "No events"

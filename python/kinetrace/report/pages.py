@@ -1,6 +1,7 @@
 """Filling a page's template in, and the thumbnails inside it. Jinja2 is imported only here."""
 
 import base64
+import hashlib
 import io
 import os
 from dataclasses import dataclass
@@ -35,12 +36,18 @@ def write_page(path: str | os.PathLike[str], template: str, **values: object) ->
     environment.filters |= {
         "clock": clock,
         "counted": counted,
+        "digest": _digest,
         "duration": duration,
         "percent": "{:.1%}".format,
     }
     pieces = environment.get_template(template).generate(version=__version__, **values)
     with write_output(path, Kind.REPORT) as file:
         file.writelines(piece.encode() for piece in pieces)
+
+
+def _digest(text: str) -> str:
+    """How a content security policy names one inline script or style."""
+    return f"sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}"
 
 
 def _spelled_out(value: object) -> object:

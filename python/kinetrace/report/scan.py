@@ -1,43 +1,94 @@
-"""The page of a scan: totals, a timeline and thumbnails, in memory that does not grow."""
+"""The page of a scan. Python gives it the events as data, and `templates/scan.js` shows them."""
 
+import hashlib
 import heapq
 import math
 import os
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
-from itertools import chain, groupby
-from operator import itemgetter
+from itertools import accumulate
+from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from kinetrace.report.entries import Entry, Origin, Summary
-from kinetrace.report.events import nearest_of
+from kinetrace.report.events import nearest_of, training_cells
 from kinetrace.report.pages import Thumbnail, thumbnail_size, write_page
 from kinetrace.results import MOVEMENT, UNKNOWN, Event
-from kinetrace.text import clock, short_clock, some
+from kinetrace.text import clock, csv_line, printable, short_clock, some
 
 if TYPE_CHECKING:
     from kinetrace.scanning import Scan
 
-MOST_CARDS = 2000
-_ONE_SECTION = 120  # More cards than this are folded away by the hour or the day.
-_HOUR, _DAY = 3600, 86400
-
-_MOST_MARKS = 1000  # a label; about one to a pixel
+MOST_THUMBNAILS = 2000
+_DAY = 86400
 _MOST_TICKS = 6
-_MOST_LANES = 24  # More tracks than this share lanes.
-_MOST_STRETCHES = 10_000
 _STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200)
 
 
-@dataclass(frozen=True, order=True)
-class _Card:
-    seconds: float
-    number: int
-    event: Event = field(compare=False)
-    thumbnail: Thumbnail | None = field(compare=False)
+class ScanPage:
+    """Gathers the events of any number of sources, for one HTML page.
+
+    Every event is listed. Past `MOST_THUMBNAILS`, the least active events of the commonest label
+    give up their thumbnails, so that the rare ones keep theirs.
+    """
+
+    def __init__(self) -> None:
+        self._entries: list[Entry] = []
+        self._pictured: dict[str, list[tuple[float, float, int]]] = defaultdict(list)
+
+    def add(self, entry: Entry) -> None:
+        """An event that has not ended, or that ended unconfirmed, is passed over."""
+        event = entry.event
+        if not event.finished:
+            return
+        self._entries.append(entry)
+        if entry.thumbnail:
+            rank = event.activity, event.end - event.start, len(self._entries) - 1
+            heapq.heappush(self._pictured[event.label], rank)
+            if sum(map(len, self._pictured.values())) > MOST_THUMBNAILS:
+                *_, index = heapq.heappop(max(self._pictured.values(), key=len))
+                self._entries[index] = replace(self._entries[index], thumbnail=None)
+
+    def write(self, path: str | os.PathLike[str], summaries: Sequence[Summary]) -> None:
+        """Writes the events so far, with how the scan of each source went."""
+        entries, page = list(self._entries), Path(os.path.abspath(path))  # noqa: PTH100
+        timeline = _Timeline(entries, summaries)
+        sources = [summary.origin for summary in summaries] + [entry.origin for entry in entries]
+        names = _short_names(source.name for source in sources)
+        heading, rows = _training_rows(entries)
+        classes = {name for e in entries for name in (*e.event.scores, _guess(e.event)) if name}
+        data = {
+            # All files on a disk may share a browser's storage. A page that is moved keeps its key.
+            "key": f"kinetrace {hashlib.sha256(os.fsencode(page)).hexdigest()[:16]}",
+            "download": printable(f"{page.stem}-labels.csv"),
+            "heading": heading,
+            "classes": sorted(map(printable, classes)),
+            "span": timeline.span,
+            "ticks": ticks(timeline.span, timeline.zero),
+            "events": [
+                _fields(entry, page.parent)
+                | {
+                    "source": names[entry.origin.name],
+                    "at": round(timeline.place(entry), 3),
+                    "row": row,
+                }
+                for entry, row in zip(entries, rows, strict=True)
+            ],
+        }
+        write_page(
+            path,
+            "scan.html",
+            data=data,
+            name=some(names.values()) or "No source",
+            summaries=summaries,
+            sources=len(set(sources)),
+            zero=timeline.zero,
+            live=any(entry.event.wall_start and not entry.origin.file for entry in entries),
+            scored=any(entry.event.label != MOVEMENT or entry.event.scores for entry in entries),
+        )
 
 
 class ScanReport:
@@ -63,199 +114,100 @@ class ScanReport:
         return None
 
 
-class ScanPage:
-    """Gathers the events of any number of sources, for one HTML page.
-
-    Every event counts in the totals and the timeline. Past `MOST_CARDS`, the shortest events of the
-    commonest label give up their thumbnails, so that the rare ones are still seen.
-    """
-
-    def __init__(self) -> None:
-        self._count = 0
-        self._busy = Coverage()
-        self._origin: datetime | None = None
-        self._lanes: dict[str, Lane] = defaultdict(Lane)
-        self._cards: dict[str, list[_Card]] = defaultdict(list)
-
-    def add(self, entry: Entry) -> None:
-        """An event that has not ended, or that ended unconfirmed, is passed over."""
-        event = entry.event
-        if event.state != "end" or not event.confirmed:
-            return
-        self._count += 1
-        if self._origin is None and event.wall_start:
-            self._origin = event.wall_start - timedelta(seconds=event.start)
-        start, seconds = self._place(event), event.end - event.start
-        self._lanes[event.label].add(self._count, start, start + seconds)
-        self._busy.add(start, start + seconds)
-        card = _Card(seconds, self._count, event, entry.thumbnail)
-        heapq.heappush(self._cards[event.label], card)
-        if self._count > MOST_CARDS:
-            heapq.heappop(max(self._cards.values(), key=len))
-
-    def write(self, path: str | os.PathLike[str], summaries: Sequence[Summary]) -> None:
-        """Writes the events so far, with how the scan of each source went."""
-        seconds = sum(summary.seconds for summary in summaries)
-        cards = sorted(chain(*self._cards.values()), key=lambda c: (self._place(c.event), c.number))
-        ends = (mark.end for lane in self._lanes.values() for mark in lane.marks)
-        span = max([seconds, *ends])
-        labels = sorted(
-            self._lanes, key=lambda label: (label == UNKNOWN, -self._lanes[label].count)
-        )
-        numbers = {label: sorted(c.number for c in own) for label, own in self._cards.items()}
-        write_page(
-            path,
-            "scan.html",
-            footage={
-                "name": some(summary.origin.name for summary in summaries),
-                "duration": None,
-                "live": bool(self._origin),
-                "dropped": sum(summary.dropped for summary in summaries),
-                "reconnects": sum(summary.reconnects for summary in summaries),
-                "losses": [loss for summary in summaries for loss in summary.losses],
-            },
-            seconds=seconds,
-            failure="; ".join(summary.failure for summary in summaries if summary.failure),
-            count=self._count,
-            busy=self._busy.seconds,
-            origin=self._origin,
-            span=span,
-            ticks=ticks(span, self._origin),
-            lanes={label: self._lanes[label] for label in labels},
-            track_lanes=self._track_lanes(cards, span),
-            colors={label: "none" if label == UNKNOWN else n % 8 for n, label in enumerate(labels)},
-            scored=labels != [MOVEMENT],
-            shown=len(cards),
-            card_near=lambda label, number: _from(numbers[label], number),
-            sections=self._sections(cards, span),
-            name_time=self._name_time,
-            place=self._place,
-            nearest_of=nearest_of,
-        )
-
-    def _place(self, event: Event) -> float:
-        """Where the event lies on the timeline, which follows the wall clock if there is one."""
-        if self._origin and event.wall_start:
-            return max(0.0, (event.wall_start - self._origin).total_seconds())
-        return event.start
-
-    def _name_time(self, place: float) -> str:
-        if self._origin:
-            return f"{self._origin + timedelta(seconds=place):%Y-%m-%d %H:%M:%S}"
-        return clock(place)
-
-    def _track_lanes(self, cards: list[_Card], span: float) -> list[list["_TrackRun"]]:
-        """A lane for each track. When there are many, each takes the first lane that is free, or
-        failing that the one that is free soonest."""
-        runs: dict[int, _TrackRun] = {}
-        for card in cards:
-            if (track := card.event.track) is not None:
-                start = self._place(card.event)
-                run = runs.setdefault(track, _TrackRun(track, start, start))
-                run.end = max(run.end, start + card.seconds)
-                run.cards.append(card)
-        if len(runs) <= _MOST_LANES:
-            return [[run] for run in runs.values()]
-        lanes: list[list[_TrackRun]] = []
-        gap = 2 * span / _MOST_MARKS  # so that two tracks do not look like one
-        for run in runs.values():
-            free = next((lane for lane in lanes if lane[-1].end + gap <= run.start), None)
-            if free is None and len(lanes) < _MOST_LANES:
-                lanes.append([run])
-            else:
-                (free or min(lanes, key=lambda lane: lane[-1].end)).append(run)
-        return lanes
-
-    def _sections(self, cards: list[_Card], span: float) -> list[tuple[str, list[_Card]]]:
-        """The cards under their headings. A few need none."""
-        if len(cards) <= _ONE_SECTION or span <= _HOUR:
-            return [("", cards)]
-        by_day = span > 2 * _DAY
-
-        def heading(card: _Card) -> str:
-            place = self._place(card.event)
-            if self._origin:
-                moment = self._origin + timedelta(seconds=place)
-                return moment.strftime("%A %Y-%m-%d" if by_day else "%A %Y-%m-%d, from %H:00")
-            return f"From {clock(place - place % (_DAY if by_day else _HOUR), 0)}"
-
-        return [(name, list(members)) for name, members in groupby(cards, heading)]
+def _short_names(names: Iterable[str]) -> dict[str, str]:
+    """Several names lose the folder that they share, which would leave no room for the rest."""
+    distinct = list(dict.fromkeys(names))
+    shared = os.path.commonprefix([name.rstrip("/") for name in distinct]).rfind("/") + 1
+    return {name: printable(name[shared:] if len(distinct) > 1 else name) for name in distinct}
 
 
-def _from(numbers: list[int], least: int) -> int:
-    """The first of the sorted numbers that is no less, or else the last."""
-    return numbers[min(bisect_left(numbers, least), len(numbers) - 1)] if numbers else least
+def _guess(event: Event) -> str | None:
+    """The label, if it is one that could be learned."""
+    unnamed = event.label == UNKNOWN or (event.label == MOVEMENT and not event.scores)
+    return None if unnamed else printable(event.label)
 
 
-@dataclass
-class _TrackRun:
-    """One track's events, and their extent on the timeline."""
-
-    track: int
-    start: float
-    end: float
-    cards: list[_Card] = field(default_factory=list)
-
-
-class Coverage:
-    """The time in which at least one event went on. Events may overlap, and come in any order."""
-
-    def __init__(self) -> None:
-        self.seconds = 0.0
-        self._stretches: list[tuple[float, float]] = []  # in order, and apart
-        self._forgotten = -math.inf
-
-    def add(self, start: float, end: float) -> None:
-        start, end = max(start, self._forgotten), max(end, self._forgotten)
-        first = bisect_left(self._stretches, start, key=itemgetter(1))
-        last = bisect_right(self._stretches, end, key=itemgetter(0))
-        if met := self._stretches[first:last]:
-            start, end = min(start, met[0][0]), max(end, met[-1][1])
-        self.seconds += end - start - sum(stop - begin for begin, stop in met)
-        self._stretches[first:last] = [(start, end)]
-        # Only an event that outlasts this many others, none of which touch, is then cut short.
-        if len(self._stretches) > _MOST_STRETCHES:
-            self._forgotten = self._stretches.pop(0)[1]
+def _fields(entry: Entry, folder: Path) -> dict[str, object]:
+    """What the script knows of an event. Its videos are in the order in which they are tried."""
+    event, origin = entry.event, entry.origin
+    videos = []
+    if clip := entry.clip:
+        videos.append(_video(clip.path, folder, event, clip.lead_in, clip.lead_in))
+    if origin.file and origin.fps is None:
+        part = entry.in_one_file()
+        start = part.event.start
+        videos.append(_video(part.origin.file or origin.file, folder, part.event, start, 1))
+    return {
+        "id": event.id or printable(f"{origin.name} {event.start} {event.track}"),
+        "label": printable(event.label),
+        "guess": _guess(event),
+        "nearest": printable(nearest_of(event) or ""),
+        "zones": list(map(printable, event.zones)),
+        "wall": event.wall_start and f"{event.wall_start:%Y-%m-%d %H:%M:%S}",
+        "start": clock(event.start),
+        "seconds": round(event.end - event.start, 3),
+        "score": round(float(event.score), 3),
+        "activity": float(event.activity),
+        "track": event.track,
+        "box": event.box and list(map(float, event.box)),
+        "thumbnail": entry.thumbnail and entry.thumbnail.url,
+        "videos": videos,
+    }
 
 
-@dataclass
-class Mark:
-    """Events of one label that lie too close to be drawn apart."""
+def _video(file: Path, folder: Path, event: Event, start: float, lead: float) -> dict[str, object]:
+    """A file that shows the event from `start` on, by a path that starts at the page's folder."""
+    relative = os.path.relpath(file, folder)
+    times = max(start - lead, 0), start, *(start + t - event.start for t in (event.peak, event.end))
+    return {
+        "url": quote(os.fsencode(relative)),
+        "name": printable(relative),
+        "times": [round(time, 3) for time in times],
+    }
 
-    start: float
-    end: float
-    first: int
-    """The number of the first."""
-    count: int = 1
+
+def _training_rows(entries: Sequence[Entry]) -> tuple[str, list[tuple[str, str] | None]]:
+    """A CSV's heading, and each event's text before and after its label. None without a video."""
+    rows = [training_cells(e) if e.clip or e.origin.file else {} for e in entries]
+    first = ("path", "start", "end")
+    filled = {column for row in rows for column, cell in row.items() if cell != ""}
+    columns = dict.fromkeys(column for row in rows for column in row)
+    rest = [column for column in columns if column in filled - {*first, "label"}]
+
+    def text(row: Mapping[str, object], columns: Sequence[str]) -> str:
+        return csv_line(row.get(column, "") for column in columns)
+
+    halves = [(text(row, first), text(row, rest)) if row else None for row in rows]
+    return csv_line([*first, "label", *rest]), halves
 
 
-@dataclass
-class Lane:
-    """The events of one label."""
+class _Timeline:
+    """The wall clock, if every event has a time on it. Otherwise one source follows another."""
 
-    count: int = 0
-    covered: Coverage = field(default_factory=Coverage)
-    longest: float = 0.0
-    marks: list[Mark] = field(default_factory=list)
+    def __init__(self, entries: Sequence[Entry], summaries: Sequence[Summary]) -> None:
+        lengths = {summary.origin: summary.seconds for summary in summaries}
+        starts = {s.origin: s.wall_start for s in summaries if s.wall_start}
+        for entry in entries:
+            event = entry.event
+            if entry.origin not in lengths or not entry.origin.file:
+                lengths[entry.origin] = max(lengths.get(entry.origin, 0), event.end)
+            if event.wall_start:
+                starts.setdefault(entry.origin, event.wall_start - timedelta(seconds=event.start))
+        self.zero: datetime | None = None
+        if starts and all(entry.event.wall_start for entry in entries):
+            self.zero = zero = min(starts.values(), key=datetime.timestamp)
+            self._offsets = {key: at.timestamp() - zero.timestamp() for key, at in starts.items()}
+        else:
+            self._offsets = dict(zip(lengths, accumulate([0, *lengths.values()]), strict=False))
+        ends = [offset + lengths[origin] for origin, offset in self._offsets.items()]
+        ends += [self.place(entry) + entry.event.end - entry.event.start for entry in entries]
+        self.span: float = max(ends, default=0)
 
-    def add(self, number: int, start: float, end: float) -> None:
-        self.count += 1
-        self.covered.add(start, end)
-        self.longest = max(self.longest, end - start)
-        self.marks.append(Mark(start, end, number))
-        if len(self.marks) > _MOST_MARKS:
-            self._join(2 * max(mark.end for mark in self.marks) / _MOST_MARKS)
-
-    def _join(self, width: float) -> None:
-        self.marks.sort(key=lambda mark: mark.start)
-        joined = self.marks[:1]
-        for mark in self.marks[1:]:
-            if mark.start - joined[-1].start <= width:
-                joined[-1].end = max(joined[-1].end, mark.end)
-                joined[-1].count += mark.count
-            else:
-                joined.append(mark)
-        self.marks = joined
+    def place(self, entry: Entry) -> float:
+        """The seconds from the timeline's start to the event's."""
+        if self.zero and entry.event.wall_start:
+            return max(0, entry.event.wall_start.timestamp() - self.zero.timestamp())
+        return self._offsets[entry.origin] + entry.event.start
 
 
 def ticks(span: float, origin: datetime | None) -> list[tuple[float, str]]:
