@@ -88,8 +88,8 @@ def test_several_addresses_give_one_table_that_trains(run, recording, tmp_path):
         result = run("scan", *urls, tmp_path / "none.mp4", *outputs, status=3)
     assert "none.mp4: no such file" in result.stderr
     events = list(map(json.loads, result.stdout.splitlines()))
-    states = Counter((event["source"].rpartition("*")[2], event["state"]) for event in events)
-    assert [states[name, state] for name in ("", " (2)") for state in ("start", "end")] == [2] * 4
+    states = Counter((event["source"].partition("http")[0], event["state"]) for event in events)
+    assert [states[name, state] for name in ("", "(2) ") for state in ("start", "end")] == [2] * 4
     text = (tmp_path / "e.csv").read_text("utf-8-sig")
     saved = sorted(map(str, tmp_path.glob("c/*/*.mp4")))
     assert sorted(row["path"] for row in csv.DictReader(text.splitlines())) == saved

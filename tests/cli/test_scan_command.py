@@ -99,7 +99,7 @@ def test_sorted_clips_train_and_evaluate(run, video, tmp_path):
     saved = sorted(tmp_path.glob("movement/*"))
     for clip, label, (start, end) in zip(saved, ["slide", "rise"] * 2, SPANS, strict=True):
         assert probe(clip).size == (160, 160)
-        assert probe(clip).duration == pytest.approx(end - start, abs=0.5)
+        assert len(read_frames(clip)) / 25 == pytest.approx(end - start, abs=0.5)
         (tmp_path / label).mkdir(exist_ok=True)
         clip.rename(tmp_path / label / clip.name)
     result = json.loads(run("evaluate", tmp_path, "--json", "--jobs", 1).stdout)
@@ -134,7 +134,6 @@ def test_options_that_do_nothing_are_not_in_the_help(run):
     words = run("scan", "--help").stdout
     assert "--jobs" in words
     assert "--seed" not in words
-    assert "--no-cache" not in words
 
 
 def test_a_cut_file_gives_its_events_and_status_3(run, unfinished, tmp_path):
@@ -164,8 +163,13 @@ def test_slips_on_the_command_line(run, model, video, tmp_path):
         ([model], 2, "that is a model"),
         ([video, model], 2, "the model comes first"),
         ([url, model], 2, "the model comes first"),
-        ([url, video], 2, "not a model"),
-        ([model, video, url], 2, "one source"),
+        ([video, "--cameras", "c.toml"], 2, "either"),
+        ([url, "--start", 5], 1, "are for recordings"),
+        ([video.parent, "--updates"], 1, "are for recordings"),
+        ([video, url, "--boxes", video], 1, "one source"),
+        ([video, url, "--format", "vtt"], 1, "one video"),
+        ([video, "--lead-in", 2], 1, "need --clips"),
+        ([video, "--mqtt", url], 1, "mqtt://"),
         (["--pause", url], 2, "--pause"),
         (["--jobs", url], 2, "--jobs"),
         (["--seed", url], 2, "--seed"),

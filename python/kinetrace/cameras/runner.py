@@ -56,8 +56,8 @@ def named_cameras(
         if is_url(address) or is_misplaced_url(address):
             name = redact(address.strip())
         counts[name] += 1
-        name += f" ({counts[name]})" * (counts[name] > 1)
-        cameras.append(Camera(name, address, model, options))
+        number = f"({counts[name]}) " if counts[name] > 1 else ""
+        cameras.append(Camera(number + name, address, model, options))
     return cameras
 
 

@@ -43,7 +43,7 @@ def scan(
     names: Annotated[
         list[str] | None,
         Argument(
-            metavar="[MODEL] SOURCE...",
+            metavar="[MODEL] SOURCE",
             help="A file that train wrote; without it, nothing is named. Then files, folders, "
             "pipes, - for stdin, or RTSP or HTTP URLs.",
         ),
@@ -124,7 +124,8 @@ def scan(
 
     model_file, sources = model_and_sources(names or [])
     if bool(sources) == bool(cameras):
-        raise BadParameter("give either sources or --cameras")
+        alone = "that is a model; " if model_file and not cameras else ""
+        raise BadParameter(f"{alone}give either videos and streams, or --cameras")
     arguments = options.scan_arguments(
         model_file or cameras,
         encoder,
