@@ -73,8 +73,8 @@ def _in_real_time(parts: list[bytes]) -> Iterator[bytes]:
 
 @contextmanager
 def _recording(quick: bool, suffix: str, laps: int) -> Iterator[Path]:
-    """Actions with a still second after each, so that most of the video goes into clips."""
-    clips = (read_frames(path, color="rgb") for path in data_files("weizmann/*/*")[::9])
+    """Walks with a still second after each, so that most of the video goes into clips."""
+    clips = (read_frames(path, color="rgb") for path in data_files("weizmann/walk/*"))
     frames = chain.from_iterable([*clip[: 2 * _FPS], *[clip[-1]] * _FPS] for clip in clips)
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "lap.mp4")

@@ -27,6 +27,7 @@ from kinetrace.report.keeper import Keeper
 from kinetrace.report.ledger import LEDGER_NAME
 from kinetrace.video import Clip, load_grey, probe, read_frames, remux
 from kinetrace.video.footage import open_footage, spool
+from kinetrace.video.regions import as_regions
 from kinetrace.video.subject_note import subject_of
 from support.clips import assert_close, moving_pattern, packet_spans, write_clip
 from support.reports import HOSTILE, MadeUpScan, event
@@ -277,6 +278,18 @@ def test_a_full_disk_loses_no_event_and_leaves_no_half_clip(tmp_path, monkeypatc
     assert [(entry.event.start, entry.clip) for entry in entries] == [(n, None) for n in range(3)]
     assert len(news) == 3
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("ignored", [[], ["0,0,9,9"]], ids=["copied", "encoded"])
+def test_a_disk_that_fills_in_the_midst_of_a_clip_is_named_as_the_cause(tmp_path, ignored):
+    class Full(io.BytesIO):
+        def write(self, _):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with open_footage(write_clip(tmp_path / "a.mp4"), keep=True) as footage:
+        list(footage)
+        with pytest.raises(OSError, match="No space left"):
+            footage.hold(0, 1, 0, as_regions(ignored))(Full())
 
 
 def save(folder, starts, limit=None):

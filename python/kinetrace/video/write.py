@@ -108,6 +108,9 @@ def open_mp4(
         with av.open(file, "w", "mp4", container_options=options) as output:
             yield output
     except av.FFmpegError as error:
+        # After the file has failed, as on a full disk, closing fails too but names no cause.
+        if isinstance(error.__context__, OSError):
+            raise error.__context__ from None
         raise OutputError(f"{os.fspath(name)}: cannot be written: {error.strerror}") from error
 
 
