@@ -65,7 +65,7 @@ def parse_size(text: str) -> int:
     match = _SIZE.fullmatch(text) if isinstance(text, str) else None
     if not match or not float(match[1]):
         raise InputError(f"a size must be above 0 and have a unit, as in 20GB, got {text!r}")
-    unit = (1024 if match[3] else 1000) ** ("KMGT".index(match[2].upper()) + 1)
+    unit: int = (1024 if match[3] else 1000) ** ("KMGT".index(match[2].upper()) + 1)
     return math.ceil(float(match[1]) * unit)
 
 

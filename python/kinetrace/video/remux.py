@@ -87,7 +87,8 @@ class Packets:
         stamps = {places[time]: round((time - first) * TICKS) for time in self.times}
         # The frames that an open GOP shows before its key frame are stored right after it.
         leading = sorted(stamps)[:2][-1]
-        before, after = [], []
+        before: list[tuple[float, int]] = []
+        after: list[tuple[float, int]] = []
         for place, (_, _, _, time) in enumerate(self.samples):
             if place in stamps:
                 continue
