@@ -73,7 +73,7 @@ class EachSubject:
         self._waiting: deque[_Frame] = deque()
         self._interval = math.inf
         self._cuts = CutDetector[_Frame](needed=settings.model is not None)
-        self._moved: dict[int, float] = {}  # when each track last moved, if that is not long ago
+        self._moved: dict[int, float] = {}  # when a track last moved, until that is labelled
         self._labellers: dict[int, Labeller] = {}  # of the tracks that have an open event
         self._whole: WholePicture | None = None
         self.end = start
@@ -99,10 +99,13 @@ class EachSubject:
             usual, self._interval = self._interval, time - last.start
             if is_gap(self._interval, usual):
                 events += self._label(math.inf) + self._rest(time)
+                self.end = time
             else:
                 last.end, end = time, time + self._interval
         self._waiting.append(_Frame(view, end, subjects=self._finder.push(tracked)))
         events += self._label(self._mark(self._waiting[-1]))
+        # Those who have stopped need not wait for the frames that others hold up.
+        events += self._rest(time, but=self._moved)
         if tracked.fixed:
             return events + self._end_whole()
         self._whole = self._whole or WholePicture(self._settings, time)
@@ -111,16 +114,17 @@ class EachSubject:
     def _mark(self, latest: _Frame) -> float:
         """Marks what moves in the latest frame. Gives the time from which marks may change."""
         time = latest.start
-        self._moved = {t: when for t, when in self._moved.items() if time - when <= LONGEST_REST}
+        recent = {t: when for t, when in self._moved.items() if time - when <= LONGEST_REST}
         for subject in latest.subjects:
             if self._amount(subject):
-                since = self._moved.get(subject.track, time)
+                since = recent.get(subject.track, time)
                 for frame in self._waiting:
                     if frame.start >= since:
                         frame.active = True
                         frame.tracks.add(subject.track)
-                self._moved[subject.track] = time
-        return min(self._moved.values(), default=time)
+                recent[subject.track] = time
+        self._moved = {t: when for t, when in self._moved.items() if when >= self.end} | recent
+        return min(recent.values(), default=time)
 
     def _amount(self, subject: Subject) -> float:
         return subject.amount if subject.amount >= (self._settings.min_area or 0) else 0.0
@@ -134,6 +138,7 @@ class EachSubject:
                 continue
             active = {each.track: each for each in frame.subjects if each.track in frame.tracks}
             events += self._rest(frame.end, but=active)
+            self.end = frame.end
             for track, subject in active.items():
                 if track not in self._labellers:
                     self._labellers[track] = Labeller(self._settings, frame.start, track)
@@ -149,7 +154,7 @@ class EachSubject:
 
     def _rest(self, until: float, but: Container[int] = ()) -> list[Event]:
         """A subject that has left, or joined another, is like one that stands still."""
-        events, self.end = [], until if until < math.inf else self.end
+        events = []
         for track in [track for track in self._labellers if track not in but]:
             events += self._labellers[track].flush(still_until=until)
             if self._labellers[track].pending_since >= until:

@@ -30,15 +30,19 @@ _MOST_FAMILIARITY = 3.0
 # In windows: by how much a change of action must explain the scores better. A change to unknown
 # costs double, as the windows that straddle a change are like neither action.
 _CHANGE_COST = 0.4
+# In such costs: the lead with which another action ends the event before it at once.
+_DECISIVE = 0.5
 # A part of a shot must be this unlike the classes to be set apart as unknown.
 _EVEN_ODDS = 0.2
 # In windows: how long a resident may move like no class before that stretch is let go. A tree
 # moves for ever, and its frames would be kept for an event that never comes.
 _PATIENCE = 5
-_DECISIVE = 0.999
 # In seconds: the part of a shot's first window that is judged early, to announce the event. It is
 # judged again whenever it has grown by the factor.
 _FIRST_GLANCE, _GLANCE_FACTOR = 0.95, 1.4
+# A window's last seconds are judged by themselves if it gives the event less than this share of
+# its mean score, and begin another event if they give that this probability.
+_TAIL, _DOUBT, _PLAIN = 1.3, 0.85, 0.7
 # In seconds: how often the events are foreseen between two windows.
 _TICK = 0.19
 _INSTANT = 1e-6
@@ -110,6 +114,10 @@ class Span:
         not favoured, as a screen or a flag looks like some class now and then."""
         return self.arrived or (self.judged > 0 and self.familiarity >= 0)
 
+    @property
+    def is_familiar(self) -> bool:
+        return self.odds >= self.judged > 0
+
     def scored(self, prediction: Prediction) -> Self:
         familiarity = min(prediction.familiarity, _MOST_FAMILIARITY)
         return replace(
@@ -142,7 +150,7 @@ class Span:
     def label(self, settings: ScanSettings) -> str:
         if settings.model is None:
             return MOVEMENT
-        if self.judged and (settings.nearest or self.odds >= self.judged):
+        if self.is_familiar or (self.judged and settings.nearest):
             return str(settings.model.classes[int(np.argmax(self.probabilities))])
         return UNKNOWN
 
@@ -233,10 +241,8 @@ class Labeller:
     def _hasten(self, window: "_SlidingWindow", viterbi: "_Viterbi") -> list[Span]:
         """Ends an event without the usual wait if another action has plainly taken its place."""
         held = window.held()
-        if not viterbi.is_decisive(held):
-            return []
         foreseen = self._joiner.foresee(viterbi.foresee(held))
-        if len(foreseen) < 2 or foreseen[-1].odds < foreseen[-1].judged:
+        if len(foreseen) < 2 or not (foreseen[-1].is_familiar and viterbi.is_decisive(held)):
             return []
         return self._joiner.push(viterbi.flush(held)) + self._joiner.part()
 
@@ -244,8 +250,10 @@ class Labeller:
         """Ids are given in the same way without `updates`, and the scanner drops the starts."""
         undecided = self._shot[1].foresee(self._shot[0].held()) if self._shot else []
         messages = [each for span in finished for each in self._announcer.finish(self._event(span))]
-        foreseen = map(self._event, self._joiner.foresee(undecided))
-        messages += self._announcer.foresee(foreseen, self._joiner.settled + _INSTANT)
+        foreseen, settled = self._joiner.foresee(undecided), self._joiner.settled + _INSTANT
+        if self._settings.updates and self._shot and foreseen:
+            foreseen += self._shot[0].successor(foreseen[-1])
+        messages += self._announcer.foresee(map(self._event, foreseen), settled)
         self._announcer.forget(self.pending_since)
         return messages
 
@@ -271,6 +279,7 @@ class _SlidingWindow:
         self._waiting = 0  # how many of those have not been given
         self._start, self._step_number = math.inf, -1.0
         self._latest: Prediction | None = None
+        self._tail: Span | None = None  # the end of the latest window, once judged by itself
         self._glance = _FIRST_GLANCE if settings.updates else math.inf
 
     def push(self, frame: MarkedFrame) -> list[Span]:
@@ -307,10 +316,31 @@ class _SlidingWindow:
             else [last.scored(self._latest)]
         )
 
-    def _judge(self) -> Prediction:
-        return self._model.judge(
-            {k: v for meter in self._meters for k, v in meter.window().items()}
+    def successor(self, event: Span) -> list[Span]:
+        """Another action that has plainly begun. A lively action rules a window until it has all
+        but left it, so once the event's score falls, the window's end is judged by itself."""
+        label = int(np.argmax(event.probabilities))
+        if not (self._latest and self._glance == math.inf and event.judged):
+            return []
+        usual = np.take(event.probabilities, label) / event.judged
+        if self._latest.probabilities[label] >= _DOUBT * usual:
+            return []
+        if self._tail is None:
+            *earlier, last, _ = self._steps
+            first, *rest = *(step for step in earlier if last.end - step.start < _TAIL), last
+            tail = sum(rest, first)
+            self._tail = tail.scored(self._judge(tail.start)) if tail.frames > 1 else tail
+        tail = self._tail
+        other = np.argmax(tail.probabilities) != label and np.max(tail.top) >= _PLAIN
+        return (
+            [tail]
+            if other and tail.is_familiar and tail.seconds >= self._settings.min_duration
+            else []
         )
+
+    def _judge(self, start: float = -math.inf) -> Prediction:
+        windows = [meter.window(start) for meter in self._meters]
+        return self._model.judge({name: array for each in windows for name, array in each.items()})
 
     def _frame_count(self) -> int:
         return sum(step.frames for step in self._steps)
@@ -335,7 +365,7 @@ class _SlidingWindow:
         """Judges the window, and gives the waiting steps but for the last `hold`."""
         steps = list(self._steps)
         prediction = self._latest = self._judge()
-        self._glance = math.inf
+        self._glance, self._tail = math.inf, None
         if (on_look := self._settings.on_look) and isinstance(self._meters[0], SubjectMeter):
             for time, pixels in self._meters[0].seen:
                 on_look(self._track, time, pixels)
@@ -389,13 +419,10 @@ class _Viterbi:
         return decided + [trial._settle() for _ in range(len(trial._waiting))]
 
     def is_decisive(self, later: Sequence[Span]) -> bool:
-        """Whether a change lies among the steps that wait, and would stand even if the action
-        before it came back after the `later` ones."""
-        states = [state for state, _ in self.foresee(later)]
-        if states[0] == states[-1] or states[len(self._waiting) - 1] != states[-1]:
-            return False
-        totals = self._after(later)[0]._totals
-        return bool(totals[states[-1]] - totals[states[0]] >= _DECISIVE * self._cost)
+        """Whether the last step's state goes on through the `later` ones, and leads by far."""
+        *_, second, best = np.sort(self._after(later)[0]._totals)
+        states = {state for state, _ in self.foresee(later)[-len(later) - 1 :]}
+        return len(states) == 1 and bool(best - second >= _DECISIVE * self._cost)
 
     def _after(self, later: Sequence[Span]) -> tuple[Self, list[tuple[int, Span]]]:
         trial = copy(self)
