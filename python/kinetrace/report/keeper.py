@@ -74,7 +74,7 @@ class Keeper:
             raise self._error
         save = draw = None
         try:
-            if event.state == "end" and event.confirmed:
+            if event.finished:
                 draw, save = self._hold_thumbnail(event), self._hold_clip(event)
         finally:
             self._jobs.put(_Job(event, save, draw))
