@@ -56,8 +56,8 @@ test-pyav: .venv/installed
 	else echo "The other PyAV is not tested: set NEWER_PYTHON to Python 3.12 or newer."; fi
 
 # torch's floor brings several GB of CUDA. INSTEAD=torch==2.13.0 tests another release in its place.
-test-floors: .venv/installed
-	python tests/floors.py cluster torch pretrained $(INSTEAD)
+test-floors: .venv/installed build/oracles/bin
+	python tests/floors.py cluster mqtt torch pretrained $(INSTEAD)
 
 # Wheels are built from the sdist, and with an x265 of their own, so that they prove it whole.
 dist: .venv/packagers

@@ -34,6 +34,7 @@ BASE_TESTS = [
 ]
 EXTRA_TESTS = {
     "cluster": ["large/test_cluster.py"],
+    "mqtt": ["alerts/test_mqtt.py"],
     "torch": ["models/test_released.py", "neural/test_dataset.py", "neural/test_networks.py"],
     "pretrained": ["neural/test_fusion.py", "neural/test_pretrained.py"],
 }

@@ -55,6 +55,7 @@ class Mqtt(Sender):
         self._client_id = f"kinetrace{secrets.token_hex(7)}"
         self._connection: _Connection | None = None
         self._published: dict[str, str] = {}
+        self._forbidden: set[str] = set()
         self._heartbeat = 0.0
         super().__init__(self._url, sources, notify)
 
@@ -80,8 +81,8 @@ class Mqtt(Sender):
     def _deliver(self, message: Message, jpeg: bytes | None) -> None:
         source, event = message.source, message.event
         if not event:
-            # A source that broke off may never end its events.
-            self._lit = {key: label for key, label in self._lit.items() if key[0] != source}
+            if not message.up:  # A source that broke off may never end its events.
+                self._lit = {key: label for key, label in self._lit.items() if key[0] != source}
             if (topic := self._topics.of(source, "status")) in self._statuses:
                 self._statuses[topic] = "online" if message.up else "offline"
             self._publish_state()
@@ -118,10 +119,16 @@ class Mqtt(Sender):
                 self._published[topic] = payload
 
     def _retain(self, topic: str, payload: str | bytes) -> None:
-        """A topic that the broker forbids does not keep the events from theirs."""
+        """A forbidden topic is not tried again, as Mosquitto may hang up on each try."""
         assert self._connection
+        place = f"{DISCOVERY}/" if topic in self._discovery else topic
+        if place in self._forbidden:
+            return
         if refusal := self._connection.publish(topic, payload, retain=True):
-            self._notes.once(f"refused a message under {topic.partition('/')[0]}/ ({refusal})")
+            if refusal != "not authorized":
+                raise Unreachable(f"refused a message ({refusal})")
+            self._forbidden.add(place)
+            self._notes.once(f"forbids publishing to {place}; allow it, and restart the scan")
 
     def _hang_up(self) -> None:
         if connection := self._connection:

@@ -55,6 +55,7 @@ class Rank(IntEnum):
     UNCONFIRMED_END = 3
     END = 4
     AVAILABILITY = 5
+    """The latest of each source, which is never dropped to make room."""
 
 
 @dataclass(eq=False)
@@ -172,8 +173,8 @@ class Sender(ABC):
 
     def _put(self, message: Message) -> None:
         self._queue.append(message)
-        if len(self._queue) > MAX_MESSAGES:
-            waiting = (old for old in self._queue if old is not self._sending)
+        waiting = [m for m in self._queue if m.rank < Rank.AVAILABILITY and m is not self._sending]
+        if len(waiting) > MAX_MESSAGES:
             self._remove(min(waiting, key=lambda old: old.rank), dropped=True)
         if message.snapshot:
             for old in [old for old in self._queue if old.snapshot][:-MAX_SNAPSHOTS]:
@@ -286,7 +287,7 @@ class _Notes:
         if ends + others > self._drops and due:
             self._drops, self._drops_time = ends + others, time.monotonic()
             more = f" and {counted(others, 'other message')}" if others else ""
-            self._say(f"has missed {counted(ends, 'finished event')}{more}, which were dropped")
+            self._say(f"dropped {counted(ends, 'finished event')}{more} so far")
 
     def _say(self, note: str) -> None:
         if self._notify:
