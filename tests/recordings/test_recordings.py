@@ -242,3 +242,22 @@ def test_a_folder_of_images_is_one_video(files, tmp_path):
     write_images(tmp_path / "images", moving_pattern())
     paths = [tmp_path / "in", tmp_path / "images", next(iter(files))]
     assert list(map(holds_recordings, paths)) == [True, False, False]
+
+
+def test_a_clock_that_is_reset_within_a_file_does_not_lengthen_it(tmp_path):
+    late, early = (
+        write_clip(tmp_path / f"{first}.ts", stamps=range(first, first + 12))
+        for first in (9000, 900_000)
+    )
+    (path := tmp_path / "joined.ts").write_bytes(late.read_bytes() + early.read_bytes())
+    _, recordings = scanned(path)
+    assert recordings.duration == pytest.approx(24 / 25)
+    assert recordings.summaries[0].failure is None
+
+
+def test_stopping_does_not_wait_for_the_workers(files, tmp_path):
+    shutil.copy(next(iter(files)), tmp_path / "in" / "other.mp4")
+    recordings = scan_recordings(None, tmp_path / "in", jobs=2)
+    polls, poll = [], recordings._poll
+    recordings._poll = lambda: (polls.append(1), len(polls) == 2 and recordings.stop(), poll())
+    assert (list(recordings), recordings.summaries, len(polls)) == ([], [], 2)

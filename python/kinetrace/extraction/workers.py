@@ -140,8 +140,8 @@ def _in_order(
             running.discard(queue[0])
             yield queue.popleft().result()
         else:
-            poll()
             running = wait(running, _POLL_SECONDS, return_when=FIRST_COMPLETED).not_done
+            poll()
 
 
 def die_with_parent(parent: int) -> None:

@@ -20,13 +20,11 @@ from kinetrace.errors import (
 )
 from kinetrace.recordings.names import Name, instants, read_name
 from kinetrace.text import counted, printable, some
-from kinetrace.video.chain import Header, read_header
+from kinetrace.video.chain import FIRST_YEAR, Header, read_header
 
 # In seconds: how far a file may begin from the end of the one before, and still follow it. Names
 # are rounded to a second, whereas timestamps are exact.
 _CLOCK_SLACK, _STAMP_SLACK = 1.5, 0.25
-# A clock that was never set starts in one of the years before this.
-_FIRST_YEAR = 2002
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ def absolute(path: Path) -> Path:
 
 def name_of(path: Path) -> Name:
     name = read_name(absolute(path))
-    return replace(name, time=None) if name.time and name.time.year < _FIRST_YEAR else name
+    return replace(name, time=None) if name.time and name.time.year < FIRST_YEAR else name
 
 
 def open_recording(path: Path) -> Recording | str:

@@ -99,7 +99,7 @@ def scan_recordings(
             print(entry.event.wall_start, entry.event.label, entry.origin.file)
     """
     trained, zone = None if model is None else as_model(model), _as_zone(time_zone)
-    arguments = {
+    arguments: dict[str, Any] = {
         name: list(value) if isinstance(value, Iterator) else value
         for name, value in scan_arguments.items()
     }
@@ -194,7 +194,9 @@ class RecordingsScan:
     ) -> list[tuple[int, Run]]:
         """The runs in order of time, each with the number of its chain."""
         settings = self._settings
-        files = find_files(paths, settings.clips and Path(settings.clips.folder), self._fail)
+        files = find_files(
+            paths, Path(settings.clips.folder) if settings.clips else None, self._fail
+        )
         if len(files) > 1 and settings.arguments.get("boxes") is not None:
             raise InputError("boxes are of one video, so they cannot be given for several files")
         near = [file for file in files if _may_reach(file, start, end, settings.zone)]

@@ -18,7 +18,9 @@ from kinetrace.video.packets import MOST_REORDERED, Coded, FileSource, Gap, Item
 # Apple's has the zone, and outlasts an export.
 _DATE_TAGS = ("com.apple.quicktime.creationdate", "creation_time")
 # Programs that know no date write the zero of their format: 1904, 1970, or Matroska's 2001.
-_FIRST_YEAR = 2002
+FIRST_YEAR = 2002
+# With fewer, a header's length may be far too great, and counting the frames costs little.
+_FEWEST_BYTES_A_SECOND = 4000
 
 
 @dataclass(frozen=True)
@@ -47,16 +49,16 @@ def read_header(path: Path) -> Header:
         for tag in _DATE_TAGS:
             with suppress(KeyError, ValueError):
                 created = created or datetime.fromisoformat(tags[tag])
-        if created and created.year < _FIRST_YEAR:
+        if created and created.year < FIRST_YEAR:
             created = None
         length = source.length()
-        if length and not stream.duration and first < length:
+        if length and name == "matroska,webm" and first < length:
             length -= first  # Matroska states where it ends.
         # A setup in Annex B is repeated in the stream, so it may differ.
         in_band = setup.startswith(b"\0\0")
         coding = name, feed.codec, feed.time_base, reader.geometry.size, in_band or setup
         whole = not source.file.cut()
-    if not length:
+    if not length or source.file.size < _FEWEST_BYTES_A_SECOND * length:
         with closing(FileSource(Clip(path, 0))) as again:
             last = max((seconds for seconds, _ in again.skim()), default=0)
         length = last + float(1 / feed.clock.rate)
