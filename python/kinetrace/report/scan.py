@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -117,8 +117,9 @@ class ScanReport:
 def _short_names(names: Iterable[str]) -> dict[str, str]:
     """Several names lose the folder that they share, which would leave no room for the rest."""
     distinct = list(dict.fromkeys(names))
-    shared = os.path.commonprefix([name.rstrip("/") for name in distinct]).rfind("/") + 1
-    return {name: printable(name[shared:] if len(distinct) > 1 else name) for name in distinct}
+    folders = zip(*(name.rstrip("/").split("/")[:-1] for name in distinct), strict=False)
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1 < len(distinct), folders)))
+    return {name: printable(name.split("/", shared)[-1]) for name in distinct}
 
 
 def _guess(event: Event) -> str | None:
@@ -186,10 +187,11 @@ class _Timeline:
 
     def __init__(self, entries: Sequence[Entry], summaries: Sequence[Summary]) -> None:
         lengths = {summary.origin: summary.seconds for summary in summaries}
+        summarised = set(lengths)
         starts = {s.origin: s.wall_start for s in summaries if s.wall_start}
         for entry in entries:
             event = entry.event
-            if entry.origin not in lengths or not entry.origin.file:
+            if entry.origin not in summarised:
                 lengths[entry.origin] = max(lengths.get(entry.origin, 0), event.end)
             if event.wall_start:
                 starts.setdefault(entry.origin, event.wall_start - timedelta(seconds=event.start))
