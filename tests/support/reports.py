@@ -86,6 +86,9 @@ class MadeUpScan:
     def _hold(self, start, end, lead_in, ignored):
         return partial(encode_frames, self.excerpt(max(start - lead_in, 0), end), ignored)
 
+    def snapshot(self, event):
+        return next(self.excerpt(event.peak, event.end), None)
+
     def excerpt(self, start, end):
         for time in np.arange(start, end - 1e-6, 0.2).tolist():
             frame = np.full((*self._size, 3), round(10 * time) % 256, np.uint8)
