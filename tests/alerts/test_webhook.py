@@ -184,6 +184,29 @@ def test_closing_gives_up_on_a_server_that_hangs(server, event, monkeypatch):
     assert hook.dropped == 4
 
 
+def test_closing_waits_longer_for_a_slow_server_but_not_for_ever(server, event, monkeypatch):
+    answers = threading.Semaphore(0)
+    server.answer = lambda _: answers.acquire(timeout=PATIENCE) and 200
+
+    def one_answer_in_each_wait(_):
+        waiting = len(hook._queue)
+        answers.release()
+        wait_until(lambda: len(hook._queue) < waiting)
+
+    with Webhook(server.url, DOOR) as hook:
+        monkeypatch.setattr(hook._thread, "join", one_answer_in_each_wait)
+        for id in range(10):
+            hook.send(event(id))
+    assert (len(server.events()), hook.dropped) == (5, 5)  # The first was the availability.
+    answers.release()
+
+
+def test_a_snapshot_or_a_note_that_fails_keeps_no_event_back(server, event):
+    with Webhook(server.url, DOOR, lambda note: 1 / 0) as hook:
+        hook.send(event(1, box=Box(30, 30, -20, -20), activity=np.float32(0.5)), GREY)
+    assert [(got["snapshot"], got["activity"]) for got in server.events()] == [(None, 0.5)]
+
+
 def test_every_event_of_many_threads_arrives_or_is_counted(server, event, monkeypatch):
     monkeypatch.setattr(sender, "MAX_MESSAGES", 20)
 

@@ -98,7 +98,8 @@ class Mqtt(Sender):
             self._lit[source, event.id] = event.label
             self._publish_state()
         assert self._connection
-        topic, payload = self._topics.of(source, "event"), json.dumps(event.to_dict())
+        topic = self._topics.of(source, "event")
+        payload = json.dumps(event.to_dict(), default=float)
         if refusal := self._connection.publish(topic, payload, retain=False):
             raise Refused(f"refused an event ({refusal})")
         if event.state == "end":
@@ -153,7 +154,7 @@ class _Connection:
         self._client = client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5)
         # Both are given the reason code as their fourth argument.
         client.on_connect = client.on_publish = lambda *given: answers.append(given[3])
-        client.on_message = lambda _, __, got: received.append((got.topic, got.payload))
+        client.on_message = lambda _, __, got: received.append((got.topic, bytes(got.payload)))
         client.connect_timeout = sender.TIMEOUT
         client.will_set(will, "offline", qos=1, retain=True)
         if url.username is not None:

@@ -30,6 +30,7 @@ MAX_SNAPSHOTS = 100
 MAX_PIXELS = 8 * 3840 * 2160
 SNAPSHOT_SIDE = 960
 MAX_REFUSALS = 6
+CLOSE_ROUNDS = 6
 # The rest are seconds.
 TIMEOUT = 10.0
 CLOSE_WAIT = 5.0
@@ -129,7 +130,7 @@ class Sender(ABC):
                 self._put(Message(Rank.AVAILABILITY, source, up=up))
 
     def close(self) -> None:
-        """Marks the sources as down, and waits a few seconds for the queue. The rest is dropped."""
+        """Marks the sources as down, and waits a while for the queue. The rest is dropped."""
         with self._changed:
             if self._closing:
                 return
@@ -138,7 +139,11 @@ class Sender(ABC):
             self._closing = True
             self._changed.notify()
         try:
-            self._thread.join(CLOSE_WAIT)
+            for _ in range(CLOSE_ROUNDS):  # A receiver that is slow but works gets longer.
+                waiting = len(self._queue)
+                self._thread.join(CLOSE_WAIT)
+                if len(self._queue) == waiting:
+                    break
         finally:  # A second Ctrl-C ends the wait, and what is left still counts.
             with self._changed:
                 self._closed = True
@@ -201,8 +206,8 @@ class Sender(ABC):
         height, width = (max(1, round(side * scale)) for side in view.size)
         try:
             return Thumbnail.of(view.pixels((height, width), "rgb"), view.size, box).jpeg
-        except VideoError as error:
-            self._notes.once(f"events go without snapshots: {error}")
+        except Exception as error:  # The event matters more than its picture.
+            self._notes.once(f"an event goes without its snapshot: {error}")
             return None
         finally:
             with self._changed:
@@ -291,7 +296,7 @@ class _Notes:
 
     def _say(self, note: str) -> None:
         if self._notify:
-            with suppress(OSError):  # A closed terminal must not stop the alerts.
+            with suppress(Exception):  # A closed terminal must not stop the alerts.
                 self._notify(f"{self._name}: {note}")
 
 

@@ -31,7 +31,7 @@ class Topics:
 
     def discovery(self) -> dict[str, str]:
         """A device for each source, with an image and a binary sensor for each label."""
-        found = {}
+        found: dict[str, str] = {}
         for source, labels in self.labels.items():
             image = {"image_topic": self.of(source, "snapshot"), "content_type": "image/jpeg"}
             found |= self._entity("image", source, "snapshot", "Snapshot", image)

@@ -62,7 +62,7 @@ class Webhook(Sender):
                 "up": message.up,
                 "time": time,
             }
-        status = self._post(json.dumps(body).encode())
+        status = self._post(json.dumps(body, default=float).encode())
         if not 200 <= status < 300:
             failure = Refused if status in _OF_THE_MESSAGE else Unreachable
             raise failure(f"answered with status {status}{_ADVICE.get(status, '')}")
