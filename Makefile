@@ -85,6 +85,7 @@ bench: .venv/installed .venv/tools build/oracles/bin
 	python -m bench.papers
 	python -m bench.cameras
 	python -m bench.cameras.clips
+	python -m bench.alarms
 	python -m bench.tracking
 	python -m bench.collections
 	python -m bench.picture
