@@ -91,8 +91,8 @@ class Mqtt(Sender):
         if jpeg:
             try:
                 self._retain(self._topics.of(source, "snapshot"), jpeg)
-            except Unreachable as error:  # how a broker turns down a packet that is too large
-                raise Refused(*error.args) from None
+            except Exception as error:  # A packet that is too large fails in several ways.
+                raise Refused(sender.cause_of(error)) from None
         # An end also turns its sensor on for a moment, in case its start was never published.
         if event.confirmed:
             self._lit[source, event.id] = event.label

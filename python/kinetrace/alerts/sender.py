@@ -250,7 +250,7 @@ class Sender(ABC):
         except Exception as error:  # Whatever a receiver answers, this thread must go on.
             self._hang_up()
             if not self._closed:
-                self._notes.problem(_cause(error))
+                self._notes.problem(cause_of(error))
             if message and isinstance(error, Refused):
                 message.refusals += 1
                 if message.refusals == MAX_REFUSALS:
@@ -312,7 +312,7 @@ def parse_url(url: str, schemes: tuple[str, ...], what: str) -> SplitResult:
     return parts
 
 
-def _cause(error: Exception) -> str:
+def cause_of(error: Exception) -> str:
     """Never the receiver's own words, which may repeat the URL's path."""
     if isinstance(error, Unreachable):
         return str(error)
