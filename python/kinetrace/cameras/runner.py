@@ -139,7 +139,7 @@ class CameraGroup:
     def summaries(self) -> list[Summary]:
         found = []
         for each in self._all:
-            failure = each.error and each.camera.tell(cause_of(each.error))
+            failure = each.camera.tell(cause_of(each.error)) if each.error else None
             never_opened = Summary(Origin(each.camera.name), failure=failure)
             found.append(Summary.of(each.scan, failure) if each.scan else never_opened)
         return found

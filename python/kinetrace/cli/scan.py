@@ -166,7 +166,7 @@ def scan(
         setup = read_setup(cameras, load, arguments | options.given(model=model_file))
         group, wanted = setup.cameras, setup.outputs | wanted
     else:
-        group = named_cameras(sources, model_file and load(model_file), arguments)
+        group = named_cameras(sources, load(model_file) if model_file else None, arguments)
     output = None if output == Path("-") else output
     file_format, screen_format = _formats(output, format, as_json or updates, several)
     outputs = ScanOutputs(

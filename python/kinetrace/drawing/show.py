@@ -24,7 +24,7 @@ from kinetrace.drawing.panels import (
 )
 from kinetrace.drawing.replay import Replay
 from kinetrace.drawing.stretches import WorkingVideo
-from kinetrace.drawing.subjects import ScanPage
+from kinetrace.drawing.subjects import SubjectPanels
 from kinetrace.errors import InputError, OutputError
 from kinetrace.files import PANELS_MARK, Kind, check_output, write_output
 from kinetrace.progress import Progress
@@ -149,7 +149,7 @@ def iter_scan(
             image.save(f"seen-{time:.2f}.png")
     """
     with _replay(model, video, progress, arguments) as replay:
-        page = ScanPage(replay.size, _TALL, replay.most_looks())
+        page = SubjectPanels(replay.size, _TALL, replay.most_looks())
         pages = ((moment.view.time, page.draw(moment)) for moment in replay.moments(replay.times))
         yield from _told(pages, _follow(progress, "Drawing", replay.shown))
 
@@ -167,7 +167,7 @@ def scan_sheet(
     with _replay(model, video, progress, arguments) as replay:
         size, moments = replay.size, list(replay.moments(replay.busy_times(rows)))
     views = max(len(moment.looks) for moment in moments)
-    page = ScanPage(size, _TALL if rows == 1 else _SHORT, views)
+    page = SubjectPanels(size, _TALL if rows == 1 else _SHORT, views)
     return Image.fromarray(np.vstack([np.asarray(page.draw(moment)) for moment in moments]))
 
 

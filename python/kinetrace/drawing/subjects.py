@@ -26,7 +26,7 @@ _LONGEST_TAG = 280
 _Corners: TypeAlias = tuple[int, int, int, int]  # left, top, right and bottom
 
 
-class ScanPage:
+class SubjectPanels:
     """Draws frames of one `size`, at most `height` high, with room for `views` views beside them.
 
     A subject's view keeps its place from one frame to the next.

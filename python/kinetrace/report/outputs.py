@@ -137,7 +137,7 @@ class ScanOutputs:
                 writer.add(entry)
 
     def _check(self) -> None:
-        folder = self.clips and Path(self.clips.folder)
+        folder = Path(self.clips.folder) if self.clips else None
         if folder:
             if os.path.lexists(folder) and not folder.is_dir():
                 raise OutputError(f"{folder}: cannot hold clips: it is not a folder")
