@@ -1,7 +1,7 @@
 """Measures `scan`, and writes the results and the docs' tables."""
 
 from ..runner import run, sections
-from . import costs, timelines
+from . import costs, delays, timelines
 from .tables import page_parts, targets
 
 SECTIONS = {
@@ -10,6 +10,7 @@ SECTIONS = {
     "joined": timelines.joined,
     "left-out": timelines.left_out,
     "rendered": timelines.rendered,
+    "delays": delays.delays,
     "speed": costs.speed,
     "memory": costs.memory,
 }

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from statistics import median
-from typing import Any
 
 import numpy as np
 from tests.support.long_scene import render_timeline
@@ -18,11 +17,12 @@ from kinetrace.synthetic import ACTIONS, write_dataset
 from kinetrace.video.clip import Pixels
 
 from ..results import Row
+from ..target import Target
 
 Heard = list[tuple[float, Event]]
 Truth = Sequence[tuple[float, float, str]]
 
-# The scanner's constants were chosen on figures 9 and 10.
+# The scanner's constants were chosen on figures 9 to 11.
 _TAUGHT, _UNSEEN = 4, (21, 22, 23)
 _SECONDS = 6
 # Of the four actions, the last follows the third with no pause.
@@ -49,7 +49,7 @@ def scene(figure: int) -> tuple[list[Pixels], Truth]:
 
 
 def measure(
-    model: Any,
+    model: Recognizer,
     scenes: Iterable[tuple[list[Pixels], Truth]],
     window: float | None,
     fps: int,
@@ -83,6 +83,17 @@ def _delays(heard: Heard, truth: Truth) -> Iterator[tuple[str, float | None]]:
             yield "start", first
         yield "changed_to" if start in ends else "named", named
         yield "changed_from" if end in starts else "end", last[-1] if last else None
+
+
+def delay_targets(rows: Sequence[Row]) -> Iterator[Target]:
+    for key, what, limit in (
+        ("start", "start after stillness", 3),
+        ("end", "end by stillness", 2),
+        ("changed_to", "start by a change of action", 3),
+        ("changed_from", "end by a change of action", 2),
+    ):
+        if known := [delay for row in rows for delay in row.get(key, ()) if delay is not None]:
+            yield Target(f"Longest delay of the {what}, s", round(max(known), 2), high=limit)
 
 
 def delay_table(rows: Iterable[Row]) -> list[dict[str, object]]:

@@ -8,6 +8,7 @@ from ..results import Results, rows_of
 from ..speed.decoding import PYAV
 from ..speed.timing import OURS
 from ..target import Target, verdicts
+from .delays import delay_table, delay_targets
 
 
 def page_parts(results: Results) -> dict[str, str]:
@@ -41,6 +42,7 @@ def page_parts(results: Results) -> dict[str, str]:
         "run": provenance(results),
         "targets": verdicts(targets(results)),
         "outdoor": table(outdoor),
+        "delays": table(delay_table(rows_of(results, "delays"))),
         "speed": table(speed),
         "memory": table(memory),
     }
@@ -73,6 +75,8 @@ def targets(results: Results) -> Iterator[Target]:
 
     if rows := rows_of(results, "rendered"):
         yield Target("Rendered scenes: event F1", fmean(row["f1"] for row in rows), low=0.9)
+
+    yield from delay_targets(rows_of(results, "delays"))
 
     for row in rows_of(results, "speed")[:1]:
         what = f"{row['camera']}, {row['scene']}: times as fast as it plays"
