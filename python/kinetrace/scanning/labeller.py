@@ -405,7 +405,9 @@ class _Viterbi:
         changed = totals.max() - np.where(states == states[-1], 2 * self._cost, self._cost)
         self._waiting.append((step, np.where(totals >= changed, states, totals.argmax())))
         self._totals = np.maximum(totals, changed) + gains
-        return [self._settle()] if len(self._waiting) > _STEPS else []
+        if len(self._waiting) <= _STEPS:
+            return []
+        return [(self._best_path()[0][0], self._waiting.popleft()[0])]
 
     def flush(self, later: Sequence[Span] = ()) -> list[tuple[int, Span]]:
         """Gives the steps that wait, as they would be if the shot ended after the `later` ones."""
@@ -416,7 +418,7 @@ class _Viterbi:
     def foresee(self, later: Sequence[Span]) -> list[tuple[int, Span]]:
         """The steps that wait and the `later` ones, with their states. It changes nothing."""
         trial, decided = self._after(later)
-        return decided + [trial._settle() for _ in range(len(trial._waiting))]
+        return decided + trial._best_path()
 
     def is_decisive(self, later: Sequence[Span]) -> bool:
         """Whether the last step's state goes on through the `later` ones, and leads by far."""
@@ -429,11 +431,12 @@ class _Viterbi:
         trial._waiting = self._waiting.copy()
         return trial, trial.push(later)
 
-    def _settle(self) -> tuple[int, Span]:
-        state = int(self._totals.argmax())
-        for _, came_from in list(self._waiting)[:0:-1]:
+    def _best_path(self) -> list[tuple[int, Span]]:
+        state, path = int(self._totals.argmax()), []
+        for step, came_from in reversed(self._waiting):
+            path.append((state, step))
             state = int(came_from[state])
-        return state, self._waiting.popleft()[0]
+        return path[::-1]
 
 
 class _EventJoiner:
