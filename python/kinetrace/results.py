@@ -215,7 +215,8 @@ class Event:
         box, wall, label = known.get("box"), known.get("wall_start"), known["label"]
         known.setdefault("nearest", label if label in known.get("scores", ()) else None)
         known["box"], known["wall_start"] = box and Box(*box), wall and datetime.fromisoformat(wall)
-        return cls(**known | {"zones": tuple(known.get("zones", ()))})
+        known["zones"] = tuple(known.get("zones", ()))
+        return cls(**known)
 
 
 @dataclass(frozen=True)

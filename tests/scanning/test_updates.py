@@ -84,6 +84,7 @@ def test_a_choice_replayed_on_all_messages_is_that_of_the_scan(model, change):
     selection = Selection(**choice)
     assert [told for event in everything for told in selection.push(event)] == chosen
     assert [life[-1].label for life in lives(chosen)] == ["rise"]
+    assert Scanner(model, **choice).labels == ("rise",)
 
 
 def test_ten_minutes_give_updates_throughout_in_bounded_memory():

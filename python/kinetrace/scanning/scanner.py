@@ -83,7 +83,7 @@ class Scanner:
 
     ignored: list[Region]
     labels: tuple[str, ...]
-    """Those that its events can have, before `only` chooses among them."""
+    """Those that its events can have."""
     time: float = -math.inf
     """How far it has come: the latest frame's time, or after `flush` the end of that frame."""
     passed_over: float = 0.0
@@ -121,9 +121,9 @@ class Scanner:
             raise InputError("on_window needs a model, as without one nothing is scored")
         trained = None if model is None else as_model(model)
         named = (*map(str, trained.classes), UNKNOWN) if trained else (MOVEMENT,)
-        self.labels, polygons = tuple(dict.fromkeys(named)), as_zones(zones)
+        polygons = as_zones(zones)
         self._selection = Selection(only, thresholds, [zone.name for zone in polygons])
-        self._selection.check_labels(self.labels)
+        self.labels = self._selection.check_labels(dict.fromkeys(named))
         meters = trained.meters() if trained else []
         self._rate = meters[0].rate if meters else DEFAULT_RATE
         self._color: Color = "rgb" if any(meter.color == "rgb" for meter in meters) else "gray"

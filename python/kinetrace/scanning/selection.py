@@ -56,14 +56,15 @@ class Selection:
         }
         self._open: dict[str, _Open] = {}
 
-    def check_labels(self, labels: Collection[str]) -> None:
-        """Raises `InputError` if it names a label that is not one of these."""
+    def check_labels(self, labels: Collection[str]) -> tuple[str, ...]:
+        """Gives those that it may pass on. Raises `InputError` if it names any other."""
         for option, named in (("only", self._only), ("threshold", self._thresholds)):
             if lacking := set(named).difference(labels):
                 raise InputError(
                     f"--{option} names {min(lacking)!r}, which no event of this scan can be; "
                     f"the labels are {', '.join(labels)}"
                 )
+        return tuple(label for label in labels if not self._only or label in self._only)
 
     def push(self, event: Event) -> list[Event]:
         """Takes a scan's next message. An end that had no start is given none."""
