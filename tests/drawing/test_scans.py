@@ -14,7 +14,7 @@ from kinetrace.drawing.replay import Followed, Look, Moment, Replay
 from kinetrace.drawing.subjects import (
     MOST_VIEWS,
     TRACK_COLORS,
-    ScanPage,
+    SubjectPanels,
     caption_of,
     color_of,
     tag_of,
@@ -97,7 +97,7 @@ def test_the_command_draws_a_video_and_a_sheet(run, files, tmp_path):
 @pytest.mark.parametrize("level", [0, 170, 255])
 def test_a_residents_box_shows_on_any_background(level):
     view = View(np.full((120, 160), level, np.uint8), 0.0, ())
-    page, resident = ScanPage(view.size, 120, 0), Followed(1, Box(40, 30, 50, 60), (1,), False)
+    page, resident = SubjectPanels(view.size, 120, 0), Followed(1, Box(40, 30, 50, 60), (1,), False)
     boxed, bare = (
         np.array(page.draw(Moment(view, subjects, {}, {})), int) for subjects in ([resident], [])
     )
@@ -159,13 +159,13 @@ def where(page, color):
 
 
 def test_a_box_is_drawn_where_its_subject_is():
-    page = ScanPage((90, 160), 360, 0).draw(made_up_moment([3])._replace(events={}))
+    page = SubjectPanels((90, 160), 360, 0).draw(made_up_moment([3])._replace(events={}))
     left, _, right, bottom = where(page, color_of(3))
     assert (left - 8, right - 8, bottom - 34) == (4 * 30, 4 * 40, 4 * 70)
 
 
 def test_a_view_keeps_its_place_when_another_ends():
-    page = ScanPage((90, 160), 360, 3)
+    page = SubjectPanels((90, 160), 360, 3)
     first, second = (page.draw(made_up_moment(tracks)) for tracks in ([11, 13], [13, 15]))
     for before, after in ((11, 15), (13, 13)):
         assert first.getpixel((750, 130 if before == 11 else 310)) == (10 * before,) * 3
@@ -174,7 +174,7 @@ def test_a_view_keeps_its_place_when_another_ends():
 
 @pytest.mark.parametrize("size", [(90, 160), (160, 90), (2, 500), (501, 3)])
 def test_a_crowd_fits_a_page_of_any_shape(size):
-    crowded, full = (ScanPage(size, 540, views) for views in (20, MOST_VIEWS))
+    crowded, full = (SubjectPanels(size, 540, views) for views in (20, MOST_VIEWS))
     image = crowded.draw(made_up_moment(range(1, 21), size))
     assert image.size == (full.width, full.height)
     assert image.width % 2 == image.height % 2 == 0
