@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from fractions import Fraction
+from itertools import islice
 from types import SimpleNamespace
 
 import av
@@ -211,6 +212,41 @@ def test_no_frame_of_a_clip_shows_an_ignored_region(tmp_path):
         frames = np.array([frame.to_ndarray(format="gray") for frame in file.decode()])
     assert len(frames) > 70
     assert frames[:, :12].max() < 200
+
+
+@pytest.mark.parametrize(("matrix", "full"), [(1, False), (6, True), (9, False)])
+def test_a_painted_clip_keeps_the_colours(tmp_path, matrix, full):
+    def tag(stream):
+        stream.codec_context.colorspace = matrix
+
+    frames = np.full((10, 48, 70, 3), (200, 40, 90), np.uint8)
+    source = write_clip(tmp_path / "a.mp4", frames, full_range=full, configure=tag)
+    with open_footage(source, keep=True) as footage, (tmp_path / "b.mp4").open("wb") as file:
+        list(footage)
+        footage.hold(0, 1, 0, as_regions(["11,7,21,15"]))(file)
+    expected, clip = (read_frames(path, color="rgb") for path in (source, tmp_path / "b.mp4"))
+    assert np.abs(clip[:, 32:].astype(int) - expected[:, 32:]).mean() < 2
+    assert np.abs(clip[:, 7:22, 11:32].astype(int) - 128).mean() < 8
+
+
+@pytest.mark.parametrize("ignored", [[], ["0,0,9,9"]], ids=["copied", "encoded"])
+def test_a_full_temporary_folder_costs_only_the_clips_of_that_time(tmp_path, monkeypatch, ignored):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    source = write_clip(tmp_path / "a.mp4", walker(), options=GOPS)
+    with open_footage(source, keep=True) as footage:
+        list(islice(footage, 20))
+        with monkeypatch.context() as disk:
+            disk.setattr(spool._Log, "add", full)
+            assert len(list(islice(footage, 33))) == 33
+        list(footage)
+        with pytest.raises(OutputError, match="temporary file: No space left"):
+            footage.hold(1, 4, 0, as_regions(ignored))(io.BytesIO())
+        with (tmp_path / "b.mp4").open("wb") as file:
+            footage.hold(3, 4, 2, as_regions(ignored))(file)
+    clip = read_frames(tmp_path / "b.mp4")[-25:, 16:]
+    assert np.abs(clip.astype(int) - read_frames(source, start=3, end=4)[:, 16:]).mean() < 3
 
 
 def test_a_thumbnail_shows_the_peak_with_the_ignored_region_painted(tmp_path):

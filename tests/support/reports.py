@@ -96,4 +96,5 @@ class MadeUpScan:
                 time=time,
                 size=self._size,
                 pixels=partial(_pixels, frame),
+                _convert=None,
             )

@@ -49,7 +49,7 @@ from kinetrace.video.packets import Feed, FileSource, Item, Source
 from kinetrace.video.pixels import Converter
 from kinetrace.video.regions import Region, paint_over
 from kinetrace.video.scale import resize
-from kinetrace.video.write import encode_timed
+from kinetrace.video.write import Encodable, encode_timed
 
 Timed = TypeVar("Timed")
 Kept = TypeVar("Kept")
@@ -195,8 +195,11 @@ def encode_frames(
     """Writes them as MP4, if there are any, with the regions painted over. Returns their times."""
     times: list[float] = []
 
-    def painted(frame: Frame) -> TimedFrame:
+    def painted(frame: Frame) -> tuple[float, Encodable]:
         times.append(frame.time)
+        convert = frame._convert
+        if isinstance(convert, Converter) and (yuv := convert.painted_yuv(frame._picture, ignored)):
+            return frame.time, yuv
         return frame.time, paint_over(frame.pixels(frame.size, "rgb"), ignored, frame.size)
 
     if first := next(frames, None):

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 
 import av
@@ -15,6 +15,7 @@ from kinetrace import _core
 from kinetrace.errors import VideoError
 from kinetrace.video.arrays import rgb_to_grey
 from kinetrace.video.clip import Pixels, Size
+from kinetrace.video.regions import Region, paint_over
 from kinetrace.video.scale import EXACT, FULL_CHROMA, Scaler, plane_view
 
 # Pixels this close to square are left alone: resampling would blur more than it straightens.
@@ -27,6 +28,7 @@ _NEAREST_MATRIX = {3: Colorspace.ITU601, 10: Colorspace.BT2020}
 _DERIVED_FROM_PRIMARIES = (12, 13)
 _BY_PRIMARIES = {1: Colorspace.ITU709, 9: Colorspace.BT2020}
 _YCGCO = 8
+_BT601_OR_709 = (1, 2, 5, 6)
 _MATRIX_NAMES = {11: "SMPTE 2085", 14: "ICtCp", 15: "IPT-C2", 16: "YCgCo-Re", 17: "YCgCo-Ro"}
 _LUMA_FIRST = re.compile(r"(?:yuv[aj]?4\d\dp|gray)(?:(\d+)[lb]e)?|nv(?:12|21|16|24|42)")
 
@@ -71,6 +73,30 @@ class Converter:
     def __call__(self, frame: av.VideoFrame, out: Pixels) -> None:
         with self._lock:  # The scalers hold buffers, and a frame may be handed to another thread.
             self._write(frame, out)
+
+    def painted_yuv(self, frame: av.VideoFrame, regions: Iterable[Region]) -> av.VideoFrame | None:
+        """A copy with the regions painted over, if an encoder can take it with no conversion."""
+        height, width = size = frame.height, frame.width
+        if not (
+            frame.format.name in ("yuv420p", "yuvj420p")
+            and frame.colorspace in _BT601_OR_709
+            and self._geometry.upright
+            and size == self.size
+            and height % 2 == width % 2 == 0
+        ):
+            return None
+        full = frame.format.name == "yuvj420p" or frame.color_range == _FULL_RANGE
+        copy = av.VideoFrame(width, height, "yuv420p")
+        copy.colorspace = frame.colorspace
+        copy.color_range = ColorRange.JPEG if full else ColorRange.MPEG
+        for planes in zip(frame.planes, copy.planes, strict=True):
+            old, new = (
+                np.frombuffer(each, np.uint8).reshape(each.height, -1)[:, : each.width]  # type: ignore[call-overload]
+                for each in planes
+            )
+            new[...] = old
+            paint_over(new, regions, size)
+        return copy
 
     def _write(self, frame: av.VideoFrame, out: Pixels) -> None:
         stored = frame.height, frame.width

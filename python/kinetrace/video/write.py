@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from numbers import Real
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
 import av
 import numpy as np
@@ -19,14 +19,18 @@ from kinetrace.video.arrays import check_frame, in_color
 from kinetrace.video.clip import DEFAULT_FPS, Pixels, TimedFrame, checked_fps
 from kinetrace.video.scale import EXACT
 
+# A VideoFrame is yuv420p already, in BT.601 or BT.709.
+Encodable: TypeAlias = Pixels | av.VideoFrame
+
 _X264_OPTIONS = {
     "crf": "18",
     "preset": "veryfast",
-    "colorspace": "smpte170m",
-    "color_range": "tv",
     # Otherwise x264's AVX-512 code gives other bytes on each run.
     "x264-params": "cpu-independent=1",
 }
+# A scan's clips must keep pace with the camera.
+_QUICK = {"preset": "ultrafast", "crf": "21"}
+_BT709, _SMPTE170M = 1, 6  # colour matrices, by their number in H.273
 TICKS = 90_000  # to a second, in a file of timed frames
 _LONGEST_GAP = 6 * 3600  # seconds: MP4 holds a frame's duration in 31 bits
 
@@ -59,15 +63,17 @@ def write_timed(
         _mux_timed(output, timed_frames)
 
 
-def encode_timed(file: BinaryIO, timed_frames: Iterable[TimedFrame]) -> None:
-    """`write_timed_video` to an open file."""
+def encode_timed(file: BinaryIO, timed_frames: Iterable[tuple[float, Encodable]]) -> None:
+    """`write_timed_video` to an open file, for speed more than for size."""
     with open_mp4(file, "the clip") as output:
-        _mux_timed(output, timed_frames)
+        _mux_timed(output, timed_frames, **_QUICK)
 
 
-def _mux_timed(output: OutputContainer, timed_frames: Iterable[TimedFrame]) -> None:
+def _mux_timed(
+    output: OutputContainer, timed_frames: Iterable[tuple[float, Encodable]], **more: str
+) -> None:
     # Without B frames, packets come in display order, and each lasts until the next.
-    options = _X264_OPTIONS | {"bf": "0"}
+    options = _X264_OPTIONS | {"bf": "0"} | more
     stream = output.add_stream("libx264", Fraction(DEFAULT_FPS), options)
     stream.time_base = stream.codec_context.time_base = Fraction(1, TICKS)
     packets = _encode(stream, _in_ticks(timed_frames))
@@ -83,7 +89,7 @@ def _mux_timed(output: OutputContainer, timed_frames: Iterable[TimedFrame]) -> N
     output.mux(held)
 
 
-def _in_ticks(timed_frames: Iterable[TimedFrame]) -> Iterator[tuple[int, Pixels]]:
+def _in_ticks(timed_frames: Iterable[tuple[float, Encodable]]) -> Iterator[tuple[int, Encodable]]:
     first, last, tick = 0.0, 0.0, -1
     for number, (time, pixels) in enumerate(timed_frames):
         if not (isinstance(time, Real) and math.isfinite(time)):
@@ -115,29 +121,41 @@ def open_mp4(
 
 
 def _encode(
-    stream: av.VideoStream, stamped: Iterable[tuple[int, Pixels]]
+    stream: av.VideoStream, stamped: Iterable[tuple[int, Encodable]]
 ) -> Iterator["av.Packet[av.VideoStream]"]:
     reformatter = VideoReformatter()
+    encoder = stream.codec_context
+    encoder.colorspace, encoder.color_range = _SMPTE170M, ColorRange.MPEG
     first: tuple[int, ...] = ()
     for number, (stamp, pixels) in enumerate(stamped):
-        check_frame(pixels)
+        if isinstance(pixels, av.VideoFrame):
+            frame, shape = pixels, (pixels.height, pixels.width)
+            if not first:
+                encoder.colorspace = _BT709 if frame.colorspace == _BT709 else _SMPTE170M
+                encoder.color_range = frame.color_range or ColorRange.MPEG
+        else:
+            check_frame(pixels)
+            rgb, shape = np.ascontiguousarray(in_color(pixels, "rgb")), pixels.shape
+            frame = av.VideoFrame.from_ndarray(rgb, "rgb24")
         if not first:
-            first = pixels.shape
-            encoder = stream.codec_context
+            first = shape
             height, width = encoder.height, encoder.width = first[:2]
             # 4:2:0 plays everywhere, but cannot hold an odd size.
             encoder.pix_fmt = "yuv444p" if height % 2 or width % 2 else "yuv420p"
             encoder.thread_count = 1
-        elif pixels.shape[:2] != first[:2]:
-            raise InputError(f"frame {number} is {pixels.shape}, but the first is {first}")
-        frame = reformatter.reformat(
-            av.VideoFrame.from_ndarray(np.ascontiguousarray(in_color(pixels, "rgb")), "rgb24"),
-            format=encoder.pix_fmt,
-            dst_colorspace=Colorspace.ITU601,
-            dst_color_range=ColorRange.MPEG,
-            interpolation=Interpolation.BILINEAR | EXACT,
-            threads=1,
-        )
+        elif shape[:2] != first[:2]:
+            raise InputError(f"frame {number} is {shape}, but the first is {first}")
+        if frame is not pixels:
+            frame = reformatter.reformat(
+                frame,
+                format=encoder.pix_fmt,
+                dst_colorspace=Colorspace.ITU709
+                if encoder.colorspace == _BT709
+                else Colorspace.ITU601,
+                dst_color_range=encoder.color_range,
+                interpolation=Interpolation.BILINEAR | EXACT,
+                threads=1,
+            )
         frame.pts = stamp
         yield from stream.encode(frame)
     if not first:

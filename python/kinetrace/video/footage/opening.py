@@ -135,12 +135,13 @@ class _SkippingFootage(CodedFootage[Source]):
         encode, spool = super().hold(start, end, lead_in, ignored), self._spool.copy()
 
         def copy_or_encode(file: BinaryIO) -> list[float]:
-            packets = spool.packets(start, end, lead_in)
+            spool.check(start)
+            packets = None if ignored else spool.packets(start, end, lead_in)
             if packets and packets.write(file, self._reader.geometry):
                 return packets.times
             return encode(file)
 
-        return encode if ignored else copy_or_encode
+        return copy_or_encode
 
     def close(self) -> None:
         if not self._closed:

@@ -68,6 +68,8 @@ class Spool:
         self._refreshing: int | None = None
         self._size: Size | None = None
         self._broken = False
+        # Nothing before this time is kept, for that cause.
+        self._lost_until, self._cause = -math.inf, ""
 
     def add_packet(self, packet: Packet, feed: Feed, fresh: bool) -> None:
         """`fresh` says that the decoder was emptied before it."""
@@ -80,7 +82,7 @@ class Spool:
             if len(self._keys) > _RECENT_KEYS:
                 del self._keys[next(iter(self._keys))]
         flags = _KEY * packet.is_keyframe | _FRESH * fresh | _HIDDEN * packet.is_discard
-        self._log.add(_RECORD.pack(order, packet.size, flags, 0, 0) + bytes(packet))
+        self._add(_RECORD.pack(order, packet.size, flags, 0, 0) + bytes(packet))
 
     def add_picture(self, picture: Picture[av.VideoFrame] | None) -> None:
         """None is a break in continuity."""
@@ -92,13 +94,33 @@ class Spool:
         self._size = self._size or size
         is_key = position is not None and frame.pict_type == PictureType.I
         flags = _KEY * is_key | _FRESH * broken | _RESIZED * (size != self._size)
-        self._log.add(_RECORD.pack(picture.order, 0, flags, picture.time, picture.wall or 0))
+        if not self._add(_RECORD.pack(picture.order, 0, flags, picture.time, picture.wall or 0)):
+            return
         if position is not None and not is_key:
             # With H.264's gradual refresh, the picture is whole only by the next key frame.
             gradual = self._feeds[-1][1].codec == "h264"
             position, self._refreshing = self._refreshing, position if gradual else None
         if position is not None and picture.time - self._entries[-1][0] >= _SECONDS_BETWEEN_ENTRIES:
             self._entries.append((picture.time, position))
+            if self._lost_until == math.inf:
+                self._lost_until, self._entries = picture.time, self._entries[-1:]
+
+    def _add(self, record: bytes) -> bool:
+        """A full disk costs the clips of that time, and not the scan. Keeping starts afresh."""
+        try:
+            self._log.add(record)
+        except OSError as error:
+            self._lost_until, self._cause = math.inf, error.strerror or ""
+            self._log, self._entries = _Log(), [(-math.inf, 0)]
+            self._feeds = [(0, feed, update) for _, feed, update in self._feeds[-1:]]
+            self._keys, self._refreshing = {}, None
+            return False
+        return True
+
+    def check(self, start: float) -> None:
+        """Raises if video from this time on could not be kept."""
+        if start < self._lost_until:
+            raise OutputError(f"cannot keep video in a temporary file: {self._cause}")
 
     def forget(self, before: float) -> None:
         del self._entries[: _last_up_to(self._entries, before)]
@@ -169,7 +191,7 @@ class Spool:
         return Packets(samples, [time for time, _ in shown], end, *forms.pop(), self._size)
 
     def decode(self, start: float, end: float) -> Iterator[Picture[av.VideoFrame]]:
-        """Each picture that was added with `start <= time < end`."""
+        """Each picture that was added with `start <= time < end`, and is still kept."""
         since, position = self._entries[_last_up_to(self._entries, start)]
         wanted = defaultdict[int | None, list[tuple[float, float | None]]](list)
         stop = position
@@ -253,15 +275,12 @@ class _Log:
     def add(self, data: bytes) -> None:
         # Pieces grow with what is kept, so that few files are ever open.
         most = max(_SMALLEST_PIECE, (self.end - self.start) // 4)
-        try:
-            if not self._pieces or self.end - self._starts[-1] > most:
-                self._pieces.append(_Piece())
-                self._starts.append(self.end)
-            rest = memoryview(data)
-            while rest:
-                rest = rest[self._pieces[-1].file.write(rest) :]
-        except OSError as error:
-            raise OutputError(f"cannot keep video in a temporary file: {error.strerror}") from error
+        if not self._pieces or self.end - self._starts[-1] > most:
+            self._pieces.append(_Piece())
+            self._starts.append(self.end)
+        rest = memoryview(data)
+        while rest:
+            rest = rest[self._pieces[-1].file.write(rest) :]
         self.end += len(data)
 
     def read(self, position: int, size: int) -> bytes:
