@@ -72,6 +72,7 @@ def test_a_password_from_the_environment_may_hold_anything(tmp_path, monkeypatch
         (PORCH + "zones = { door = 3 }", "cameras.porch.zones: .*door"),
         (PORCH + f"model = '{MODEL}'\nonly = ['fal']", "cameras.porch.only: .*fal"),
         (PORCH + f"model = '{MODEL}'\nthresholds.walk = 70", "cameras.porch.thresholds: .*walk"),
+        ("lead_in = 601\n" + PORCH, "lead_in: .*600"),
         ("clips_limit = '20'\n" + PORCH, "clips_limit: .*unit"),
         (PORCH.replace("hunter2", "${NOT_SET}"), "porch.address: .*NOT_SET is not set"),
         (PORCH.replace("hunter2", "$PASSWORD"), r"porch.address: write a variable as \$\{NAME\}"),

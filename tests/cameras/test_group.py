@@ -97,6 +97,22 @@ def test_several_addresses_give_one_table_that_trains(run, recording, tmp_path):
     assert len(load_dataset(tmp_path / "e.csv").clips) == len(saved) == 4
 
 
+def test_the_only_camera_of_a_file_fails_under_its_name(run, tmp_path):
+    with StreamServer(Reply(status=403)) as server:
+        (tmp_path / "c.toml").write_text(f"cameras.a.address = '{server.url}/t0ken'")
+        result = run("scan", "--cameras", tmp_path / "c.toml", status=1)
+    assert "error: a: access is refused" in result.stderr
+    assert "t0ken" not in result.stderr
+
+
+def test_a_camera_that_is_still_connecting_is_not_said_to_be_down(run, recording):
+    slow = download(recording.read_bytes())
+    slow.body, slow.pause = [b"", slow.body], 0.3
+    with StreamServer(slow) as server, WebhookServer() as hook:
+        run("scan", server.url, "--webhook", hook.url, "--timeout", 60)
+    assert [body["up"] for body in hook.bodies if "up" in body] == [True, False]
+
+
 def test_an_address_that_is_given_twice_is_scanned_once():
     url = "rtsp://ann:hunter2@127.0.0.1/a"
     assert [each.name for each in named_cameras([url, url, "-"], None, {})] == [

@@ -1,6 +1,5 @@
 """Scanning cameras side by side: a thread for each, which take turns on the cores."""
 
-import math
 import threading
 import time
 from collections import Counter
@@ -41,9 +40,10 @@ class Camera:
 
     def tell(self, news: str) -> str:
         """The news under the camera's name. Its address may hold a secret that has no mark."""
+        prefix = f"{self.name}: "
         if is_url(self.address):
-            news = news.replace(redact(self.address.strip()), self.name)
-        return news if news.startswith(self.name) else f"{self.name}: {news}"
+            news = news.removeprefix(prefix).replace(redact(self.address.strip()), self.name)
+        return prefix + news.removeprefix(prefix)
 
 
 def named_cameras(
@@ -67,8 +67,9 @@ class _Progress:
     scan: Scan | None = None
     seconds: float = 0.0
     duration: float | None = None
-    seen: float = -math.inf
-    """When the scan last came further."""
+    seen: float = field(default_factory=time.monotonic)
+    """When the scan last came further, or began."""
+    has_frames: bool = False
     up: bool | None = None
     ended: bool = False
     error: Exception | None = None
@@ -82,6 +83,7 @@ class CameraGroup:
         updates: give the outputs starts and updates too.
         jobs: how many of the live sources may work at one time.
         wait: keep trying a camera that is down at the start, as one that is lost later is.
+            False is for a single address, whose error `run` raises.
         notify: called with each line of news, from any thread.
     """
 
@@ -114,7 +116,7 @@ class CameraGroup:
         senders: Sequence[Sender] = (),
         progress: Callable[[float, float | None], object] = lambda *_: None,
     ) -> None:
-        """Raises an output's error, or that of the only camera.
+        """Raises an output's error. A camera's is in its summary.
 
         `senders` get every start, update and end, and are told which cameras are up. `progress` is
         given the first camera's seconds and length.
@@ -133,7 +135,7 @@ class CameraGroup:
             for each in self._all:
                 self._look_at(each)
             progress(self._all[0].seconds, self._all[0].duration)
-        if error := self._output_error or (self._all[0].error if len(self._all) == 1 else None):
+        if error := self._output_error or (None if self._wait else self._all[0].error):
             raise error
 
     def summaries(self) -> list[Summary]:
@@ -149,7 +151,8 @@ class CameraGroup:
             each.scan.stop()
         silence = time.monotonic() - each.seen
         up = not each.ended and silence < each.camera.options.get("timeout", TIMEOUT)
-        if up is not each.up:
+        # One that is still connecting is not yet down, or every start would raise that alarm.
+        if up is not each.up and (each.has_frames or not up):
             each.up = up
             for sender in self._senders:
                 sender.set_available(each.camera.name, up)
@@ -160,7 +163,7 @@ class CameraGroup:
             self._scan(each, turn)
         except Exception as error:
             each.error = error
-            if len(self._all) > 1 and not self._output_error:
+            if len(self._all) > 1 and not self._stopped:
                 self._notify(each.camera.tell(f"{cause_of(error)}; the other sources go on"))
         finally:
             turn.end()
@@ -173,8 +176,8 @@ class CameraGroup:
             self._notify(camera.tell(news))
 
         def progress(seconds: float) -> None:
-            if each.seen == -math.inf:
-                each.duration = events.footage.duration
+            if not each.has_frames:
+                each.has_frames, each.duration = True, events.footage.duration
                 self._write(outputs.begin, origin, events.footage.live)
             if seconds > each.seconds or not seconds:
                 each.seconds, each.seen = seconds, time.monotonic()
@@ -195,10 +198,11 @@ class CameraGroup:
             **camera.options,
         )
         each.scan, origin = events, Origin.of(events)
-        keeper = Keeper(
-            events, deliver, clips=outputs.clips, thumbnails=outputs.thumbnails, notify=notify
-        )
-        with events, keeper:
+        clips, thumbnails = outputs.clips, outputs.thumbnails
+        with (
+            events,
+            Keeper(events, deliver, clips=clips, thumbnails=thumbnails, notify=notify) as keeper,
+        ):
             try:
                 for event in () if self._stopped else events:
                     for sender in self._senders:

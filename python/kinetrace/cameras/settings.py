@@ -13,11 +13,10 @@ from typing import Any
 from urllib.parse import quote
 
 from kinetrace.cameras.runner import Camera
-from kinetrace.checks import check_number
 from kinetrace.errors import InputError, KinetraceError, input_path
 from kinetrace.files import read_lines
 from kinetrace.recognizer import Model
-from kinetrace.report.clips import parse_size
+from kinetrace.report.clips import ClipSettings, parse_size
 from kinetrace.scanning import Scanner
 from kinetrace.text import printable
 from kinetrace.video.clip import checked_fps
@@ -117,7 +116,7 @@ class _Reader:
         if key in ("timeout", "give_up"):
             check_patience(**{key: value})
         elif key == "lead_in":
-            check_number(key, value, 0, 3600)
+            ClipSettings("", lead_in=value)
         elif key == "clips_limit":
             parse_size(value)
         elif key == "fps":

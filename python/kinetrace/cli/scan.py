@@ -216,7 +216,7 @@ def _scan_cameras(
                 group.run(senders, advance)
         finally:
             summaries += group.summaries()
-            _say_totals(summaries, outputs.count, sum(sender.dropped for sender in senders))
+            _say_totals(summaries, outputs.count, several, sum(each.dropped for each in senders))
 
 
 def _scan_recordings(
@@ -258,7 +258,7 @@ def _scan_recordings(
                 summaries += entries.summaries
                 if not (model or top) and outputs.count > 1:
                     _say_most_active(best)
-                _say_totals(summaries, outputs.count)
+                _say_totals(summaries, outputs.count, len(summaries) > 1)
 
 
 def _clip_settings(wanted: Mapping[str, Any]) -> "ClipSettings | None":
@@ -267,7 +267,7 @@ def _clip_settings(wanted: Mapping[str, Any]) -> "ClipSettings | None":
     limit = parse_size(wanted["clips_limit"]) if "clips_limit" in wanted else None
     given = options.given(lead_in=wanted.get("lead_in"), limit=limit)
     if given and "clips" not in wanted:
-        raise InputError("--lead-in and --clips-limit need --clips")
+        raise InputError("--lead-in and --clips-limit need --clips, or clips in the cameras file")
     return ClipSettings(wanted["clips"], **given) if "clips" in wanted else None
 
 
@@ -296,11 +296,14 @@ def _say_most_active(entries: Sequence["Entry"]) -> None:
         warn(f"{rank:>3}. {entry.origin.name} at {clock(event.start)}{wall}, for {length}")
 
 
-def _say_totals(summaries: Sequence["Summary"], events: int, unsent: int = 0) -> None:
+def _say_totals(
+    summaries: Sequence["Summary"], events: int, several: bool, unsent: int = 0
+) -> None:
+    """The failure of a single source is not named here, as it is raised."""
     for each in summaries:
         if each.losses:  # each was a note when it happened
             warn(f"error: {each.origin.name}: parts could not be read, and may have held events")
-        if each.failure and len(summaries) > 1:
+        if each.failure and several:
             warn(f"error: {each.failure}")
     if passed_over := sum(each.passed_over for each in summaries):
         say_note(
