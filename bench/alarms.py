@@ -7,11 +7,14 @@ The protocol was fixed before any result was seen:
 - Of the videos that hold no fight, the one with the most false alarms in its first half is
   corrected: every event in that half is labelled `other`, and the model is trained again.
 - Both models are scored with no threshold, and with 0.9.
+
+A third model, corrected with every video's first half, was added after those results were seen.
 """
 
 import math
 import tempfile
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +37,7 @@ from .results import Results, Row, load_results, results_file, rows_of
 from .runner import run, sections
 
 FIGHT, ORDINARY, JOINED, STRICT = "fight", "other", "joined", 0.9
+EVERY = "every video"
 
 
 def measure(quick: bool) -> list[Row]:
@@ -62,13 +66,19 @@ def measure(quick: bool) -> list[Row]:
         before = list(_score(first, joined, calm))
         halves = {r["video"]: r["false"] - r["false_later"] for r in before if not r["threshold"]}
         added = max(calm, key=lambda video: halves[video.stem])
-        with scan(first, Clip(added, end=_half(added))) as events:
-            entries = [Entry(event, Origin.of(events)) for event in events]
-        _write_csv(corrected, [training_cells(entry) | {"label": ORDINARY} for entry in entries])
-        second = train([taught, corrected], Recognizer(jobs=1)).model
-        after = list(_score(second, joined, calm))
-    correction = {"added": added.stem, "added_events": len(entries)}
-    return before + [row | correction for row in after]
+        ordinary, after = {video: _first_half(first, video) for video in calm}, []
+        for name, videos in ((added.stem, [added]), (EVERY, calm)):
+            _write_csv(corrected, cells := [row for video in videos for row in ordinary[video]])
+            model = train([taught, corrected], Recognizer(jobs=1)).model
+            correction = {"added": name, "added_events": len(cells)}
+            after += [row | correction for row in _score(model, joined, calm)]
+    return before + after
+
+
+def _first_half(model: Recognizer, video: Path) -> list[Row]:
+    """Its events, as the report saves them once all are labelled as ordinary."""
+    with scan(model, Clip(video, end=_half(video))) as events:
+        return [training_cells(Entry(e, Origin.of(events))) | {"label": ORDINARY} for e in events]
 
 
 def _write_csv(path: Path, rows: list[Row]) -> None:
@@ -142,15 +152,13 @@ def _totals(rows: list[Row], threshold: float) -> list[Row]:
     return [{"Threshold": threshold or "none", **line} for line in lines]
 
 
-def page_parts(results: Results) -> dict[str, str]:
-    rows = rows_of(results, "fights")
-    before, after = [r for r in rows if "added" not in r], [r for r in rows if "added" in r]
+def _changes(before: list[Row], after: list[Row]) -> str:
     added, changes = after[0]["added"], []
     for old, new in zip(before, after, strict=True):
         if old["threshold"]:
             continue
         name, key, seconds = f"`{old['video']}`", "false", 3600 * old["hours"]
-        if old["video"] == added:
+        if added in (old["video"], EVERY) and not old["events"]:
             name, key, seconds = f"{name}, second half", "false_later", seconds / 2
         found = f"{old['found']}, then {new['found']}, of {old['events']}"
         changes.append(
@@ -162,10 +170,20 @@ def page_parts(results: Results) -> dict[str, str]:
                 "Fights found": found if old["events"] else "",
             }
         )
-    events = counted(after[0]["added_events"], "event")
+    events, name = (
+        counted(after[0]["added_events"], "event"),
+        added if added == EVERY else f"`{added}`",
+    )
+    return f"The first half of {name} added {events}.\n\n{table(changes)}"
+
+
+def page_parts(results: Results) -> dict[str, str]:
+    rows = rows_of(results, "fights")
+    before, one, every = (list(own) for _, own in groupby(rows, lambda row: row.get("added")))
     return {
         "false-alarms": table(_totals(before, 0) + _totals(before, STRICT)),
-        "corrected": f"The first half of `{added}` added {events}.\n\n{table(changes)}",
+        "corrected": _changes(before, one),
+        "all-corrected": _changes(before, every),
         "run": provenance(results),
     }
 
