@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 
 from kinetrace import Clip, InputError, VideoError, read_frames, scan, scan_recordings
-from kinetrace.recordings import holds_recordings, most_active
+from kinetrace.recordings import holds_recordings, most_active, runs
 from kinetrace.report.clips import ClipSettings
 from support.clips import moving_pattern, write_clip, write_images
+from support.scenes import Scene
 from support.segments import NOON, cut, remux
 
 
@@ -28,6 +29,13 @@ def scanned(paths, model=None, **options):
 def timeline(entries, files):
     """The events' times in the whole recording."""
     return [[files[e.origin.file] + time for time in (e.event.start, e.event.end)] for e in entries]
+
+
+def filmed(scene, folder):
+    """The events of the whole scene, and its files of 4 s."""
+    frames, options = np.ascontiguousarray(scene.frames()), {"g": "100", "sc_threshold": "0"}
+    whole = write_clip(folder / "whole.mp4", frames, options=options)
+    return list(scan(None, whole)), cut(whole, folder / "in", 3.9)
 
 
 def times(events):
@@ -80,6 +88,43 @@ def test_runs_hand_over_without_losing_or_doubling_an_event(files, expected, sho
     assert sum(each.seconds for each in recordings.summaries) == pytest.approx(32, abs=0.1)
 
 
+@pytest.mark.parametrize(
+    ("leaves", "length", "scanned_runs"), [(True, 9, 2), (True, 4, 2), (False, 9, 1)]
+)
+def test_a_short_folder_is_divided_only_where_the_scene_is_empty(
+    tmp_path, monkeypatch, leaves, length, scanned_runs
+):
+    """Of runs of 4 s, the first must hand over to the third."""
+    scene = Scene(3)
+    for before, after in [(2, 10), (2, 2)]:
+        scene.present = not leaves
+        scene.wait(before).present = True
+        scene.act("slide", 1.6).present = not leaves
+        scene.wait(after)
+    expected, files = filmed(scene, tmp_path)
+    assert len(expected) == 2
+    monkeypatch.setattr(runs, "SHORT_RUN", length)
+    monkeypatch.setattr(runs, "WARM_UP", 1.0)
+    started, run = [], runs.Run.run
+    monkeypatch.setattr(runs.Run, "run", lambda *given: started.append(1) or run(*given))
+    entries, recordings = scanned(files)
+    assert timeline(entries, files) == pytest.approx(times(expected), abs=0.1)
+    assert sum(each.seconds for each in recordings.summaries) == pytest.approx(scene.now, abs=0.1)
+    again = scan_recordings(None, files, jobs=1, time_zone="UTC")
+    assert again.resumed == again.duration
+    assert (list(again), len(started)) == (entries, scanned_runs)
+
+
+def test_an_event_that_outlasts_two_runs_is_one_event(short_runs, tmp_path):
+    [expected], files = filmed(Scene(3).wait(1).act("slide", 28).wait(2), tmp_path)
+    [entry], recordings = scanned(files)
+    assert len(recordings._runs) == 3
+    assert timeline([entry], files) == pytest.approx(times([expected]), abs=0.1)
+    assert entry.event.activity == pytest.approx(expected.activity, rel=0.2)
+    assert {part.file: part.start for part in entry.parts} == pytest.approx(files)
+    assert scanned(files)[0] == [entry]
+
+
 def test_a_clip_and_a_row_of_an_event_that_crosses_cuts(whole, files, expected, tmp_path):
     [entry, *_], _ = scanned(files, clips=ClipSettings(tmp_path / "clips"), thumbnails=True)
     event, truth = entry.event, read_frames(whole, start=expected[0].start, end=expected[0].end)
@@ -130,11 +175,11 @@ def test_bad_files_are_named_and_others_are_passed_over(files, expected, tmp_pat
 
 KILLED = """
 import os, sys
-from kinetrace.recordings import runs, scan_recordings, timeline
+from kinetrace.recordings import keeping, runs, scan_recordings
 from kinetrace.report.clips import ClipSettings
 runs.RUN, runs.WARM_UP, runs._DELAY = 10.0, 1.0, 2.0
-adopt, moved = timeline.adopt_clip, []
-timeline.adopt_clip = lambda *given: moved.append(adopt(*given)) or (
+adopt, moved = keeping.adopt_clip, []
+keeping.adopt_clip = lambda *given: moved.append(adopt(*given)) or (
     os.kill(os.getpid(), 9) if len(moved) == 2 else moved[-1]
 )
 list(scan_recordings(None, sys.argv[1], clips=ClipSettings(sys.argv[2]), jobs=1, time_zone="UTC"))

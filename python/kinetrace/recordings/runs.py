@@ -3,6 +3,10 @@
 A tracker that starts cold takes whoever stands there for background. So a run does not stop where
 the next one starts. It goes on until that one has warmed up and the scene is empty, and hands over
 there. The runs need nothing from each other: the later one's early events are dropped afterwards.
+
+A short scan has short runs, so that it too fills the cores. Whoever is in view at a cold start
+changes the events for minutes, so a short run hands over only to one that began in an empty scene.
+It scans on through the others, which are dropped whole.
 """
 
 import base64
@@ -14,7 +18,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, Self, cast
@@ -29,7 +33,7 @@ from kinetrace.report.clips import ClipSettings
 from kinetrace.report.entries import Entry, Origin, Part, SavedClip
 from kinetrace.report.keeper import Keeper
 from kinetrace.report.pages import Thumbnail
-from kinetrace.results import Box, Event
+from kinetrace.results import Event
 from kinetrace.scanning import Scan, scan
 from kinetrace.storage import Arrays
 from kinetrace.text import printable
@@ -41,6 +45,8 @@ from kinetrace.video.views import View
 
 RUN = 600.0
 """Runs start at multiples of these seconds on the clock, so they stay as a folder grows."""
+SHORT_RUN = 120.0
+"""In place of `RUN`, in a scan that would otherwise be too short to divide."""
 WARM_UP = 30.0
 """The seconds that a run sees before its events count, at least."""
 PATIENCE = 120.0
@@ -70,6 +76,10 @@ class Found:
     """Each with the seconds from the run's start to the event's end."""
     overrun: float = 0.0
     """The seconds after the next run's start at which it handed over."""
+    replaced: int = 0
+    """How many of the following runs it scanned through. The next run is the one after them."""
+    unfinished: list[int] = field(default_factory=list)
+    """The places in `entries` of the events that were still open then."""
     seconds: list[float] = field(default_factory=list)
     losses: list[tuple[int, str]] = field(default_factory=list)
     failures: list[tuple[int, str]] = field(default_factory=list)
@@ -94,12 +104,9 @@ class Found:
 
 
 def _entry(saved: dict[str, Any]) -> Entry:
-    """Unlike `Event.from_dict`, it is given times that were not rounded."""
-    event, origin, clip, picture = (saved[k] for k in ("event", "origin", "clip", "thumbnail"))
-    event["wall_start"] = event["wall_start"] and datetime.fromisoformat(event["wall_start"])
-    event["box"], event["zones"] = event["box"] and Box(*event["box"]), tuple(event["zones"])
+    origin, clip, picture = saved["origin"], saved["clip"], saved["thumbnail"]
     return Entry(
-        Event(**event),
+        Event.from_dict(saved["event"]),
         Origin(origin["name"], Path(origin["file"])),
         clip and SavedClip(**clip | {"path": Path(clip["path"])}),
         picture and Thumbnail(base64.b64decode(picture["jpeg"]), tuple(picture["size"])),
@@ -122,6 +129,9 @@ class Run:
     """The seconds that it reads before the user's range, to warm up."""
     seconds: float
     """Until the next run starts."""
+    short: bool
+    later: tuple[tuple[int, float], ...]
+    """For a short run, where each run after the next one starts."""
 
     @property
     def name(self) -> str:
@@ -129,7 +139,16 @@ class Run:
 
     def key(self, recipe: str) -> str:
         files = [(each.given, each.file, each.version, each.began) for each in self.files]
-        plan = [recipe, files, self.start, self.handover, self.end, self.lead]
+        plan = [
+            recipe,
+            files,
+            self.start,
+            self.handover,
+            self.end,
+            self.lead,
+            self.short,
+            self.later,
+        ]
         return hashlib.sha256(json.dumps(plan, default=str).encode()).hexdigest()
 
     def crashed(self) -> Found:
@@ -163,7 +182,7 @@ class Run:
 
 
 def plan_runs(
-    chain: list[Recording], start: float, end: float, settings: Settings
+    chain: list[Recording], start: float, end: float, settings: Settings, short: bool = False
 ) -> Iterator[Run]:
     """`start` and `end` are on the files' clock, or without one count from the first file."""
     lengths = [each.header.length for each in chain]
@@ -189,13 +208,16 @@ def plan_runs(
     lead = min(max(start - begins[index], 0.0), WARM_UP)
     opening = index, round(max(min(start - begins[index] - lead, lengths[index] - _MARGIN), 0), 6)
     lead = max(start - begins[index] - opening[1], 0.0)
-    multiples = range(math.ceil(start / RUN + 0.5), math.floor(end / RUN - 0.5) + 1)
-    cuts = [RUN * n for n in multiples if chain[0].header.seekable or not place(RUN * n)[1]]
+    short = short and end - start >= 2 * SHORT_RUN
+    step, most = (SHORT_RUN, math.inf) if short else (RUN, RUN / 2 + _DELAY)
+    multiples = range(math.ceil(start / step + 0.5), math.floor(end / step - 0.5) + 1)
+    cuts = [step * n for n in multiples if chain[0].header.seekable or not place(step * n)[1]]
     final = max(sum(begin < end for begin in begins) - 1, index)
     for since, until in pairwise([start, *cuts, end]):
         first, offset = opening if since == start else place(since)
-        reach = min(bisect_right(begins, until + RUN / 2 + _DELAY) - 1, final)
+        reach = min(bisect_right(begins, until + most) - 1, final)
         after, there = place(until)
+        later = [place(cut) for cut in cuts if short and cut > until]
         yield Run(
             settings,
             tuple(chain[first : reach + 1]),
@@ -204,6 +226,8 @@ def plan_runs(
             (final - first, end - begins[final]) if end < last and reach == final else None,
             lead if since == start else 0.0,
             until - since,
+            short,
+            tuple((n - first, time) for n, time in later),
         )
 
 
@@ -214,6 +238,8 @@ class _Reading:
         self._run, self._watch, self._found = run, watch, Found()
         self._ends: list[float] = []
         self._settled = self._occupied = -math.inf
+        self._busy: set[int] = set()  # the seconds in which someone was in view
+        self._handover = run.handover
         self._until = math.inf  # where it handed over
         self._scan: Scan = scan(
             run.settings.model,
@@ -239,20 +265,21 @@ class _Reading:
                 if self._owns(event):
                     k.add(event)
             self._source.fault()
-        handover = self._time(run.handover)
+        while run.short and self._handover and self._until == math.inf:
+            self._replace_next()
+        handover = self._time(self._handover)
         stop = min(handover, self._time(run.end), self._scan.seconds)
-        found.overrun = min(self._until, self._scan.seconds) - handover if run.handover else 0.0
-        found.entries = [
-            (entry.event.end - run.start, self._in_its_file(entry))
-            for entry in entries
-            if self._owns(entry.event)
-        ]
+        if self._handover:
+            found.overrun = min(self._until, self._scan.seconds) - handover
+        own = [entry for entry in entries if self._owns(entry.event)]
+        found.entries = [(each.event.end - run.start, self._in_its_file(each)) for each in own]
+        found.unfinished = [place for place, each in enumerate(own) if each.event.end > self._until]
         found.seconds = [
             max(min(end, stop) - max(start, run.start + run.lead), 0.0)
             for start, end in pairwise([*self._source.starts, math.inf])
         ]
         found.failures = list(self._source.failures.items())
-        if not run.handover:
+        if not self._handover:
             found.passed_over = self._scan.passed_over
         self._place_losses(handover)
         return found
@@ -270,11 +297,12 @@ class _Reading:
         run = self._run
         if event.end <= run.start + run.lead:
             return False
-        return event.end <= self._until or event.start < self._time(run.handover)
+        return event.end <= self._until or event.start < self._time(self._handover)
 
     def _see(self, view: View, subjects: list[Subject]) -> None:
         if any(subject.arrived for subject in subjects):
             self._occupied = view.time
+            self._busy.add(round(view.time))
 
     def _note(self, text: str) -> None:
         # Losses begin with the source's name, and are told file by file instead.
@@ -286,13 +314,27 @@ class _Reading:
         # The events of the frame before have been given by now, and those of this one have not.
         settled, self._settled = self._settled, self._scan.pending_since
         self._source.end = self._time(run.end)
-        if self._watch(min(max(now - run.start - run.lead, 0.0), run.seconds)):
+        done = max(now - run.start - run.lead, 0.0)
+        if self._watch(min(done, run.seconds + self._found.replaced * SHORT_RUN)):
             self._scan.stop()
-        if now <= (handover := self._time(run.handover)):
+        if run.short and self._until == math.inf and self._is_spoilt(now):
+            self._replace_next()
+        if now <= (handover := self._time(self._handover)):
             self._found.passed_over = self._scan.passed_over
         elif self._until == math.inf and (until := self._handing_over(now, settled, handover)):
             self._until = until
             self._scan.stop()
+
+    def _is_spoilt(self, now: float) -> bool:
+        """Whether the next run began with someone in view, or may by now be handing over itself."""
+        if now < (handover := self._time(self._handover)):
+            return False
+        near = range(round(handover) - 1, round(handover) + 3)
+        return now >= handover + SHORT_RUN or not self._busy.isdisjoint(near)
+
+    def _replace_next(self) -> None:
+        self._handover = (*self._run.later, None)[self._found.replaced]
+        self._found.replaced += 1
 
     def _handing_over(self, now: float, settled: float, handover: float) -> float | None:
         """A time near which no event ends, so that the two runs agree on whose each one is."""
@@ -301,6 +343,8 @@ class _Reading:
             settled - _MARGIN, math.inf
         ):
             return settled - _MARGIN
+        if self._run.short:
+            return None
         until = now - _DELAY
         patient = now < handover + PATIENCE or settled < warm
         if now >= handover + RUN / 2 or (not patient and self._is_clear(until, until + _MARGIN)):
