@@ -12,7 +12,7 @@ from kinetrace.errors import InputError, is_misplaced_url, redact
 from kinetrace.extraction.batch import job_count
 from kinetrace.recognizer import Model
 from kinetrace.report import ScanOutputs
-from kinetrace.report.entries import Entry, Origin, Summary, cause_of
+from kinetrace.report.entries import Entry, Origin, Summary, failure_of
 from kinetrace.report.keeper import Keeper
 from kinetrace.scanning import Scan, Scanner, scan
 from kinetrace.text import printable
@@ -141,7 +141,7 @@ class CameraGroup:
     def summaries(self) -> list[Summary]:
         found = []
         for each in self._all:
-            failure = each.camera.tell(cause_of(each.error)) if each.error else None
+            failure = each.camera.tell(failure_of(each.error)) if each.error else None
             never_opened = Summary(Origin(each.camera.name), failure=failure)
             found.append(Summary.of(each.scan, failure) if each.scan else never_opened)
         return found
@@ -164,7 +164,7 @@ class CameraGroup:
         except Exception as error:
             each.error = error
             if len(self._all) > 1 and not self._stopped:
-                self._notify(each.camera.tell(f"{cause_of(error)}; the other sources go on"))
+                self._notify(each.camera.tell(f"{failure_of(error)}; the other sources go on"))
         finally:
             turn.end()
             each.ended = True

@@ -97,7 +97,7 @@ class Summary:
         return cls(Origin.of(scan), scan.seconds, None, *counts, failure)
 
 
-def cause_of(error: BaseException) -> str:
+def failure_of(error: BaseException) -> str:
     """As `Summary.failure`. Only kinetrace's own messages are sure to hold no password."""
     if isinstance(error, KinetraceError):
         return str(error)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TextIO
 from kinetrace.errors import OutputError
 from kinetrace.files import Kind, check_apart, check_output, check_writable
 from kinetrace.report.clips import ClipSettings
-from kinetrace.report.entries import Entry, Origin, Summary, cause_of, source_file
+from kinetrace.report.entries import Entry, Origin, Summary, failure_of, source_file
 from kinetrace.report.events import EventWriter, Format, check_format, format_of, order_cues
 from kinetrace.report.keeper import Keeper
 from kinetrace.report.scan import ScanPage
@@ -85,7 +85,7 @@ class ScanOutputs:
                 if scan.seconds:
                     self.begin(Origin.of(scan), scan.footage.live)
             except BaseException as error:
-                summaries.append(Summary.of(scan, cause_of(error)))
+                summaries.append(Summary.of(scan, failure_of(error)))
                 raise
             summaries.append(Summary.of(scan))
 
