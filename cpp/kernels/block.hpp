@@ -143,9 +143,11 @@ class Block {
 #if KINETRACE_VECTOR_BYTES > 1 && defined(__SSE2__)
 
 // A vector holds one row of a block, or with AVX2 a row of its upper half and one of its lower.
-using I16 = std::int16_t __attribute__((vector_size(kLanes)));
+constexpr int kRowBytes = kLanes < 32 ? kLanes : 32;
+using I16 = std::int16_t __attribute__((vector_size(kRowBytes)));
+using Dots = std::int32_t __attribute__((vector_size(kRowBytes)));
 using Quad = std::int32_t __attribute__((vector_size(16)));
-constexpr int kRowSteps = kBlock * 16 / kLanes;
+constexpr int kRowSteps = kBlock * 16 / kRowBytes;
 
 struct Rows {
   I16 pixels;
@@ -164,9 +166,9 @@ inline Rows load_rows(const std::uint8_t* row, std::ptrdiff_t stride) {
   return {I16(centres), I16(_mm256_maddubs_epi16(sides, _mm256_set1_epi16(0x01ff)))};
 }
 
-inline I32 dot_pairs(I16 a, I16 b) { return I32(_mm256_madd_epi16(__m256i(a), __m256i(b))); }
+inline Dots dot_pairs(I16 a, I16 b) { return Dots(_mm256_madd_epi16(__m256i(a), __m256i(b))); }
 
-inline Quad totals(I32 a, I32 b, I32 c, I32 d) {
+inline Quad totals(Dots a, Dots b, Dots c, Dots d) {
   const __m256i all = _mm256_hadd_epi32(_mm256_hadd_epi32(__m256i(a), __m256i(b)),
                                         _mm256_hadd_epi32(__m256i(c), __m256i(d)));
   return Quad(_mm256_castsi256_si128(all)) + Quad(_mm256_extracti128_si256(all, 1));
@@ -181,10 +183,10 @@ inline Rows load_rows(const std::uint8_t* row, std::ptrdiff_t) {
   return {widened(0), widened(1) - widened(-1)};
 }
 
-inline I32 dot_pairs(I16 a, I16 b) { return I32(_mm_madd_epi16(__m128i(a), __m128i(b))); }
+inline Dots dot_pairs(I16 a, I16 b) { return Dots(_mm_madd_epi16(__m128i(a), __m128i(b))); }
 
-inline Quad totals(I32 a, I32 b, I32 c, I32 d) {
-  const auto fold = [](I32 p, I32 q) {
+inline Quad totals(Dots a, Dots b, Dots c, Dots d) {
+  const auto fold = [](Dots p, Dots q) {
     return shuffle<0, 2, 4, 6>(p, q) + shuffle<1, 3, 5, 7>(p, q);
   };
   return fold(fold(a, b), fold(c, d));
@@ -197,7 +199,7 @@ inline BlockSums block_sums(const std::uint8_t* current, const std::uint8_t* pre
   const auto both = [&](std::ptrdiff_t at) {
     return load_rows(current + at, stride).pixels + load_rows(previous + at, stride).pixels;
   };
-  I32 xx{}, xy{}, yy{}, xt{}, yt{}, tt{};
+  Dots xx{}, xy{}, yy{}, xt{}, yt{}, tt{};
   I16 sum_x{}, sum_y{}, sum_t{};
 #pragma GCC unroll 8
   for (int row = 0; row < kRowSteps; ++row) {
@@ -210,7 +212,7 @@ inline BlockSums block_sums(const std::uint8_t* current, const std::uint8_t* pre
     sum_x += x, sum_y += y, sum_t += t;
   }
   const I16 ones = I16{} + 1;
-  const I32 t = dot_pairs(sum_t, ones);
+  const Dots t = dot_pairs(sum_t, ones);
   const Quad first = totals(xx, xy, yy, xt);
   const Quad second = totals(yt, tt, dot_pairs(sum_x, ones), dot_pairs(sum_y, ones));
   return {first[0],  first[1],  first[2],

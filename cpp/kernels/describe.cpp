@@ -50,8 +50,8 @@ void multiply(const float* left, ptrdiff_t rows, int depth, const float* right, 
 #else
   using Floats = float;
 #endif
-  // Eight sums at a time stay in registers: four vectors in each of two rows.
-  constexpr int kStep = sizeof(Floats) / sizeof(float), kVectors = 4;
+  // The sums stay in registers: up to four vectors in each of two rows.
+  constexpr int kStep = sizeof(Floats) / sizeof(float), kVectors = kLanes == 64 ? 2 : 4;
   static_assert(kProductColumns % (kStep * kVectors) == 0);
   for (int column = 0; column < width; column += kStep * kVectors) {
     for (ptrdiff_t first = 0; first < rows; first += 2) {

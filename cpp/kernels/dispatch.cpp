@@ -16,6 +16,9 @@ extern const Table table;
 namespace avx2 {
 extern const Table table;
 }
+namespace avx512 {
+extern const Table table;
+}
 
 namespace {
 
@@ -34,9 +37,14 @@ constexpr const char* kVector16Name = "vector16";
 
 std::vector<Target> detect_targets() {
   std::vector<Target> found{{"scalar", &scalar::table}, {kVector16Name, &vector16::table}};
-#ifdef KINETRACE_HAS_AVX2
+#ifdef KINETRACE_X86_TARGETS
+  // A feature counts as supported only if the operating system saves its registers.
   __builtin_cpu_init();
   if (__builtin_cpu_supports("avx2")) found.push_back({"avx2", &avx2::table});
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+    found.push_back({"avx512", &avx512::table});
+  }
 #endif
   return found;
 }

@@ -2,7 +2,7 @@
 //
 // A kernel's source is compiled once per target. It must call no inline function or template that
 // code outside its target's namespace also uses (std::min, Plane::row): the linker keeps one copy
-// of those, and it could be the AVX2 one.
+// of those, and it could be the AVX-512 one.
 #pragma once
 
 #include <cstddef>

@@ -5,7 +5,14 @@
 #include <cstdint>
 
 #if KINETRACE_VECTOR_BYTES > 1 && defined(__SSE2__)
+// GCC 12 warns of the deliberately undefined vectors in its own AVX-512 intrinsics.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <immintrin.h>
+#pragma GCC diagnostic pop
 #endif
 
 namespace kinetrace::kernels::KINETRACE_TARGET {
@@ -56,7 +63,28 @@ struct Wide {
   Vector part[4];
 };
 
-#if defined(__AVX2__)
+#if KINETRACE_VECTOR_BYTES == 64
+
+inline Wide<I32> widen(U8 bytes) {
+  Wide<I32> wide;
+  for (int i = 0; i < 4; ++i) {
+    wide.part[i] =
+        I32(_mm512_cvtepu8_epi32(load<__m128i>(reinterpret_cast<char*>(&bytes) + 16 * i)));
+  }
+  return wide;
+}
+
+inline U8 narrow(const Wide<I32>& masks) {
+  __m128i parts[4];
+  for (int i = 0; i < 4; ++i) parts[i] = _mm512_cvtepi32_epi8(__m512i(masks.part[i]));
+  return load<U8>(parts);
+}
+
+inline Wide<F32> load_floats(const float* from) { return load<Wide<F32>>(from); }
+
+inline void store_floats(float* to, const Wide<F32>& wide) { store(to, wide); }
+
+#elif KINETRACE_VECTOR_BYTES == 32
 
 // Part i holds values 4i to 4i + 3 of each half, as shuffles within a 16-byte half are the fast
 // ones.

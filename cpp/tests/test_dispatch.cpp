@@ -12,7 +12,9 @@ int main() {
 #if defined(__aarch64__)
   const std::string fastest = "neon";
 #elif defined(__x86_64__)
-  const std::string fastest = __builtin_cpu_supports("avx2") ? "avx2" : "sse2";
+  const std::string fastest = __builtin_cpu_supports("avx512bw") ? "avx512"
+                              : __builtin_cpu_supports("avx2")   ? "avx2"
+                                                                 : "sse2";
 #else
   const std::string fastest = kernels::available_targets().back();
 #endif
