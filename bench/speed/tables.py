@@ -3,6 +3,7 @@
 from ..pages import provenance, table
 from ..results import Results, Row, rows_of
 from ..target import verdicts
+from .starting import NEEDED, PREDICT
 from .targets import targets
 from .timing import OURS
 
@@ -87,4 +88,5 @@ def _sweep(row: Row) -> Row:
 
 
 def _import(row: Row) -> Row:
-    return {f"`import {names}`, s": f"{seconds:.3f}" for names, seconds in row["seconds"].items()}
+    names = {NEEDED: f"`import {NEEDED}`", OURS: f"`import {OURS}`", PREDICT: "`kinetrace predict`"}
+    return {f"{names[key]}, s": f"{seconds:.3f}" for key, seconds in row["seconds"].items()}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..results import Results, Row, rows_of
 from ..target import Target
 from .decoding import PYAV
-from .starting import NEEDED
+from .starting import NEEDED, PREDICT
 from .timing import OURS
 
 # Section, function, peer, and how many times faster than the peer it must be at each size.
@@ -58,6 +58,8 @@ def targets(results: Results) -> Iterator[Target]:
     for row in rows_of(results, "import"):
         ratio = row["seconds"][OURS] / row["seconds"][NEEDED]
         yield Target(f"`import kinetrace`: time over `import {NEEDED}`", ratio, high=1.5)
+        ratio = row["seconds"][PREDICT] / row["seconds"][NEEDED]
+        yield Target(f"`predict` of one short clip: time over `import {NEEDED}`", ratio, high=4.5)
 
 
 def _one_and_two(rows: list[Row]) -> Iterator[tuple[Row, Row]]:

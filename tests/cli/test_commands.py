@@ -61,6 +61,25 @@ def test_help_loads_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+def test_predict_scan_and_info_load_no_heavy_library(model, clips):
+    code = """
+import sys
+from kinetrace.cli.app import app
+model, clips = sys.argv[1:]
+for words in (
+    ["predict", model, clips, "-j1"],
+    ["scan", model, f"{clips}/rise/ann_rise.mp4"],
+    ["scan", model, f"{clips}/rise", "-j1"],
+    ["info", model],
+):
+    assert not app(words, standalone_mode=False)
+print({"sklearn", "scipy", "torch"} & sys.modules.keys())
+"""
+    said = subprocess.check_output([sys.executable, "-c", code, model, clips], text=True)
+    assert said.count("ann_rise.mp4") > 0
+    assert said.endswith("set()\n")
+
+
 def test_extract_gives_named_columns_and_plain_arrays(run, clips, tmp_path):
     video = clips / "rise" / "ann_rise.mp4"
     run("extract", video, "--features", "hevc", "-o", tmp_path)

@@ -9,7 +9,6 @@ import pytest
 
 import kinetrace as kt
 from kinetrace import datasets, drawing, features, report, video
-from kinetrace.evaluation import predict_each
 
 SECRET = "hunter2"
 URLS = [
@@ -55,7 +54,7 @@ def test_no_function_repeats_a_password(url, model, tmp_path, monkeypatch):
             assert_hidden(batch, [name])
         assert_hidden(kt.Recognizer(jobs=1).fit, [name, name], ["a", "b"])
         assert_hidden(drawing.save_panels, name, "out.png")
-        [error] = predict_each(trained, [name])
+        [error] = trained.model_.predict_each([name], jobs=1, cache=True, cluster=None)
         assert "only scan reads a URL" in str(error) or not url.startswith("rtsp://")
         assert SECRET not in repr(error) + repr(kt.Clip(url))
     for name in (url, Path(url)):

@@ -89,16 +89,18 @@ def evaluate(
     no_cache: options.NoCache = False,
     cluster: options.Cluster = None,
 ) -> None:
-    """Measure a method on people that training did not see, or a saved model.
+    """Measure a method on unseen people, or a saved model.
 
     Without --model it trains a model for each fold, and saves none. Repeat --method to compare
     methods. With --model and --scan it measures false alarms an hour on whole recordings.
     """
     from kinetrace import evaluation
+    from kinetrace.recognizer import Recognizer
 
     _check_mode(context, model is not None, scan)
     if model:
-        recognizers = [options.load_recognizer(model, jobs, not no_cache, device, encoder)]
+        saved = Recognizer.of(options.load_model(model, 1, device, encoder))
+        recognizers = [saved.set_params(jobs=jobs, cache=not no_cache, device=device)]
     else:
         settings = parse_settings(assignments or (), recipe=recipe, encoder=encoder)
         recognizers = [

@@ -22,7 +22,7 @@ def info(
     """Show versions, the CPU target in use, and what a model holds."""
     from kinetrace import _core
     from kinetrace.features import row_features
-    from kinetrace.recognizer import DEFAULT_METHOD, Recognizer, method_names
+    from kinetrace.recognizer import DEFAULT_METHOD, Model, method_names
     from kinetrace.storage import default_cache_dir
     from kinetrace.storage.cache import cache_bound
 
@@ -38,7 +38,7 @@ def info(
         "cache": str(default_cache_dir()),
         "cache_max_bytes": cache_bound(),
     }
-    model = Recognizer.load(model_file).describe() if model_file else {}
+    model = Model.load(model_file).describe() if model_file else {}
     if as_json:
         say(json.dumps(facts | ({"model": model} if model else {})))
         return

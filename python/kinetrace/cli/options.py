@@ -236,17 +236,3 @@ def load_model(path: Path, jobs: int, device: str, encoder: str | None) -> "Mode
     if encoder is not None and "encoder" not in model.features.parameters():
         raise InputError(f"{path}: a {model.method} model uses no --encoder")
     return model if encoder is None else model.with_parameters({"encoder": encoder})
-
-
-def load_recognizer(
-    path: Path, jobs: int | None, cache: bool, device: str, encoder: str | None
-) -> "Recognizer":
-    from kinetrace.recognizer import Recognizer
-
-    model = Recognizer.load(path)
-    model.set_params(jobs=jobs, cache=cache, device=device)
-    if encoder is not None:
-        if "encoder" not in model.features_.get_params():
-            raise InputError(f"{path}: a {model.method} model uses no --encoder")
-        model.features_.set_params(encoder=encoder)
-    return model

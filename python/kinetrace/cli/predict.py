@@ -35,19 +35,20 @@ def predict(
     no_cache: options.NoCache = False,
     cluster: options.Cluster = None,
 ) -> None:
-    """Name the action in each video, or each row of a CSV: path, label and score.
+    """Name the action in each video: path, label and score.
 
     The label is "unknown" if nothing moves, or if the movement is like no class of the model.
     """
-    from kinetrace.evaluation import predict_each
+    from kinetrace.extraction import job_count
 
-    model = options.load_recognizer(model_file, jobs, not no_cache, device, encoder)
+    model = options.load_model(model_file, job_count(jobs), device, encoder)
     videos = list_clips(sources, columns, fps)
-    model.set_params(whole=whole, cluster=options.checked_cluster(cluster))
+    model, cluster = model.whole if whole else model, options.checked_cluster(cluster)
     failed = 0
     with progress_bars() as progress:
         clips = [clip for _, clip in videos]
-        results = predict_each(model, clips, progress=progress("Reading videos", len(clips)))
+        done = progress("Reading videos", len(clips))
+        results = model.predict_each(clips, done, jobs=jobs, cache=not no_cache, cluster=cluster)
         for (video, clip), result in zip(videos, results, strict=True):
             if isinstance(result, KinetraceError):
                 failed += 1

@@ -118,7 +118,6 @@ def scan(
 ) -> None:
     """Find what happens, and when, in long or live video."""
     from kinetrace.cameras import named_cameras, read_setup
-    from kinetrace.recordings import holds_recordings
     from kinetrace.report import ScanOutputs
     from kinetrace.report.entries import source_file
 
@@ -148,7 +147,7 @@ def scan(
     )
     stretch = options.given(start=start, end=end, time_zone=time_zone, cluster=cluster, top=top)
     files = [source_file(source) for source in sources]
-    folders = any(map(holds_recordings, filter(None, files)))
+    folders = any(map(_holds_recordings, files))
     as_they_happen = bool(cameras or updates or mqtt or webhook or any(map(is_live, sources)))
     recorded = folders or bool(stretch) or (len(sources) > 1 and not as_they_happen)
     if recorded and as_they_happen:
@@ -189,6 +188,14 @@ def scan(
         raise typer.Exit(FAILED)
     if any(summary.failure or summary.losses for summary in summaries):
         raise typer.Exit(PARTLY_FAILED)
+
+
+def _holds_recordings(file: Path | None) -> bool:
+    if not (file and file.is_dir()):
+        return False
+    from kinetrace.recordings import holds_recordings
+
+    return holds_recordings(file)
 
 
 def _scan_cameras(

@@ -1,4 +1,7 @@
-"""Labelled clips, who or what each one shows, and how they are split for testing."""
+"""Labelled clips, who or what each one shows, and how they are split for testing.
+
+`predict` and `scan` find their videos here, so SciPy is imported only where it is used.
+"""
 
 from kinetrace.datasets.dataset import Dataset
 from kinetrace.datasets.folders import find_videos

@@ -6,16 +6,19 @@ the clips whose openings agree are read further.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import DisjointSet
 
 from kinetrace.extraction import CacheSetting, ClusterSetting, Extractor, Record, extract_records
 from kinetrace.measures.fingerprint import NOISE, SIDE, FingerprintExtractor
 from kinetrace.progress import Progress
 from kinetrace.storage import Arrays
 from kinetrace.video import Clip
+
+if TYPE_CHECKING:
+    from scipy.cluster.hierarchy import DisjointSet
 
 Floats = NDArray[np.float32]
 Times = NDArray[np.float64]
@@ -44,6 +47,7 @@ def find_copies(
     progress: Progress,
 ) -> list[tuple[int, int]]:
     """Pairs of indices that link each set of copies. A clip that cannot be read is in none."""
+    from scipy.cluster.hierarchy import DisjointSet
 
     def read(extractor: Extractor, stage: str, wanted: Sequence[int]) -> dict[int, Arrays]:
         needs, videos = {extractor: extractor.outputs}, [clips[index] for index in wanted]
@@ -95,7 +99,7 @@ class _Search:
         for row, opening in enumerate(openings.values()):
             self._keys[:, :, row] = _keys(opening)
 
-    def nearest(self, asking: list[int], copies: DisjointSet) -> Iterator[tuple[int, list[int]]]:
+    def nearest(self, asking: list[int], copies: "DisjointSet") -> Iterator[tuple[int, list[int]]]:
         """For each clip, its nearest among those that are not yet known as its copies."""
         step = max(1, _SIMILARITIES // (len(_TRIMS) * len(self._rows)))
         most = min(_NEIGHBOURS, len(self._rows))

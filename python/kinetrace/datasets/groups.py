@@ -7,8 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from kinetrace.datasets.copies import find_copies
 from kinetrace.datasets.dataset import Dataset
 from kinetrace.datasets.naming import Clue, find_clues
@@ -56,6 +54,8 @@ def find_groups(
     a `Recognizer`. For example, `find_groups(data, "^([a-z]+)_").groups` has `ann` for
     `ann_walk.mp4` and for any copy of it.
     """
+    from scipy.cluster.hierarchy import DisjointSet
+
     paths = [clip.path for clip in dataset.clips]
     captured = {} if pattern is None else _captures(pattern, dataset)
     contents = _contents([Clip(clip.path, data=clip.data) for clip in dataset.clips])
@@ -170,6 +170,8 @@ def _one_per_label(members: list[int], dataset: Dataset) -> list[int]:
 
 def _linked(keys: Sequence[Sequence[Hashable]]) -> list[list[int]]:
     """The sets of clips that are linked by the keys that they share, all in order."""
+    from scipy.cluster.hierarchy import DisjointSet
+
     joined = DisjointSet(range(len(keys)))
     first_with: dict[Hashable, int] = {}
     for index, own in enumerate(keys):

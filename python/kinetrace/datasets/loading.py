@@ -9,8 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from kinetrace.datasets.boxes import Boxes, ignored_in, refuse_corners
 from kinetrace.datasets.columns import (
     PARTS,
@@ -286,6 +284,8 @@ def _groups(table: Table, clips: list[Clip]) -> list[str] | None:
 
     So are rows that are mostly the same footage, as when two people are labelled at once.
     """
+    from scipy.cluster.hierarchy import DisjointSet
+
     columns = {h: _unified(table.column(h)) for h in table.roles["group"] if any(table.column(h))}
     if not columns:
         return None

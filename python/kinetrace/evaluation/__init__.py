@@ -1,7 +1,7 @@
-"""Training, testing and predicting over many clips, where one bad clip does not stop the rest."""
+"""Training and testing over many clips, where one bad clip does not stop the rest."""
 
 from kinetrace.evaluation.alarms import AlarmScore, ClassAlarms, ScanEvaluation
-from kinetrace.evaluation.batch import LeftOut, Training, predict_each, train
+from kinetrace.evaluation.batch import LeftOut, Training, train
 from kinetrace.evaluation.comparison import Comparison, TTest, compare, peak_memory
 from kinetrace.evaluation.saved import evaluate_model
 from kinetrace.evaluation.scans import evaluate_scan
@@ -30,6 +30,5 @@ __all__ = [
     "evaluate_model",
     "evaluate_scan",
     "peak_memory",
-    "predict_each",
     "train",
 ]

@@ -1,7 +1,7 @@
-"""Training on a dataset and predicting for many videos, where a bad clip is left out."""
+"""Training on a dataset, where a bad clip is left out."""
 
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sklearn.base import clone
@@ -13,12 +13,10 @@ from kinetrace.errors import DatasetError, KinetraceError
 from kinetrace.extraction import Record
 from kinetrace.progress import Progress, no_progress
 from kinetrace.recognizer import DEFAULT_METHOD, Method, Recognizer
-from kinetrace.results import MOVEMENT, Prediction
+from kinetrace.results import MOVEMENT
 from kinetrace.text import counted, loose, some
-from kinetrace.video import Clip, VideoLike
+from kinetrace.video import Clip
 
-# Videos whose features are held at once. A cluster needs more to keep its workers busy.
-_BATCH, _CLUSTER_BATCH = 256, 1024
 _WHOLE_NOTE = (
     "The model judges the whole picture and will not follow each subject: in too many clips the "
     "camera moves, nobody is found, or the subject alone does not tell the class."
@@ -158,16 +156,3 @@ def _groups_note(grouping: Grouping, people: list[str]) -> str:
     if len(set(people)) == 1:
         return f"All clips fall in one group, by {grouping.basis}; {advice}."
     return f"Training used {len(set(people))} groups, by {grouping.basis}."
-
-
-def predict_each(
-    model: Recognizer, videos: Sequence[VideoLike], *, progress: Callable[[], object] | None = None
-) -> Iterator[Prediction | KinetraceError]:
-    """Each video's label or its error, in order. `progress` is called once a video."""
-    size = _BATCH if model.cluster is None else _CLUSTER_BATCH
-    for start in range(0, len(videos), size):
-        results = model.extract(videos[start : start + size], progress=progress)
-        records = [result for result in results if not isinstance(result, KinetraceError)]
-        predictions = iter(model.recognize(records))
-        for result in results:
-            yield result if isinstance(result, KinetraceError) else next(predictions)

@@ -10,7 +10,7 @@ import numpy as np
 from kinetrace.datasets import Dataset, load_dataset
 from kinetrace.datasets.splits import rows_of
 from kinetrace.errors import DatasetError, DtypeError, InputError, KinetraceError
-from kinetrace.evaluation.batch import LeftOut, group_clips, predict_each
+from kinetrace.evaluation.batch import LeftOut, group_clips
 from kinetrace.evaluation.scores import ClipResult, Evaluation, FoldScore, Overlap, class_aucs
 from kinetrace.progress import Progress, no_progress
 from kinetrace.recognizer import Model, Recognizer
@@ -55,7 +55,13 @@ def evaluate_model(
         )
     people = group_clips(recognizer, dataset, groups, progress).groups
     start = time.perf_counter()
-    answers = predict_each(recognizer, clips, progress=progress("Reading clips", len(clips)))
+    answers = recognizer.model_.predict_each(
+        clips,
+        progress("Reading clips", len(clips)),
+        jobs=recognizer.jobs,
+        cache=recognizer.cache,
+        cluster=recognizer.cluster,
+    )
     tests, tested, left_out, scores = [], [], [], []
     for row, clip, answer in zip(rows, clips, answers, strict=True):
         if isinstance(answer, KinetraceError):

@@ -27,6 +27,7 @@ from kinetrace.features import Features, Videos
 from kinetrace.features.transformers import ExtractingEstimator, VideoTransformer, transformer_for
 from kinetrace.recognizer.following import can_follow, loses_clearly, probe
 from kinetrace.recognizer.model import (
+    BATCH,
     DEFAULT_METHOD,
     Method,
     Model,
@@ -38,7 +39,6 @@ from kinetrace.recognizer.model import (
 from kinetrace.recognizer.provenance import Provenance
 from kinetrace.results import UNKNOWN, Prediction
 
-_BATCH = 1024  # videos whose features are held at once while predicting
 _TIMED_CLIPS = 200  # that tell the length and frame rate of the training clips
 _STILL_SAMPLE = 5  # of each class's clips, to tell whether it is a class of still clips
 
@@ -234,7 +234,11 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open a saved model. No code in the file is run, and damage raises `ModelError`."""
-        model = Model.load(path)
+        return cls.of(Model.load(path))
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        """The estimator that has trained this model."""
         settings = model.features.plain(*model.features.setting_names())
         settings |= model.classifier.settings()
         recognizer = cls(str(model.method), settings=settings, seed=model.seed)
@@ -279,8 +283,8 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
     ) -> Iterator[tuple[Model, list[Record], int]]:
         jobs = job_count(self.jobs)
         model, batch = self._present().on(self.device, jobs), as_batch(videos, fps)
-        for start in range(0, len(batch), _BATCH):
-            some = batch[start : start + _BATCH]
+        for start in range(0, len(batch), BATCH):
+            some = batch[start : start + BATCH]
             yield model, model.features.records(some, **self._resources()), jobs
 
     def _mostly_still(self, records: Sequence[Record], numbers: NDArray[np.intp]) -> list[bool]:

@@ -2,10 +2,10 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,15 @@ from numpy.typing import NDArray
 from kinetrace.checks import check_device, check_integer, check_number
 from kinetrace.classifiers import CLASSIFIERS, Classifier
 from kinetrace.classifiers.base import Scores, Setup
-from kinetrace.errors import DatasetError, InputError, ModelError, is_misplaced_url, redact
-from kinetrace.extraction import Record
+from kinetrace.errors import (
+    DatasetError,
+    InputError,
+    KinetraceError,
+    ModelError,
+    is_misplaced_url,
+    redact,
+)
+from kinetrace.extraction import Record, Resources, job_count, note_movement
 from kinetrace.features import FEATURES, Features
 from kinetrace.features.following import SubjectMotion
 from kinetrace.measures.base import Meter
@@ -22,8 +29,11 @@ from kinetrace.measures.subject import SubjectMeter
 from kinetrace.recognizer.provenance import Provenance
 from kinetrace.results import UNKNOWN, Prediction
 from kinetrace.storage import Arrays, nested, read_model, within, write_model
+from kinetrace.video import VideoLike
 
 DEFAULT_METHOD = "motion"
+# Videos whose features are held at once. A cluster needs more to keep its workers busy.
+BATCH, _CLUSTER_BATCH = 256, 1024
 
 # Rates within this many doublings of each other, as 25 and 30 are, give the same features.
 _SAME_RATE = 0.5
@@ -182,6 +192,24 @@ class Model:
         scores = self.score(records, jobs)
         clips = zip(records, scores.probabilities, scores.familiarity.tolist(), strict=True)
         return [self._prediction(*clip) for clip in clips]
+
+    def predict_each(
+        self,
+        videos: Sequence[VideoLike],
+        progress: Callable[[], object] = lambda: None,
+        **resources: Unpack[Resources],
+    ) -> Iterator[Prediction | KinetraceError]:
+        """Each video's prediction or its error, in order. `progress` is called once a video."""
+        size = BATCH if resources["cluster"] is None else _CLUSTER_BATCH
+        for start in range(0, len(videos), size):
+            results = []
+            for result in self.features.extract(videos[start : start + size], **resources):
+                results.append(result)
+                progress()
+            records = [result for result in results if isinstance(result, Record)]
+            note_movement(records, **resources)
+            answers = iter(self.recognize(records, job_count(resources["jobs"])) if records else ())
+            yield from (next(answers) if isinstance(r, Record) else r for r in results)
 
     def _prediction(
         self, record: Record, probabilities: NDArray[np.float64], familiarity: float
