@@ -79,7 +79,9 @@ def with_floors(*arguments):
     pins = [f"{name}=={version}" for name, version in versions.items()]
     print("Testing with", *pins, flush=True)
     folder = ROOT / "build/floors" / "-".join(["base", *extras])
-    python = install(folder, sys.executable, pins)
+    # The encoder's tests compare with transformers, in a release that accepts the oldest hub.
+    oracles = ["transformers==5.0"] if "pretrained" in extras else []
+    python = install(folder, sys.executable, [*pins, *oracles])
     # The compiled core is the one that is built already.
     package = Path(sysconfig.get_path("platlib", "venv", {"platbase": folder})) / "kinetrace"
     shutil.copytree(ROOT / "python/kinetrace", package)

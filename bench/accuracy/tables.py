@@ -5,8 +5,10 @@ from statistics import fmean, pstdev
 
 from ..pages import provenance, table
 from ..results import Results, Row, rows_of
+from ..speed.timing import OURS
 from ..target import verdicts
 from . import fights, masks, rare, subjects, unknown
+from .encoder import TRANSFORMERS
 from .parts import channel_rows, method_rows, part_name, time_rows
 from .targets import targets
 from .times import COLD_CACHE, NO_CACHE, PYAV
@@ -25,6 +27,7 @@ def page_parts(results: Results) -> dict[str, str]:
         ),
         "training": _by_dataset(times, "method", lambda r: f"{r['train_seconds']:.2f}"),
         "prediction": _by_dataset(times, "method", _prediction_speed),
+        "encoder": table([_encoder_speed(row) for row in rows_of(results, "encoder")]),
         "channels": _by_dataset(channel_rows(results), "channel", _channel_share),
         "scaling": table(
             [
@@ -67,6 +70,17 @@ def _prediction_speed(row: Row) -> str:
     if COLD_CACHE in seconds:
         ratios += f"; cold cache {seconds[COLD_CACHE] / seconds[PYAV]:.1f}x"
     return f"{frames / seconds[NO_CACHE]:,.0f} ({ratios})"
+
+
+def _encoder_speed(row: Row) -> dict[str, str]:
+    each = {name: seconds / row["clips"] for name, seconds in row["seconds"].items()}
+    return {
+        "Instructions": row["instructions"],
+        "Products in": row["products"],
+        "`fusion`, s": f"{each[OURS]:.2f}",
+        "transformers' encoder alone, s": f"{each[TRANSFORMERS]:.2f}",
+        "Time over PyAV's decoding": f"{each[OURS] / each[PYAV]:.0f}x",
+    }
 
 
 def _channel_share(row: Row) -> str:

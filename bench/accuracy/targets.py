@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from ..results import Results, rows_of
+from ..speed import timing
 from ..target import Target
 from . import fights, subjects
+from .encoder import TRANSFORMERS
 from .masks import OURS, PEERS, held_out, scene_f1
 from .parts import part_name, times_name
 from .protocols import JHMDB, UCF4, WEIZMANN
@@ -32,6 +34,10 @@ def targets(results: Results) -> Iterator[Target]:
         for cache in (NO_CACHE, COLD_CACHE):
             what = f"`motion` on {JHMDB}, {cache}: time to predict over PyAV's to decode"
             yield Target(what, seconds[cache] / seconds[PYAV], high=3)
+
+    for row in rows_of(results, "encoder")[:1]:
+        ratio = row["seconds"][TRANSFORMERS] / row["seconds"][timing.OURS]
+        yield Target(f"`fusion` on {JHMDB}: speed over transformers' encoder alone", ratio, low=2)
 
     for row in rows_of(results, "scaling"):
         if row["together"]:

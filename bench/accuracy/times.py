@@ -39,12 +39,12 @@ def measure(method: str, dataset: str, quick: bool) -> list[Row]:
             "dataset": dataset,
             "train_clips": len(first.train),
             "train_seconds": train_seconds,
-            "predict": _time_prediction(model, _sample(protocol, count), rounds),
+            "predict": _time_prediction(model, sample(protocol, count), rounds),
         }
     ]
 
 
-def _sample(protocol: Protocol, count: int) -> list[Path]:
+def sample(protocol: Protocol, count: int) -> list[Path]:
     clips = protocol.dataset.clips
     return [clips[i].path for i in np.random.default_rng(0).permutation(len(clips))[:count]]
 
@@ -55,17 +55,17 @@ def _time_prediction(model: Recognizer, paths: list[Path], rounds: int) -> Row:
             model.set_params(cache=folder).predict(paths)
 
     contenders = {
-        PYAV: lambda _: _decode(paths),
+        PYAV: lambda _: decode(paths),
         NO_CACHE: lambda _: model.set_params(cache=False).predict(paths),
     }
     if model.method == "motion":
         contenders[COLD_CACHE] = with_cold_cache
     model.set_params(cache=False).predict(paths[:1])  # Imports and weights load here, untimed.
-    (row,) = timing.measure(timing.Race(_decode(paths), contenders, threads=(1,)), rounds)
+    (row,) = timing.measure(timing.Race(decode(paths), contenders, threads=(1,)), rounds)
     return {"clips": len(paths), **row}
 
 
-def _decode(paths: list[Path]) -> int:
+def decode(paths: list[Path]) -> int:
     """Decodes on one thread, converts nothing, and counts the frames."""
     frames = 0
     for path in paths:

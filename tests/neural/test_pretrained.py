@@ -9,17 +9,19 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from PIL import Image
 from safetensors.torch import load_file, save_file
 from threadpoolctl import threadpool_limits
 
 from kinetrace.errors import MissingExtraError, ModelError, VideoError
 from kinetrace.features import pretrained
 from kinetrace.features.pretrained import PretrainedMeter, fingerprint_of
+from kinetrace.neural import xclip
 from kinetrace.neural.checkpoint import open_checkpoint
 from kinetrace.neural.runtime import threads_as_blas
 from kinetrace.neural.xclip import Preprocessor, XClip
-from kinetrace.video import Clip, read_frames, write_video
-from kinetrace.video.frames import spread_evenly
+from kinetrace.video import Clip, frames, read_frames, write_video
+from kinetrace.video.frames import spread_evenly, spread_pictures
 from support.tiny_encoder import FRAMES, SIDE, WIDTHS, make_tiny_encoder
 
 
@@ -72,7 +74,18 @@ def test_preprocessing_is_within_one_level_of_transformers(encoder, size):
     np.testing.assert_allclose(pixels, their_pixels(encoder, video)[0], atol=1.01 / 255 / 0.224)
 
 
-def test_outputs_match_the_forward_pass_of_transformers(encoder):
+@pytest.mark.parametrize(
+    ("activation", "kind", "tolerance"),
+    [
+        *((name, torch.float32, 1e-5) for name in xclip._ACTIVATIONS),
+        ("quick_gelu", torch.bfloat16, 0.05),
+    ],
+)
+def test_outputs_match_the_forward_pass_of_transformers(
+    tmp_path, monkeypatch, activation, kind, tolerance
+):
+    monkeypatch.setattr(xclip, "product_type", lambda _: kind)
+    encoder = make_tiny_encoder(tmp_path, activation=activation)
     video = noise(3 * FRAMES, SIDE, SIDE + 10, 3)
     with torch.no_grad():
         output = transformers.XCLIPModel.from_pretrained(encoder)(
@@ -82,10 +95,20 @@ def test_outputs_match_the_forward_pass_of_transformers(encoder):
         "embedding": output.mit_output[1][0],
         "pooled": output.vision_model_output.pooler_output.mean(0),
     }
-    ours = extractor_of(encoder)(video)
-    assert_same(ours, theirs, 1e-4)
+    ours = XClip(open_checkpoint(encoder), "cpu")(video)
+    assert_same(ours, theirs, tolerance)
     assert {name: len(array) for name, array in ours.items()} == WIDTHS
     assert all(array.dtype == np.float32 for array in ours.values())
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("native", [False, True])
+@pytest.mark.parametrize("allowed", [False, True])
+def test_bfloat16_is_used_only_on_a_cpu_that_has_it(monkeypatch, device, native, allowed):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: allowed)
+    fast = (device, native, allowed) == ("cpu", True, True)
+    assert xclip.product_type(device) == (torch.bfloat16 if fast else torch.float32)
 
 
 def test_every_form_of_a_video_gives_the_same(encoder, tmp_path):
@@ -117,6 +140,28 @@ def test_frames_are_spread_evenly(count):
         middles = (np.arange(count) + 0.5) * total // count
         picks = spread_evenly(range(total), count, int)
         assert np.abs(picks - middles).max() <= total // count // 8
+
+
+def test_only_the_frames_that_are_picked_are_converted(tmp_path):
+    path, folder, video = tmp_path / "clip.mp4", tmp_path / "images", noise(150, 16, 16, 3)
+    write_video(path, video, fps=25)
+    folder.mkdir()
+    for number, frame in enumerate(video[:20]):
+        Image.fromarray(frame).save(folder / f"{number}.png")
+    hidden = Clip(path, ignore=[(0, 0, 8, 8)])
+    for source in (path, Clip(path, 0.2, 4.1), hidden, folder, Clip(folder, 0.1, 0.6), video):
+        converted = []
+        picked = spread_pictures(source, 8, lambda rgb, seen=converted: seen.append(1) or rgb)
+        assert len(converted) == 8
+        every = video if source is video else read_frames(source, color="rgb")
+        np.testing.assert_array_equal(picked, spread_evenly(every, 8, np.asarray))
+
+
+@pytest.mark.parametrize("packets", [0, 15, 17])
+def test_packets_that_miscount_the_frames_do_not_move_the_picks(monkeypatch, packets):
+    monkeypatch.setattr(frames, "_expected_frames", lambda _: packets)
+    video = noise(16, 4, 4, 3)
+    np.testing.assert_array_equal(spread_pictures(video, 8, np.asarray), video[1::2])
 
 
 def test_a_long_video_is_not_held():
@@ -176,6 +221,22 @@ def test_a_missing_weight_is_not_made_up(copy):
     assert_refused(copy, "visual_projection.weight")
 
 
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"intermediate_size": 33}, "fc1.weight has the shape"),
+        ({"num_hidden_layers": 10**9}, "layers.2"),
+        ({"num_attention_heads": 5}, "5 heads"),
+        ({"hidden_act": "mystery"}, "mystery"),
+        ({"mit_hidden_size": 8}, "has the shape"),
+    ],
+)
+def test_a_configuration_that_does_not_fit_the_weights_is_refused(copy, change, cause):
+    vision = open_checkpoint(copy).config["vision_config"]
+    edit(copy / "config.json", vision_config=vision | change)
+    assert_refused(copy, cause)
+
+
 def test_offline_a_name_works_once_downloaded(encoder, tmp_path, monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
@@ -189,7 +250,7 @@ def test_offline_a_name_works_once_downloaded(encoder, tmp_path, monkeypatch):
 
 
 def test_a_missing_extra_says_what_to_install(encoder, monkeypatch):
-    monkeypatch.setitem(sys.modules, "transformers", None)
+    monkeypatch.setitem(sys.modules, "safetensors", None)
     with pytest.raises(MissingExtraError, match=r"pip install 'kinetrace\[pretrained\]'$"):
         fingerprint_of(encoder)
 
@@ -201,6 +262,7 @@ from kinetrace.features.pretrained import PretrainedMeter
 extract = PretrainedMeter({str(encoder)!r}, {fingerprint_of(encoder)!r})
 assert not {{"torch", "transformers", "huggingface_hub"}} & sys.modules.keys()
 extract(numpy.zeros((3, 32, 32), "uint8"))
+assert "transformers" not in sys.modules
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
@@ -214,6 +276,7 @@ def test_torch_keeps_to_the_thread_limit():
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_cuda_matches_the_cpu(encoder):
+def test_cuda_matches_the_cpu(encoder, monkeypatch):
+    monkeypatch.setattr(xclip, "product_type", lambda _: torch.float32)
     checkpoint, video = open_checkpoint(encoder), noise(10, 48, 64, 3)
     assert_same(XClip(checkpoint, "cuda")(video), XClip(checkpoint, "cpu")(video), 1e-4)

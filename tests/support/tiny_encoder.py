@@ -6,12 +6,12 @@ FRAMES, SIDE = 4, 32
 WIDTHS = {"embedding": 16, "pooled": 24}
 
 
-def make_tiny_encoder(folder, seed=0):
+def make_tiny_encoder(folder, seed=0, activation="quick_gelu"):
     """Write the checkpoint into `folder` and return that. Each seed gives other weights."""
     import torch
     from transformers import XCLIPConfig, XCLIPModel
 
-    layers = {"intermediate_size": 32, "num_attention_heads": 2, "num_hidden_layers": 1}
+    layers = {"intermediate_size": 32, "num_attention_heads": 2, "num_hidden_layers": 2}
     config = XCLIPConfig(
         text_config={"hidden_size": 16, **layers},
         vision_config={
@@ -19,6 +19,7 @@ def make_tiny_encoder(folder, seed=0):
             **{f"mit_{key}": value for key, value in layers.items()},
             "hidden_size": WIDTHS["pooled"],
             "mit_hidden_size": WIDTHS["embedding"],
+            "hidden_act": activation,
             "image_size": SIDE,
             "patch_size": 8,
             "num_frames": FRAMES,
@@ -28,7 +29,11 @@ def make_tiny_encoder(folder, seed=0):
     )
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        XCLIPModel(config).save_pretrained(folder)
+        model = XCLIPModel(config).requires_grad_(False)
+        # New biases are all 0 and new norms all 1, which would hide a mix-up among them.
+        for parameter in model.parameters():
+            parameter += 0.1 * torch.randn_like(parameter)
+        model.save_pretrained(folder)
     preprocessor = {
         "image_mean": [0.485, 0.456, 0.406],
         "image_std": [0.229, 0.224, 0.225],

@@ -20,7 +20,7 @@ from kinetrace.features.motion import Motion
 from kinetrace.measures.base import PlainMeter
 from kinetrace.neural.checkpoint import open_checkpoint, unusable_as_error
 from kinetrace.storage import Arrays, checked_array
-from kinetrace.video import VideoLike, iter_timed_frames
+from kinetrace.video import VideoLike
 from kinetrace.video.clip import Pixels, TimedFrame
 
 if TYPE_CHECKING:
@@ -36,10 +36,11 @@ class PretrainedMeter(PlainMeter):
     """Gives X-CLIP's video `embedding`, and its vision tower's output `pooled` over the frames.
 
     Of each frame that is pushed, it holds only the small square that the encoder sees.
+    Devices differ only by rounding, so they share cache entries and models.
     """
 
     name = "pretrained"
-    version = 1
+    version = 2
     outputs = _OUTPUTS
     in_workers = False
     color = "rgb"
@@ -72,7 +73,7 @@ class PretrainedMeter(PlainMeter):
     def __call__(self, video: VideoLike) -> Arrays:
         """As a window of all the frames, but holds only a few, so a clip may have any length."""
         with self._running(as_blas=True) as network:
-            return network(frame for _, frame in iter_timed_frames(video, color=self.color))
+            return network(video)
 
     @contextmanager
     def _running(self, as_blas: bool = False) -> Iterator["XClip"]:

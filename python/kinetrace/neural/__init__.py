@@ -1,4 +1,4 @@
-"""Neural networks. torch and transformers enter here, and only when a network is run."""
+"""Neural networks. torch enters here, and only when a network is run."""
 
 import os
 import sys

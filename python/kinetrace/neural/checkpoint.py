@@ -38,7 +38,7 @@ class Checkpoint:
 
 def open_checkpoint(encoder: str | os.PathLike[str]) -> Checkpoint:
     """The X-CLIP checkpoint in the folder `encoder`, or else the one of that name on the hub."""
-    require_extra("pretrained", "torch", "transformers", "safetensors", "huggingface_hub")
+    require_extra("pretrained", "torch", "safetensors", "huggingface_hub")
     name = os.fspath(encoder)
     if is_misplaced_url(name):
         raise ModelError(f"{redact(name)}: an encoder is a folder or a name on Hugging Face")

@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
-from itertools import chain
+from itertools import chain, takewhile
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, Self, TypeVar
@@ -463,3 +463,31 @@ def spread_evenly(
         total += 1
     middles = ((2 * part + 1) * total // (2 * count) for part in range(count))
     return [held[(middle + stride // 2) // stride] for middle in middles]
+
+
+def spread_pictures(video: VideoLike, count: int, shrink: Callable[[Pixels], Kept]) -> list[Kept]:
+    """`spread_evenly` of a video's RGB frames, which converts only those that it picks."""
+    expected, total, ignored = _expected_frames(video), 0, focus_of(video).ignore
+    picks = spread_evenly(range(expected or 1), count, int)
+    kept: dict[int, Kept] = {}
+    with closing(thinned_frames(video, None)) as frames:
+        for frame in frames:
+            if total in picks:
+                kept[total] = shrink(paint_over(frame.pixels(color="rgb"), ignored, frame.size))
+            total += 1
+    if total == expected:
+        return [kept[pick] for pick in picks]
+    # Not every file has one packet for each frame that decodes.
+    return spread_evenly((rgb for _, rgb in working_frames(video, color="rgb")), count, shrink)
+
+
+def _expected_frames(video: VideoLike) -> int:
+    """A file's frames are counted by its packets, without decoding."""
+    if (frames := frames_of(video)) is not None:
+        check_video(frames)
+        return len(frames)
+    if (clip := as_clip(video)).is_folder:
+        return len(ImageFootage(clip, rate_of(clip), OnDamage.RAISE).files)
+    with closing(FileSource(clip)) as source:
+        times = takewhile(lambda time: time < source.end, (time for time, _ in source.skim()))
+        return sum(time >= source.start for time in times)
