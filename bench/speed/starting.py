@@ -1,4 +1,4 @@
-"""The time to import kinetrace and to run a short command, beside the libraries that it cannot do without."""
+"""The time to import kinetrace and to predict, beside the libraries that it cannot do without."""
 
 import compileall
 import os

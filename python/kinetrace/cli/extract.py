@@ -61,7 +61,7 @@ def extract(
     no_cache: options.NoCache = False,
     cluster: options.Cluster = None,
 ) -> None:
-    """Write the features of each video or CSV row to a file, and print its name."""
+    """Write the features of each video to a file, and print its name."""
     from kinetrace.features import export
 
     settings = parse_settings(assignments or ())
