@@ -17,6 +17,7 @@ endif()
 
 add_subdirectory(kernels)
 add_subdirectory(describe)
+add_subdirectory(draw)
 add_subdirectory(motion)
 add_subdirectory(meter)
 add_subdirectory(track)

@@ -11,6 +11,7 @@ namespace py = pybind11;
 namespace kinetrace::bindings {
 
 void bind_describe(py::module_& module);
+void bind_draw(py::module_& module);
 void bind_meter(py::module_& module);
 void bind_search(py::module_& module);
 void bind_stored(py::module_& module);
@@ -43,6 +44,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("set_cpu_target", &kernels::select_target);
 
   bindings::bind_describe(module);
+  bindings::bind_draw(module);
   bindings::bind_meter(module);
   bindings::bind_search(module);
   bindings::bind_stored(module);

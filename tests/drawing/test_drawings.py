@@ -62,6 +62,15 @@ def test_an_arrow_points_along_its_vector(angle, speed):
     assert 1.6 < np.abs(points.imag[points.real > 0]).max() < 2.5  # the head
 
 
+@pytest.mark.parametrize("scale", [1, 3])
+def test_arrows_are_cut_off_at_the_edges(scale):
+    vectors = np.random.default_rng(0).normal(0, 4, (4, 4, 2))
+    padded, inner = np.pad(vectors, [(2, 2), (2, 2), (0, 0)]), slice(16 * scale, 48 * scale)
+    whole = np.asarray(draw_motion(BLACK, padded, scale=scale))[inner, inner]
+    cut = np.asarray(draw_motion(BLACK[:32, :32], np.asfortranarray(vectors), scale=scale))
+    np.testing.assert_array_equal(cut, whole)
+
+
 def test_slow_and_invalid_blocks_get_no_arrow():
     vectors = np.full((8, 8, 2), 0.2, np.float32)
     vectors[:4] = np.nan

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kinetrace as kt
-from kinetrace.drawing import contact_sheet, iter_panels, save_panels, stretches
+from kinetrace.drawing import contact_sheet, draw_frame, iter_panels, save_panels, stretches
 from kinetrace.drawing.panels import time_label
 from kinetrace.drawing.pictures import GROWTH_COLOR, MASK_COLOR
 from kinetrace.drawing.stretches import WorkingVideo, choose_moments
@@ -16,7 +16,7 @@ from kinetrace.features import HevcVariables, MotionFeatures
 from kinetrace.hevc import EncoderSettings
 from kinetrace.hevc.encode import encode_frames
 from kinetrace.synthetic import render_clip
-from kinetrace.video.frames import working_frames
+from kinetrace.video.frames import thinned_frames
 from support.clips import moving_pattern, write_clip
 from support.measures import pushed
 
@@ -131,18 +131,41 @@ def test_a_sheet_finds_brief_visits_and_encodes_little(tmp_path, monkeypatch, as
         assert (row == MASK_COLOR).all(axis=-1).sum() == pytest.approx(60 * 7.5**2, rel=0.1)
 
 
-def test_a_sheet_of_a_short_clip_decodes_it_once_in_grey_and_once_in_colour(tmp_path, monkeypatch):
-    path, passes = write_clip(tmp_path / "a.mp4", render_clip("walk", 1, frames=30)), []
+@pytest.fixture
+def passes(monkeypatch):
+    """The number of frames that each pass over a video has given."""
+    counts = []
 
-    def decode(video, **options):
-        passes.append(options["color"])
-        return working_frames(video, **options)
+    def decode(*arguments):
+        counts.append(0)
+        for frame in thinned_frames(*arguments):
+            counts[-1] += 1
+            yield frame
 
-    monkeypatch.setattr(stretches, "working_frames", decode)
-    contact_sheet(path, settings=SMALL)
-    assert passes == ["gray", "rgb"]
-    colors = WorkingVideo(path, {"size": None}).colors([0.12, 0.16, 1])
-    np.testing.assert_array_equal(list(colors), kt.read_frames(path, color="rgb")[[3, 4, 25]])
+    monkeypatch.setattr(stretches, "thinned_frames", decode)
+    return counts
+
+
+def test_pages_decode_once_and_have_each_frames_colours(tmp_path, passes):
+    path = write_clip(tmp_path / "a.mp4", render_clip("walk", 1, frames=4))
+    pages = iter_panels(path, panels=["frame"], settings={"size": None})
+    for (_, page), frame in zip(pages, kt.read_frames(path, color="rgb"), strict=True):
+        expected = np.asarray(draw_frame(frame, scale=3))[40:]  # below the time
+        np.testing.assert_array_equal(np.asarray(page)[112:432, 12:492], expected)
+    assert passes == [4]
+
+
+@pytest.mark.parametrize(("count", "visits", "reads"), [(30, [5], 1), (900, [60, 100, 800], 2)])
+def test_a_sheet_decodes_once_or_if_too_large_to_hold_no_frame_thrice(
+    tmp_path, monkeypatch, passes, count, visits, reads
+):
+    path = write_clip(tmp_path / "a.mp4", mostly_empty(count, *visits))
+    held = contact_sheet(path, rows=3, settings=SMALL)
+    assert passes == [count]
+    monkeypatch.setattr(stretches, "_MOST_HELD", 0)
+    np.testing.assert_array_equal(contact_sheet(path, rows=3, settings=SMALL), held)
+    assert len(passes[2:]) == reads
+    assert 30 <= sum(passes[2:]) <= min(count, 260)
 
 
 @pytest.mark.parametrize("count", [30, 300])  # one clip, and several

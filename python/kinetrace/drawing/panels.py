@@ -14,19 +14,17 @@ from kinetrace.drawing.pictures import (
     GROWTH_COLOR,
     INTRA_COLOR,
     MASK_COLOR,
+    Backdrop,
     Rgb,
-    draw_blocks,
     draw_frame,
-    draw_growth,
-    draw_mask,
-    draw_motion,
     paint_arrows,
 )
 from kinetrace.drawing.stretches import Stretch
 from kinetrace.errors import InputError
+from kinetrace.lazy import lazy_property
 from kinetrace.motion import growth
 from kinetrace.text import short_clock
-from kinetrace.video.clip import Pixels, checked_size
+from kinetrace.video.clip import checked_size
 
 PAPER = (17, 20, 26)
 INK = (240, 243, 248)
@@ -39,14 +37,15 @@ _NARROWEST = 250  # room for the longest legend
 _MARK = 10
 
 
-class ShownFrame(NamedTuple):
+@dataclass
+class ShownFrame:
     stretch: Stretch
     number: int
-    colors: Pixels  # the frame in colour, if the Frame panel is shown
+    scale: float
 
-    @property
-    def grey(self) -> Pixels:
-        return self.stretch.frames[self.number][1]
+    @lazy_property
+    def backdrop(self) -> Backdrop:
+        return Backdrop(self.stretch.frames[self.number][1], self.scale)
 
     @property
     def layer(self) -> int:
@@ -66,35 +65,35 @@ class Key(NamedTuple):
 class Panel:
     title: str
     legend: tuple[Key, ...]
-    draw: Callable[[ShownFrame, float], Image.Image]
+    draw: Callable[[ShownFrame], Image.Image]
 
 
-def _frame(shown: ShownFrame, scale: float) -> Image.Image:
-    return draw_frame(shown.colors, scale=scale)
+def _frame(shown: ShownFrame) -> Image.Image:
+    return draw_frame(shown.stretch.colors[shown.number], scale=shown.scale)
 
 
-def _background(shown: ShownFrame, scale: float) -> Image.Image:
-    return draw_frame(shown.stretch.layers.background, scale=scale)
+def _background(shown: ShownFrame) -> Image.Image:
+    return draw_frame(shown.stretch.layers.background, scale=shown.scale)
 
 
-def _mask(shown: ShownFrame, scale: float) -> Image.Image:
-    return draw_mask(shown.grey, shown.stretch.layers.masks[shown.layer], scale=scale)
+def _mask(shown: ShownFrame) -> Image.Image:
+    return shown.backdrop.with_pixels("mask", shown.stretch.layers.masks[shown.layer], MASK_COLOR)
 
 
-def _growth(shown: ShownFrame, scale: float) -> Image.Image:
+def _growth(shown: ShownFrame) -> Image.Image:
     pair = shown.stretch.layers.masks[[max(shown.layer - 1, 0), shown.layer]]
-    return draw_growth(shown.grey, growth(pair)[0], scale=scale)
+    return shown.backdrop.with_pixels("pattern", growth(pair)[0], GROWTH_COLOR)
 
 
-def _blocks(shown: ShownFrame, scale: float) -> Image.Image:
+def _blocks(shown: ShownFrame) -> Image.Image:
     coded, t = shown.stretch.coding, shown.number
-    return draw_blocks(shown.grey, coded.depth[t], coded.intra[t], coded.skip[t], scale=scale)
+    return shown.backdrop.with_blocks(coded.depth[t], coded.intra[t], coded.skip[t])
 
 
-def _motion(shown: ShownFrame, scale: float) -> Image.Image:
+def _motion(shown: ShownFrame) -> Image.Image:
     vectors = shown.stretch.layers.vectors
     assert vectors is not None
-    return draw_motion(shown.grey, vectors[shown.layer], scale=scale)
+    return shown.backdrop.with_motion(vectors[shown.layer])
 
 
 _BLOCK_KEYS = (
@@ -159,11 +158,12 @@ class Page:
         return page
 
     def fill(
-        self, page: Image.Image, shown: ShownFrame, row: int = 0, rows: int = 1
+        self, page: Image.Image, stretch: Stretch, number: int, row: int = 0, rows: int = 1
     ) -> Image.Image:
+        shown = ShownFrame(stretch, number, self._scale)
         for place, panel in enumerate(self._panels):
-            page.paste(panel.draw(shown, self._scale), self._corner(place, row, rows))
-        time, _ = shown.stretch.frames[shown.number]
+            page.paste(panel.draw(shown), self._corner(place, row, rows))
+        time, _ = stretch.frames[number]
         pen, text, pad = ImageDraw.Draw(page), time_label(time), round(4 * self._zoom)
         x, y = self._corner(0, row, rows)
         # As wide for any digits, so that it does not flicker.
@@ -189,9 +189,9 @@ class Page:
         """Returns where the next one starts."""
         side = round(_MARK * self._zoom)
         if key.mark == "arrow":
-            scale, mark = 2 * self._zoom, Image.new("RGB", (side + 4, side + 4), PAPER)
-            centre = complex(*mark.size) / 2 / scale
-            paint_arrows(mark, np.array([centre]), np.array([key.direction]), scale)
+            scale, paper = 2 * self._zoom, np.full((side + 4, side + 4, 3), PAPER, np.uint8)
+            centre = complex(side + 4, side + 4) / 2 / scale
+            mark = paint_arrows(paper, np.array([centre]), np.array([key.direction]), scale)
             page.paste(mark, (x - 2, round(baseline) - side - 2))
         elif key.mark != "none":
             box = (x, baseline - side, x + side - 1, baseline - 1)

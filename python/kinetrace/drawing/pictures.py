@@ -1,12 +1,12 @@
 """One frame with one result drawn over it: a mask, a Growth pattern, coding units or vectors."""
 
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
+from PIL import Image
 
+from kinetrace import _core
 from kinetrace.checks import check_number
 from kinetrace.errors import DtypeError, InputError
 from kinetrace.video.arrays import check_frame, in_color
@@ -15,9 +15,6 @@ from kinetrace.video.grid import BLOCK, block_count
 
 Frame: TypeAlias = Pixels | Tensor
 Rgb: TypeAlias = tuple[int, int, int]
-Rgba: TypeAlias = tuple[int, int, int, int]
-
-CLEAR = (0, 0, 0, 0)
 
 MASK_COLOR = (64, 210, 255)
 GROWTH_COLOR = (255, 196, 40)
@@ -28,22 +25,22 @@ INTRA_COLOR = (255, 70, 150)
 _DEPTHS = len(DEPTH_COLORS)
 # A pixel's label is the depth for a filled unit, or one of these. An edge's adds its depth.
 _SKIP, _INTRA, _EDGE = range(_DEPTHS, _DEPTHS + 3)
-_LABEL_COLORS = [
-    *((*color, 80) for color in DEPTH_COLORS),
-    CLEAR,
-    (*INTRA_COLOR, 140),
-    *((*color, 230) for color in DEPTH_COLORS),
-]
+_LABEL_COLORS = np.array(
+    [
+        *((*color, 80) for color in DEPTH_COLORS),
+        (0, 0, 0, 0),
+        (*INTRA_COLOR, 140),
+        *((*color, 230) for color in DEPTH_COLORS),
+    ],
+    np.uint8,
+)
 
 # Right, down, left and up. Directions between them are mixed.
 DIRECTION_COLORS = ((255, 150, 50), (255, 100, 220), (70, 200, 255), (140, 255, 100))
 
 _SLOWEST = 0.4  # pixels a frame; less is mostly noise
 _GAIN = 3
-_LENGTHS = (6, 16)  # in the frame's pixels, as are the next two
-_HEAD = (3.6, 2.1)  # length and half width
-_SHAFT = 0.5  # half width
-_OVERSAMPLING = 2  # Pillow does not smooth edges
+_LENGTHS = (6, 16)  # in the frame's pixels
 
 
 def draw_frame(frame: Frame, *, scale: float = 1) -> Image.Image:
@@ -53,22 +50,12 @@ def draw_frame(frame: Frame, *, scale: float = 1) -> Image.Image:
 
 def draw_mask(frame: Frame, mask: NDArray[np.bool_], *, scale: float = 1) -> Image.Image:
     """One mask of `foreground`, bool (H, W), in blue over its dimmed frame."""
-    return _draw_pixels(frame, "mask", mask, MASK_COLOR, scale)
+    return Backdrop(frame, scale).with_pixels("mask", mask, MASK_COLOR)
 
 
 def draw_growth(frame: Frame, pattern: NDArray[np.bool_], *, scale: float = 1) -> Image.Image:
     """One Growth pattern, bool (H, W), in amber. Pattern t belongs with frame t + 1."""
-    return _draw_pixels(frame, "pattern", pattern, GROWTH_COLOR, scale)
-
-
-def _draw_pixels(
-    frame: Frame, name: str, on: NDArray[np.bool_], color: Rgb, scale: float
-) -> Image.Image:
-    pixels = _checked_frame(frame)
-    on = _checked_array(name, on, np.bool_, pixels.shape[:2])
-    image = _dimmed(pixels, scale)
-    rows, columns = _sources(pixels, image)
-    return _overlay(image, on[rows][:, columns], [CLEAR, (*color, 255)])
+    return Backdrop(frame, scale).with_pixels("pattern", pattern, GROWTH_COLOR)
 
 
 def draw_blocks(
@@ -84,23 +71,97 @@ def draw_blocks(
     A unit of 64 pixels is grey, 32 blue, 16 green and 8 yellow. A skipped one is only outlined,
     and an intra one is filled with pink.
     """
-    pixels = _checked_frame(frame)
-    grid = _block_grid(pixels)
-    depth = _checked_array("depth", depth, np.integer, grid)
-    if depth.min() < 0 or depth.max() >= _DEPTHS:
-        raise InputError(f"depth must be from 0 to 3, not {depth.min()} to {depth.max()}")
-    depth = depth.astype(np.uint8)
-    fills = depth.copy()
-    for name, flags, label in (("skip", skip, _SKIP), ("intra", intra, _INTRA)):
-        if flags is not None:
-            fills[_checked_array(name, flags, np.bool_, grid)] = label
+    return Backdrop(frame, scale).with_blocks(depth, intra, skip)
 
-    image = _dimmed(pixels, scale)
-    rows, columns = (source // BLOCK for source in _sources(pixels, image))
-    labels = fills[rows][:, columns]
-    _mark_top_edges(labels, depth, rows, columns)
-    _mark_top_edges(labels.T, depth.T, columns, rows)
-    return _overlay(image, labels, _LABEL_COLORS)
+
+def draw_motion(
+    frame: Frame,
+    vectors: NDArray[np.float32],
+    valid: NDArray[np.bool_] | None = None,
+    *,
+    scale: float = 1,
+) -> Image.Image:
+    """One frame of a `MotionField`: `vectors` is (ceil(H/8), ceil(W/8), 2).
+
+    Each valid block that moved by 0.4 pixels or more gets an arrow 3 times as long as its vector,
+    within 6 to 16 pixels: orange to the right, pink down, blue to the left and green up.
+    """
+    return Backdrop(frame, scale).with_motion(vectors, valid)
+
+
+class Backdrop:
+    """A frame in dark grey, for colours to stand out from. Several drawings can share it."""
+
+    def __init__(self, frame: Frame, scale: float) -> None:
+        grey = in_color(_checked_frame(frame), "gray")
+        self._image, self._scale, self._shape = _scaled(grey // 3 + 14, scale), scale, grey.shape
+        self._grid = block_count(grey.shape[0]), block_count(grey.shape[1])
+        # The frame's row under each of the image's, and likewise for columns.
+        self._rows, self._columns = (
+            (2 * np.arange(drawn) + 1) * given // (2 * drawn)
+            for given, drawn in zip(grey.shape, self._image.size[::-1], strict=True)
+        )
+
+    def with_pixels(self, name: str, on: NDArray[np.bool_], color: Rgb) -> Image.Image:
+        on, image = _checked_array(name, on, np.bool_, self._shape), self._image.convert("RGB")
+        if on.shape != image.size[::-1]:
+            on = on.take(self._columns, axis=1)[self._rows]
+        image.paste(color, mask=Image.fromarray(on))
+        return image
+
+    def with_blocks(
+        self,
+        depth: NDArray[np.uint8],
+        intra: NDArray[np.bool_] | None,
+        skip: NDArray[np.bool_] | None,
+    ) -> Image.Image:
+        depth = _checked_array("depth", depth, np.integer, self._grid)
+        if depth.min() < 0 or depth.max() >= _DEPTHS:
+            raise InputError(f"depth must be from 0 to 3, not {depth.min()} to {depth.max()}")
+        depth = depth.astype(np.uint8)
+        fills = depth.copy()
+        for name, flags, label in (("skip", skip, _SKIP), ("intra", intra, _INTRA)):
+            if flags is not None:
+                fills[_checked_array(name, flags, np.bool_, self._grid)] = label
+
+        rows, columns = self._rows // BLOCK, self._columns // BLOCK
+        labels = fills.take(columns, axis=1)[rows]
+        _mark_top_edges(labels, depth, rows, columns)
+        _mark_top_edges(labels.T, depth.T, columns, rows)
+        layer, image = Image.fromarray(labels), self._image.convert("RGB")
+        layer.putpalette(_LABEL_COLORS.tobytes(), "RGBA")
+        layer = layer.convert("RGBA")
+        image.paste(layer, mask=layer)
+        return image
+
+    def with_motion(
+        self, vectors: NDArray[np.float32], valid: NDArray[np.bool_] | None = None
+    ) -> Image.Image:
+        given = _checked_array("vectors", vectors, np.floating, (*self._grid, 2))
+        # Points and vectors are complex numbers, x + iy.
+        motion = given.astype(np.float64, "C").view(np.complex128)[..., 0]
+        if valid is not None:
+            motion[~_checked_array("valid", valid, np.bool_, self._grid)] = 0
+        if not np.isfinite(motion).all():
+            raise InputError("vectors must be finite where they are valid")
+        rows, columns = np.nonzero(np.abs(motion) >= _SLOWEST)
+        centres = BLOCK * (columns + 0.5 + 1j * (rows + 0.5))
+        pixels = in_color(np.asarray(self._image), "rgb")
+        return paint_arrows(pixels, centres, motion[rows, columns], self._scale)
+
+
+def paint_arrows(
+    rgb: Pixels, centres: NDArray[Any], motion: NDArray[Any], scale: float
+) -> Image.Image:
+    """Draws on `rgb`. `centres` and `motion` are complex, in pixels before scaling."""
+    speed = np.abs(motion)
+    to_tips = motion / speed * np.clip(_GAIN * speed, *_LENGTHS) / 2
+    arrows = (np.column_stack([centres, to_tips]) * scale).view(np.float64)
+    quarters = np.angle(motion) / (np.pi / 2)
+    levels = [np.interp(quarters, range(4), c, period=4) for c in np.transpose(DIRECTION_COLORS)]
+    colors = np.stack(levels, axis=1).round().astype(np.uint8)
+    _core.paint_arrows(rgb.reshape(len(rgb), -1), arrows, colors, scale)
+    return Image.fromarray(rgb)
 
 
 def _mark_top_edges(
@@ -117,58 +178,6 @@ def _mark_top_edges(
     labels[lines] = np.maximum(labels[lines], (starts * (_EDGE + deeper))[:, columns])
 
 
-def draw_motion(
-    frame: Frame,
-    vectors: NDArray[np.float32],
-    valid: NDArray[np.bool_] | None = None,
-    *,
-    scale: float = 1,
-) -> Image.Image:
-    """One frame of a `MotionField`: `vectors` is (ceil(H/8), ceil(W/8), 2).
-
-    Each valid block that moved by 0.4 pixels or more gets an arrow 3 times as long as its vector,
-    within 6 to 16 pixels: orange to the right, pink down, blue to the left and green up.
-    """
-    pixels = _checked_frame(frame)
-    grid = _block_grid(pixels)
-    vectors = _checked_array("vectors", vectors, np.floating, (*grid, 2)).astype(np.float64)
-    if valid is not None:
-        vectors[~_checked_array("valid", valid, np.bool_, grid)] = 0
-    if not np.isfinite(vectors).all():
-        raise InputError("vectors must be finite where they are valid")
-    image = _dimmed(pixels, scale)
-
-    # Points and vectors are complex numbers, x + iy.
-    motion = vectors[..., 0] + 1j * vectors[..., 1]
-    rows, columns = np.nonzero(np.abs(motion) >= _SLOWEST)
-    centres = BLOCK * (columns + 0.5 + 1j * (rows + 0.5))
-    return paint_arrows(image, centres, motion[rows, columns], scale)
-
-
-def paint_arrows(
-    image: Image.Image, centres: NDArray[Any], motion: NDArray[Any], scale: float
-) -> Image.Image:
-    """Draws in place. `centres` and `motion` are complex, in pixels before scaling."""
-    speed = np.abs(motion)
-    half = np.clip(_GAIN * speed, *_LENGTHS) / 2
-    neck = half - _HEAD[0]
-    side = np.stack([-half + 1j * _SHAFT, neck + 1j * _SHAFT, neck + 1j * _HEAD[1]], axis=1)
-    outlines = np.column_stack([side, half, side[:, ::-1].conj()])
-    outlines = (centres[:, None] + outlines * (motion / speed)[:, None]) * scale * _OVERSAMPLING
-
-    quarters = np.angle(motion) / (np.pi / 2)
-    levels = [np.interp(quarters, range(4), c, period=4) for c in np.transpose(DIRECTION_COLORS)]
-    colors = np.stack(levels, axis=1).round().astype(int)
-
-    layer = Image.new("RGBA", (image.width * _OVERSAMPLING, image.height * _OVERSAMPLING))
-    pen = ImageDraw.Draw(layer)
-    for outline, color in zip(outlines.view(np.float64).tolist(), colors.tolist(), strict=True):
-        pen.polygon(outline, tuple(color))
-    layer = layer.reduce(_OVERSAMPLING)
-    image.paste(layer, mask=layer)
-    return image
-
-
 def _checked_frame(frame: Frame) -> Pixels:
     pixels = as_array(frame)
     check_frame(pixels)
@@ -183,31 +192,6 @@ def _checked_array(name: str, value: object, dtype: type, shape: tuple[int, ...]
     if array.shape != shape:
         raise InputError(f"{name} must have the shape {shape} for this frame, not {array.shape}")
     return array
-
-
-def _block_grid(frame: Pixels) -> tuple[int, int]:
-    return block_count(frame.shape[0]), block_count(frame.shape[1])
-
-
-def _dimmed(frame: Pixels, scale: float) -> Image.Image:
-    """The frame in dark grey, for colours to stand out from."""
-    return _scaled(in_color(frame, "gray") // 3 + 14, scale).convert("RGB")
-
-
-def _sources(frame: Pixels, image: Image.Image) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The frame's row under each of the image's, and likewise for columns."""
-    rows, columns = (
-        (2 * np.arange(drawn) + 1) * given // (2 * drawn)
-        for given, drawn in zip(frame.shape, (image.height, image.width), strict=False)
-    )
-    return rows, columns
-
-
-def _overlay(image: Image.Image, labels: NDArray[Any], colors: Sequence[Rgba]) -> Image.Image:
-    """Lays `colors[label]` over each pixel, in place."""
-    layer = Image.fromarray(np.array(colors, np.uint8).take(labels, axis=0))
-    image.paste(layer, mask=layer)
-    return image
 
 
 def _scaled(frame: Pixels, scale: float) -> Image.Image:

@@ -157,7 +157,8 @@ class Replay:
             for track, box, members, arrived in json.loads(listed)
         ]
         # An event's times are rounded to a microsecond.
-        events = {e.track: e for e in self._events if e.start <= round(time, 6) < e.end}
+        rounded = round(time, 6)
+        events = {e.track: e for e in self._events if e.start <= rounded < e.end}
         tracks: list[int | None] = [subject.track for subject in subjects]
         looks = {track: look for track in tracks or [None] if (look := self._look(track, time))}
         return Moment(view, subjects, events, looks)

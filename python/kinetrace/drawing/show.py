@@ -18,7 +18,6 @@ from kinetrace.drawing.panels import (
     PANELS,
     Page,
     Panel,
-    ShownFrame,
     find_panels,
     grid_columns,
 )
@@ -37,6 +36,7 @@ DEFAULT_ROWS = 6
 MAX_ROWS = 24
 _ALONE = 1.5  # the zoom of one moment on a page of its own
 _TALL, _SHORT = 540, 360  # pixels: a scan's frame on a page of its own, and on a sheet
+_PNG_LEVEL = 3  # The default, 6, takes over twice as long to save a sheet 7% smaller.
 
 _Pages: TypeAlias = Iterator[tuple[float, Image.Image]]
 
@@ -57,20 +57,20 @@ def iter_panels(
     length.
     """
     chosen = find_panels(panels)
-    return _pages(WorkingVideo(video, settings, fps, threads, vectors=MOTION in chosen), chosen)
+    working = WorkingVideo(video, settings, fps, threads, MOTION in chosen, FRAME in chosen)
+    return _pages(working, chosen)
 
 
 def _pages(working: WorkingVideo, panels: list[Panel]) -> Iterator[tuple[float, Image.Image]]:
-    colored, page = working.frames("rgb"), None
+    page = None
     for stretch in working.stretches():
         first = int(page is not None)
         if page is None:
             shape = stretch.frames[0][1].shape
             page = Page(panels, shape, grid_columns(len(panels), shape), _ALONE)
             blank = page.blank(1)
-        for number, (time, grey) in enumerate(stretch.frames[first:], first):
-            colors = next(colored)[1] if FRAME in panels else grey
-            yield time, page.fill(blank.copy(), ShownFrame(stretch, number, colors))
+        for number, (time, _) in enumerate(stretch.frames[first:], first):
+            yield time, page.fill(blank.copy(), stretch, number)
 
 
 def contact_sheet(
@@ -90,7 +90,7 @@ def contact_sheet(
     """
     rows = check_integer("rows", rows, 1, MAX_ROWS)
     chosen = find_panels(panels)
-    working = WorkingVideo(video, settings, fps, threads, vectors=MOTION in chosen)
+    working = WorkingVideo(video, settings, fps, threads, MOTION in chosen, FRAME in chosen)
     sheet, row = None, 0
     for stretch, numbers in working.moments(rows, _follow(progress, "Finding movement", video)):
         if sheet is None:
@@ -98,10 +98,8 @@ def contact_sheet(
             columns = len(chosen) if rows > 1 else grid_columns(len(chosen), shape)
             page = Page(chosen, shape, columns, 1 if rows > 1 else _ALONE)
             sheet = page.blank(rows)
-        colored = working.colors([stretch.frames[number][0] for number in numbers])
         for number in numbers:
-            colors = next(colored) if FRAME in chosen else stretch.frames[number][1]
-            page.fill(sheet, ShownFrame(stretch, number, colors), row, rows)
+            page.fill(sheet, stretch, number, row, rows)
             row += 1
     assert sheet is not None
     return sheet if row == rows else sheet.crop((0, 0, *page.blank(row).size))
@@ -213,7 +211,7 @@ def _save_sheet(sheet: Image.Image, path: str | os.PathLike[str]) -> None:
     metadata = PngInfo()
     metadata.add_text("Comment", PANELS_MARK)
     with write_output(path, Kind.PANELS) as file:
-        sheet.save(file, "PNG", pnginfo=metadata)
+        sheet.save(file, "PNG", pnginfo=metadata, compress_level=_PNG_LEVEL)
 
 
 def _save_video(pages: _Pages, path: str | os.PathLike[str]) -> None:
