@@ -5,8 +5,9 @@ import io
 import json
 import os
 import unicodedata
+import zipfile
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -24,8 +25,12 @@ from kinetrace.text import csv_line
 from kinetrace.video.regions import box_text
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from kinetrace.features import Export
     from kinetrace.video import Clip
+
+_BATCH = 1 << 16  # cells of a table that are turned into text together
 
 
 class FeatureFormat(StrEnum):
@@ -96,12 +101,29 @@ def _serialise(features: str, result: "Export", file_format: FeatureFormat) -> d
     if file_format is FeatureFormat.CSV:
         # A comment line or more columns would trip programs that read the table as it is.
         header, rows = result.table()
-        table = "".join(f"{csv_line(row)}\r\n" for row in (header, *rows))
-        return {".json": f"{settings}\n".encode(), "": table.encode()}
+        table = b"".join([f"{csv_line(header)}\r\n".encode(), *_csv_rows(rows)])
+        return {".json": f"{settings}\n".encode(), "": table}
+    # As `np.savez_compressed`, whose fixed level takes longer than the extraction.
     buffer = io.BytesIO()
-    arrays: dict[str, Any] = {**result.arrays, "settings": np.array(settings)}
-    np.savez_compressed(buffer, **arrays)
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in {**result.arrays, "settings": np.array(settings)}.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
     return {"": buffer.getvalue()}
+
+
+def _csv_rows(rows: "NDArray[Any]") -> Iterator[bytes]:
+    """Spelling a number is slow and a table repeats few of them, so each is spelled once."""
+    import numpy as np
+
+    step = max(_BATCH // rows.shape[1], 1)
+    ends = np.array([b","] * (rows.shape[1] - 1) + [b"\r\n"])
+    for start in range(0, len(rows), step):
+        bits = rows[start : start + step].view(f"i{rows.itemsize}")  # which tell 0 from -0
+        distinct = np.unique(bits)
+        texts = np.array([str(number) for number in distinct.view(rows.dtype)], "S")
+        cells = np.strings.add(texts[distinct.searchsorted(bits)], ends)
+        yield cells.tobytes().translate(None, b"\0")
 
 
 def _output_names(videos: Sequence[VideoFile], suffix: str) -> list[Path]:
