@@ -3,23 +3,26 @@
 import base64
 import hashlib
 import io
+import math
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 from kinetrace._version import __version__
 from kinetrace.files import Kind, write_output
 from kinetrace.results import Box
 from kinetrace.text import clock, counted, duration, printable
-from kinetrace.video import Clip, probe
+from kinetrace.video import Clip
 from kinetrace.video.clip import Pixels, Size
-from kinetrace.video.frames import spread_evenly, working_frames
+from kinetrace.video.frames import spread_evenly
 from kinetrace.video.subject_note import subject_of
+from kinetrace.video.views import View, iter_views
 
 _LARGEST = (180, 240)
 _BOX_COLOR = (255, 214, 0)
 _QUALITY = 72
 STRIP_FRAMES = 4
+_MOST_HELD = 1 << 21  # pixels: dozens of larger frames would take too much memory
 
 
 def write_page(path: str | os.PathLike[str], template: str, **values: object) -> None:
@@ -95,12 +98,28 @@ def strip(clip: Clip) -> list[Thumbnail]:
 
     A box is drawn on the frame of its time, which replaces the nearest, or without a time on all.
     """
-    size, (box, when, _) = probe(clip).size, subject_of(clip)
-    frames = partial(working_frames, shape=thumbnail_size, color="rgb")
-    picks = dict(spread_evenly(frames(clip), STRIP_FRAMES, lambda timed: timed))  # each frame once
-    boxed = set(picks)
+    box, when, _ = subject_of(clip)
+    nearest: list[View] = []
+
+    def views() -> Iterator[View]:
+        for view in iter_views(clip):
+            nearest[:] = [min([*nearest, view], key=lambda view: abs(view.time - (when or 0)))]
+            yield view
+
+    def held(view: View) -> View:
+        """Colours cost more than decoding, so a frame stays unconverted until it is picked."""
+        if math.prod(view.size) <= _MOST_HELD:
+            return view
+        return View(view.pixels(thumbnail_size(view.size), "rgb"), view.time, ())
+
+    picks = {view.time: view for view in spread_evenly(views(), STRIP_FRAMES, held)}
+    boxed, time, size = set(picks), nearest[0].time, nearest[0].size
     if when is not None:
-        time, frame = min(frames(clip), key=lambda timed: abs(timed[0] - when))
         del picks[min(picks, key=lambda picked: abs(picked - time))]
-        picks[time], boxed = frame, {time}
-    return [Thumbnail.of(picks[t], size, box if t in boxed else None) for t in sorted(picks)]
+        picks[time], boxed = nearest[0], {time}
+    return [
+        Thumbnail.of(
+            picks[t].pixels(thumbnail_size(size), "rgb"), size, box if t in boxed else None
+        )
+        for t in sorted(picks)
+    ]
