@@ -57,9 +57,10 @@ def _search(root: Path, depth: int) -> tuple[list[Path], list[Path]]:
     except OSError as error:
         raise DatasetError(f"{error.filename}: {error.strerror}") from None
     videos = {file for file in files if is_video_name(file.name) and not file.name.startswith(".")}
-    folders = _find_image_folders(root, files, videos, depth)
+    has_images = any(is_numbered_image(file.name) for file in files)
+    folders = _find_image_folders(root, files, videos, depth) if has_images else set()
     others = [file for file in files if file not in videos and file.parent not in folders]
-    return sorted(videos | folders), others
+    return sorted(videos | folders, key=lambda path: path.parts), others
 
 
 def _note_of(others: list[Path]) -> list[str]:
@@ -78,7 +79,8 @@ def walk(
     """
     real = folder.resolve()
     try:
-        paths = [] if real in skipped else [(p, p.is_dir()) for p in sorted(folder.iterdir())]
+        listed = [] if real in skipped else sorted(folder.iterdir(), key=lambda path: path.name)
+        paths = [(path, path.is_dir()) for path in listed]
     except OSError as error:
         if not on_error:
             raise
@@ -97,7 +99,8 @@ def read_class_folders(root: Path) -> Dataset:
     """Each video takes the name of the folder directly under `root` that holds it."""
     videos, others = _search(root, 2)
     notes = _note_of(others)
-    filled = {video.relative_to(root).parts[0] for video in videos}
+    places = {video: video.parts[len(root.parts) :] for video in videos}
+    filled = {place[0] for place in places.values()}
     photos = [file for file in others if is_numbered_image(file.name)]
     if loose_in := {f.parent.name for f in photos if f.parent.parent == root} - filled:
         advice = (
@@ -107,19 +110,18 @@ def read_class_folders(root: Path) -> Dataset:
         if not videos:
             raise DatasetError(f"{root}: holds no videos: {advice}")
         notes.append(f"The {advice}.")
-    if unsorted := {video for video in videos if _is_unsorted(video.relative_to(root))}:
+    if unsorted := {video for video in videos if _is_unsorted(places[video])}:
         clips = f"{counted(len(unsorted), 'clip')} that a scan saved as {MOVEMENT} or {UNKNOWN}"
         if len(unsorted) == len(videos):
             raise DatasetError(f"{root}: holds only {clips}; sort them into class folders")
         notes.append(f"Skipped {clips}; sort them into class folders to use them.")
         videos = [video for video in videos if video not in unsorted]
-    places = [video.relative_to(root).parts for video in videos]
-    if strays := [place[0] for place in places if len(place) == 1]:
+    if strays := [video.name for video in videos if len(places[video]) == 1]:
         raise DatasetError(
             f"{root}: no class folder holds {some(strays)}; "
             "put each video in a subfolder named after its class"
         )
-    labels = unify([place[0].strip() for place in places])
+    labels = unify([places[video][0].strip() for video in videos])
     classes = list(dict.fromkeys(labels))
     for pattern, advice in _NOT_CLASSES.items():
         # One such name among others may be a real class, as `train` is beside `bus`.
@@ -129,8 +131,8 @@ def read_class_folders(root: Path) -> Dataset:
     return Dataset([Clip(video) for video in videos], labels, notes=notes)
 
 
-def _is_unsorted(place: Path) -> bool:
-    return place.parts[0] in (MOVEMENT, UNKNOWN) and scanned_recording(place) is not None
+def _is_unsorted(place: tuple[str, ...]) -> bool:
+    return place[0] in (MOVEMENT, UNKNOWN) and scanned_recording(Path(*place)) is not None
 
 
 def _find_image_folders(

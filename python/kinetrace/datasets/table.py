@@ -269,8 +269,8 @@ class Finder:
         It may have been typed on a system that is lax about spelling.
         """
         for name in (typed, unescape(typed)):
-            if os.path.lexists(self._base / name):
-                return self._base / name
+            if os.path.lexists(path := self._base / name):
+                return path
         if re.match("file:(?!//[^/]*@)", typed):
             typed = "/" + unquote(typed.removeprefix("file:")).lstrip("/")
         elif may_be_url(typed):
