@@ -81,6 +81,7 @@ test-arm: .venv/builders
 
 bench: .venv/installed .venv/tools build/oracles/bin
 	python -m bench.speed
+	python -m bench.calls
 	python -m bench.accuracy
 	python -m bench.papers
 	python -m bench.cameras

@@ -1,0 +1,1 @@
+"""Every public function and command against its floor: `python -m bench.calls`."""
