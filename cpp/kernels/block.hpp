@@ -1,7 +1,9 @@
-// Sums over one 8x8 block. For per-target sources only.
+// Arithmetic on several 8x8 blocks at once, one to a lane. For per-target sources only.
 #pragma once
 
-#include "kernels/search.hpp"
+#include <utility>
+
+#include "core/blocks.hpp"
 #include "kernels/vector.hpp"
 
 #if KINETRACE_VECTOR_BYTES > 1 && defined(__aarch64__)
@@ -10,234 +12,305 @@
 
 namespace kinetrace::kernels::KINETRACE_TARGET {
 
-struct BlockSums {
-  int value[kSums];
+constexpr int kBytes = kLanes > kBlock ? kLanes : kBlock;
+// The blocks in a group. Each has a lane of Ints or Floats, and half of them fit in Longs.
+constexpr int kGroup = kBytes / 4, kHalf = kGroup / 2;
+
+using Bytes = std::uint8_t __attribute__((vector_size(kBytes)));
+using Shorts = std::int16_t __attribute__((vector_size(kBytes)));
+using Words = std::uint16_t __attribute__((vector_size(kBytes)));
+using Ints = std::int32_t __attribute__((vector_size(kBytes)));
+using Floats = float __attribute__((vector_size(kBytes)));
+using Longs = std::uint64_t __attribute__((vector_size(kBytes)));
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+
+template <class Vector>
+Vector least(Vector a, Vector b) {
+  return a < b ? a : b;
+}
+
+template <class Vector>
+Vector most(Vector a, Vector b) {
+  return a > b ? a : b;
+}
+
+// Lane i is lane pick(i) of `a` and then `b`.
+template <class Vector, class Pick>
+Vector picked(Vector a, Vector b, Pick) {
+  return [&]<int... i>(std::integer_sequence<int, i...>) {
+    return shuffle<Pick{}(i)...>(a, b);
+  }(std::make_integer_sequence<int, sizeof a / sizeof a[0]>{});
+}
+
+// 0, 1, 2 and so on.
+inline Ints lanes() {
+  constexpr int kCounting[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load<Ints>(kCounting);
+}
+
+// Each lane of one half, twice.
+template <class Vector>
+Vector doubled(Vector v, int half) {
+  return half == 0 ? picked(v, v, [](int i) { return i / 2; })
+                   : picked(v, v, [](int i) { return kHalf + i / 2; });
+}
+
+// A value for each block, from two halves that hold one in the first lane of each pair.
+inline Ints joined(Ints a, Ints b) {
+  return picked(a, b, [](int i) { return 2 * i; });
+}
+
+// One row of each block. Eight of these in a row are the blocks.
+struct Row {
+  Bytes half[2];
 };
 
+// What each CPU does in its own way:
+// - `bits` has a bit for each lane of a comparison.
+// - `load_parts` fills a vector with 16 bytes from every second place.
+// - `half_sad` is the sum of absolute differences of each block in one half.
+// - `Products` adds up a * b. Its `pairs` are sums of two lanes.
 #if KINETRACE_VECTOR_BYTES > 1 && defined(__SSE2__)
 
-// A block held in registers, to be compared with many others. `excess` is the other block's sum
-// less its own, and `relit` is the block with a number added to each pixel, clipped to 0 and 255.
-class Block {
- public:
-  Block(const std::uint8_t* pixels, std::ptrdiff_t stride) : stride_(stride) {
-    for (int i = 0; i < 4; ++i) rows_[i] = two_rows(pixels + 2 * i * stride);
-  }
+#if KINETRACE_VECTOR_BYTES == 64
 
-  int sad(const std::uint8_t* other) const {
-    __m128i sum = _mm_sad_epu8(two_rows(other), rows_[0]);
-    for (int i = 1; i < 4; ++i) {
-      sum = _mm_add_epi32(sum, _mm_sad_epu8(two_rows(other + 2 * i * stride_), rows_[i]));
-    }
-    return total(sum);
-  }
+inline unsigned bits(Ints mask) { return _mm512_movepi32_mask(__m512i(mask)); }
+inline Ints row_sad(Bytes a, Bytes b) { return Ints(_mm512_sad_epu8(__m512i(a), __m512i(b))); }
+inline Ints dot(Shorts a, Shorts b) { return Ints(_mm512_madd_epi16(__m512i(a), __m512i(b))); }
+inline Longs load_parts(const std::uint8_t* line, const int* at) {
+  __m512i all = _mm512_castsi128_si512(load<__m128i>(line + at[0]));
+  all = _mm512_inserti32x4(all, load<__m128i>(line + at[2]), 1);
+  all = _mm512_inserti32x4(all, load<__m128i>(line + at[4]), 2);
+  return Longs(_mm512_inserti32x4(all, load<__m128i>(line + at[6]), 3));
+}
 
-  int excess(const std::uint8_t* other) const {
-    __m128i sum{};
-    for (int i = 0; i < 4; ++i) {
-      sum = _mm_add_epi32(sum, _mm_sad_epu8(two_rows(other + 2 * i * stride_), __m128i{}));
-      sum = _mm_sub_epi32(sum, _mm_sad_epu8(rows_[i], __m128i{}));
-    }
-    return total(sum);
-  }
+#elif KINETRACE_VECTOR_BYTES == 32
 
-  Block relit(int light) const {
-    const __m128i up = _mm_set1_epi8(char(light > 0 ? light : 0));
-    const __m128i down = _mm_set1_epi8(char(light < 0 ? -light : 0));
-    Block lit = *this;
-    for (__m128i& row : lit.rows_) row = _mm_subs_epu8(_mm_adds_epu8(row, up), down);
-    return lit;
-  }
+inline unsigned bits(Ints mask) { return _mm256_movemask_ps(__m256(mask)); }
+inline Ints row_sad(Bytes a, Bytes b) { return Ints(_mm256_sad_epu8(__m256i(a), __m256i(b))); }
+inline Ints dot(Shorts a, Shorts b) { return Ints(_mm256_madd_epi16(__m256i(a), __m256i(b))); }
+inline Longs load_parts(const std::uint8_t* line, const int* at) {
+  return Longs(_mm256_set_m128i(load<__m128i>(line + at[2]), load<__m128i>(line + at[0])));
+}
 
- private:
-  static int total(__m128i halves) {
-    return _mm_cvtsi128_si32(_mm_add_epi32(halves, _mm_unpackhi_epi64(halves, halves)));
-  }
+#else
 
-  __m128i two_rows(const std::uint8_t* first) const {
-    return _mm_castps_si128(_mm_loadh_pi(_mm_castsi128_ps(_mm_loadu_si64(first)),
-                                         reinterpret_cast<const __m64*>(first + stride_)));
-  }
+inline unsigned bits(Ints mask) { return _mm_movemask_ps(__m128(mask)); }
+inline Ints row_sad(Bytes a, Bytes b) { return Ints(_mm_sad_epu8(__m128i(a), __m128i(b))); }
+inline Ints dot(Shorts a, Shorts b) { return Ints(_mm_madd_epi16(__m128i(a), __m128i(b))); }
 
-  __m128i rows_[4];
-  std::ptrdiff_t stride_;
+#endif
+
+inline Ints half_sad(const Row* a, const Row* b, int half) {
+  Ints sum{};
+#pragma GCC unroll 8
+  for (int y = 0; y < kBlock; ++y) sum += row_sad(a[y].half[half], b[y].half[half]);
+  return sum;
+}
+
+struct Products {
+  Ints sum{};
+  void add(Shorts a, Shorts b) { sum += dot(a, b); }
+  Ints pairs() const { return sum; }
 };
 
 #elif KINETRACE_VECTOR_BYTES > 1 && defined(__aarch64__)
 
-class Block {
- public:
-  Block(const std::uint8_t* pixels, std::ptrdiff_t stride) : stride_(stride) {
-    for (int i = 0; i < kBlock; ++i) rows_[i] = vld1_u8(pixels + i * stride);
-  }
+inline unsigned bits(Ints mask) { return vaddvq_s32(mask & Ints{1, 2, 4, 8}); }
 
-  int sad(const std::uint8_t* other) const {
-    uint16x8_t sum = vabdl_u8(rows_[0], vld1_u8(other));
-    for (int i = 1; i < kBlock; ++i) sum = vabal_u8(sum, rows_[i], vld1_u8(other + i * stride_));
-    return vaddvq_u16(sum);
+inline Ints half_sad(const Row* a, const Row* b, int half) {
+  uint16x8_t sum{};
+#pragma GCC unroll 8
+  for (int y = 0; y < kBlock; ++y) {
+    sum = vpadalq_u8(sum, vabdq_u8(a[y].half[half], b[y].half[half]));
   }
+  return Ints(vpaddlq_u32(vpaddlq_u16(sum)));
+}
 
-  int excess(const std::uint8_t* other) const {
-    // The lanes wrap around, and their total fits in 16 bits with its sign.
-    uint16x8_t sum = vdupq_n_u16(0);
-    for (int i = 0; i < kBlock; ++i) {
-      sum = vaddq_u16(sum, vsubl_u8(vld1_u8(other + i * stride_), rows_[i]));
-    }
-    return vaddvq_s16(vreinterpretq_s16_u16(sum));
+struct Products {
+  int32x4_t low{}, high{};
+  void add(Shorts a, Shorts b) {
+    low = vmlal_s16(low, vget_low_s16(a), vget_low_s16(b)), high = vmlal_high_s16(high, a, b);
   }
-
-  Block relit(int light) const {
-    const uint8x8_t up = vdup_n_u8(light > 0 ? light : 0), down = vdup_n_u8(light < 0 ? -light : 0);
-    Block lit = *this;
-    for (uint8x8_t& row : lit.rows_) row = vqsub_u8(vqadd_u8(row, up), down);
-    return lit;
-  }
-
- private:
-  uint8x8_t rows_[kBlock];
-  std::ptrdiff_t stride_;
+  Ints pairs() const { return vpaddq_s32(low, high); }
 };
 
 #else
 
-class Block {
+inline unsigned bits(Ints mask) {
+  unsigned all = 0;
+  for (int i = 0; i < kGroup; ++i) all |= (mask[i] & 1) << i;
+  return all;
+}
+
+inline Ints half_sad(const Row* a, const Row* b, int half) {
+  int sums[kGroup] = {};
+  for (int y = 0; y < kBlock; ++y) {
+    for (int x = 0; x < kBytes; ++x) {
+      sums[x / kBlock * 2] += __builtin_abs(a[y].half[half][x] - b[y].half[half][x]);
+    }
+  }
+  return load<Ints>(sums);
+}
+
+struct Products {
+  int sums[kGroup] = {};
+  void add(Shorts a, Shorts b) {
+    for (int i = 0; i < 2 * kGroup; ++i) sums[i / 2] += a[i] * b[i];
+  }
+  Ints pairs() const { return load<Ints>(sums); }
+};
+
+#endif
+
+inline bool any(Ints mask) { return bits(mask) != 0; }
+
+// Eight pixels from each of kHalf places, and the eight that follow.
+struct Sixteen {
+  Longs first, next;
+};
+
+inline Sixteen load_sixteen(const std::uint8_t* line, const int* at) {
+#if KINETRACE_VECTOR_BYTES > 16
+  const Longs a = load_parts(line, at), b = load_parts(line, at + 1);
+  return {picked(a, b, [](int i) { return i % 2 * kHalf + i / 2 * 2; }),
+          picked(a, b, [](int i) { return i % 2 * kHalf + i / 2 * 2 + 1; })};
+#else
+  Sixteen pixels{};
+  for (int i = 0; i < kHalf; ++i) {
+    pixels.first[i] = load<std::uint64_t>(line + at[i]);
+    pixels.next[i] = load<std::uint64_t>(line + at[i] + kBlock);
+  }
+  return pixels;
+#endif
+}
+
+// Reads kCount rows from each of the places `at` in a picture. With kSides, as many rows follow
+// them, from two pixels to the right.
+template <int kCount = kBlock, bool kSides = false>
+[[gnu::noinline]] void gather(const std::uint8_t* picture, std::ptrdiff_t stride, Ints at,
+                              Row* __restrict rows) {
+  int places[kGroup];
+  store(places, at);
+  const Ints start = at - lanes() * kBlock;
+  const unsigned scattered = bits(start != picked(start, start, [](int i) { return i & kHalf; }));
+#pragma GCC unroll 2
+  for (int half = 0; half < 2; ++half) {
+    const int* place = places + half * kHalf;
+    // Neighbours that move alike lie side by side.
+    if (kHalf > 1 && (scattered >> half * kHalf & ((1 << kHalf) - 1)) == 0) {
+      const std::uint8_t* line = picture + place[0];
+#pragma GCC unroll 10
+      for (int y = 0; y < kCount; ++y, line += stride) {
+        rows[y].half[half] = load<Bytes>(line);
+        if (kSides) rows[kCount + y].half[half] = load<Bytes>(line + 2);
+      }
+      continue;
+    }
+    const std::uint8_t* line = picture;
+#pragma GCC unroll 10
+    for (int y = 0; y < kCount; ++y, line += stride) {
+      const auto [first, next] = load_sixteen(line, place);
+      rows[y].half[half] = Bytes(first);
+      if (kSides) rows[kCount + y].half[half] = Bytes(first >> 16 | next << 48);
+    }
+  }
+}
+
+// Blocks with one more pixel on every side.
+class Windows {
  public:
-  Block(const std::uint8_t* pixels, std::ptrdiff_t stride) : stride_(stride) {
-    for (int y = 0; y < kBlock; ++y) __builtin_memcpy(rows_[y], pixels + y * stride, kBlock);
+  void read(const std::uint8_t* picture, std::ptrdiff_t stride, Ints at) {
+    gather<kRows, true>(picture - stride - 1, stride, at, rows_);
   }
 
-  int sad(const std::uint8_t* other) const {
-    int sum = 0;
-    for (int y = 0; y < kBlock; ++y) {
-      for (int x = 0; x < kBlock; ++x) sum += __builtin_abs(other[y * stride_ + x] - rows_[y][x]);
-    }
-    return sum;
-  }
+  // The blocks from a pixel to the left, and to the right. Rows -1 to 8 are there.
+  const Row* left() const { return rows_ + 1; }
+  const Row* right() const { return rows_ + kRows + 1; }
 
-  int excess(const std::uint8_t* other) const {
-    int sum = 0;
-    for (int y = 0; y < kBlock; ++y) {
-      for (int x = 0; x < kBlock; ++x) sum += other[y * stride_ + x] - rows_[y][x];
-    }
-    return sum;
-  }
-
-  Block relit(int light) const {
-    Block lit = *this;
-    for (auto& row : lit.rows_) {
-      for (std::uint8_t& pixel : row) {
-        const int value = pixel + light;
-        pixel = value < 0 ? 0 : value > 255 ? 255 : value;
+  // Writes the blocks themselves, with `more` rows above and below.
+  void centre(Row* out, int more = 0) const {
+    for (int y = -more; y < kBlock + more; ++y) {
+      for (int half = 0; half < 2; ++half) {
+        out[y].half[half] =
+            Bytes(Longs(left()[y].half[half]) >> 8 | Longs(right()[y].half[half]) << 8);
       }
     }
-    return lit;
   }
 
  private:
-  std::uint8_t rows_[kBlock][kBlock];
-  std::ptrdiff_t stride_;
+  static constexpr int kRows = kBlock + 2;
+  Row rows_[2 * kRows];
 };
 
-#endif
+inline Ints sad(const Row* a, const Row* b) { return joined(half_sad(a, b, 0), half_sad(a, b, 1)); }
 
-#if KINETRACE_VECTOR_BYTES > 1 && defined(__SSE2__)
-
-// A vector holds one row of a block, or with AVX2 a row of its upper half and one of its lower.
-constexpr int kRowBytes = kLanes < 32 ? kLanes : 32;
-using I16 = std::int16_t __attribute__((vector_size(kRowBytes)));
-using Dots = std::int32_t __attribute__((vector_size(kRowBytes)));
-using Quad = std::int32_t __attribute__((vector_size(16)));
-constexpr int kRowSteps = kBlock * 16 / kRowBytes;
-
-struct Rows {
-  I16 pixels;
-  I16 slopes;  // The pixel to the right less the one to the left.
-};
-
-#if defined(__AVX2__)
-
-inline Rows load_rows(const std::uint8_t* row, std::ptrdiff_t stride) {
-  const __m256i bytes =
-      _mm256_set_m128i(load<__m128i>(row - 1 + kRowSteps * stride), load<__m128i>(row - 1));
-  const I16 columns{0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7};
-  // A pick of -1 gives zero, and a pair of a pixel's neighbours is weighted -1, 1.
-  const __m256i centres = _mm256_shuffle_epi8(bytes, __m256i(columns + 1 - 256));
-  const __m256i sides = _mm256_shuffle_epi8(bytes, __m256i(columns + (columns + 2) * 256));
-  return {I16(centres), I16(_mm256_maddubs_epi16(sides, _mm256_set1_epi16(0x01ff)))};
+inline Ints total(const Row* blocks) {
+  static constexpr Row kBlack[kBlock] = {};
+  return sad(blocks, kBlack);
 }
 
-inline Dots dot_pairs(I16 a, I16 b) { return Dots(_mm256_madd_epi16(__m256i(a), __m256i(b))); }
-
-inline Quad totals(Dots a, Dots b, Dots c, Dots d) {
-  const __m256i all = _mm256_hadd_epi32(_mm256_hadd_epi32(__m256i(a), __m256i(b)),
-                                        _mm256_hadd_epi32(__m256i(c), __m256i(d)));
-  return Quad(_mm256_castsi256_si128(all)) + Quad(_mm256_extracti128_si256(all, 1));
-}
-
-#else
-
-inline Rows load_rows(const std::uint8_t* row, std::ptrdiff_t) {
-  const auto widened = [&](int x) {
-    return I16(_mm_unpacklo_epi8(_mm_loadu_si64(row + x), _mm_setzero_si128()));
+// Adds a number to each block's pixels, clipped to 0 and 255.
+inline void relight(const Row* blocks, Ints light, Row* out) {
+  const auto each_byte = [](Ints v, int half) {
+    const Words twice = Words(v | v << 16);
+    return Bytes(doubled(Ints(twice | twice << 8), half));
   };
-  return {widened(0), widened(1) - widened(-1)};
-}
-
-inline Dots dot_pairs(I16 a, I16 b) { return Dots(_mm_madd_epi16(__m128i(a), __m128i(b))); }
-
-inline Quad totals(Dots a, Dots b, Dots c, Dots d) {
-  const auto fold = [](Dots p, Dots q) {
-    return shuffle<0, 2, 4, 6>(p, q) + shuffle<1, 3, 5, 7>(p, q);
-  };
-  return fold(fold(a, b), fold(c, d));
-}
-
-#endif
-
-inline BlockSums block_sums(const std::uint8_t* current, const std::uint8_t* previous,
-                            std::ptrdiff_t stride) {
-  const auto both = [&](std::ptrdiff_t at) {
-    return load_rows(current + at, stride).pixels + load_rows(previous + at, stride).pixels;
-  };
-  Dots xx{}, xy{}, yy{}, xt{}, yt{}, tt{};
-  I16 sum_x{}, sum_y{}, sum_t{};
-#pragma GCC unroll 8
-  for (int row = 0; row < kRowSteps; ++row) {
-    const std::ptrdiff_t at = row * stride;
-    const Rows now = load_rows(current + at, stride), before = load_rows(previous + at, stride);
-    const I16 x = now.slopes + before.slopes, y = both(at + stride) - both(at - stride);
-    const I16 t = now.pixels - before.pixels;
-    xx += dot_pairs(x, x), xy += dot_pairs(x, y), yy += dot_pairs(y, y);
-    xt += dot_pairs(x, t), yt += dot_pairs(y, t), tt += dot_pairs(t, t);
-    sum_x += x, sum_y += y, sum_t += t;
-  }
-  const I16 ones = I16{} + 1;
-  const Dots t = dot_pairs(sum_t, ones);
-  const Quad first = totals(xx, xy, yy, xt);
-  const Quad second = totals(yt, tt, dot_pairs(sum_x, ones), dot_pairs(sum_y, ones));
-  return {first[0],  first[1],  first[2],
-          first[3],  second[0], second[1],
-          second[2], second[3], totals(t, t, t, t)[0]};
-}
-
-#else
-
-inline BlockSums block_sums(const std::uint8_t* current, const std::uint8_t* previous,
-                            std::ptrdiff_t stride) {
-  const auto both = [&](std::ptrdiff_t at) { return current[at] + previous[at]; };
-  BlockSums sums{};
-  for (int row = 0; row < kBlock; ++row) {
-    for (int column = 0; column < kBlock; ++column) {
-      const std::ptrdiff_t at = row * stride + column;
-      const std::int16_t x = both(at + 1) - both(at - 1), y = both(at + stride) - both(at - stride);
-      const std::int16_t t = current[at] - previous[at];
-      const int terms[kSums] = {x * x, x * y, y * y, x * t, y * t, t * t, x, y, t};
-      for (int i = 0; i < kSums; ++i) sums.value[i] += terms[i];
+  for (int half = 0; half < 2; ++half) {
+    const Bytes up = each_byte(most(light, Ints{}), half);
+    const Bytes down = each_byte(most(-light, Ints{}), half), top = ~up, change = up - down;
+    for (int y = 0; y < kBlock; ++y) {
+      out[y].half[half] = most(least(blocks[y].half[half], top), down) + change;
     }
   }
-  return sums;
 }
 
-#endif
+// Sums over a block at its offset, of x and y, the central differences of both pictures added
+// together, of t, the current picture less the previous one, and of their products.
+enum Sum { kXX, kXY, kYY, kXT, kYT, kTT, kX, kY, kT, kSums };
+
+struct BlockSums {
+  Ints value[kSums];
+};
+
+inline BlockSums block_sums(const Windows& current, const Windows& previous) {
+  Ints halves[2][kSums];
+  for (int half = 0; half < 2; ++half) {
+    // Every second pixel of a row, from column -1, 0, 1 or 2 on.
+    const auto pixels = [&](const Windows& windows, int row, int column) {
+      const Words two = Words((column < 1 ? windows.left() : windows.right())[row].half[half]);
+      return Shorts(column % 2 != 0 ? two & 255 : two >> 8);
+    };
+    const auto both = [&](int row, int column) {
+      return pixels(current, row, column) + pixels(previous, row, column);
+    };
+    Products sums[kSums];
+    Shorts above[] = {both(-1, 0), both(-1, 1)}, here[] = {both(0, 0), both(0, 1)};
+    // The differences down a column add up to those of its ends.
+    Shorts sum_x{}, sum_y = -(above[0] + above[1] + here[0] + here[1]), sum_t{};
+#pragma GCC unroll 2
+    for (int row = 0; row < kBlock; ++row) {
+      const Shorts across[] = {here[1] - both(row, -1), both(row, 2) - here[0]};
+      for (int odd = 0; odd < 2; ++odd) {
+        const Shorts below = both(row + 1, odd), x = across[odd], y = below - above[odd];
+        const Shorts t = pixels(current, row, odd) - pixels(previous, row, odd);
+        sums[kXX].add(x, x), sums[kXY].add(x, y), sums[kYY].add(y, y);
+        sums[kXT].add(x, t), sums[kYT].add(y, t), sums[kTT].add(t, t);
+        sum_x += x, sum_t += t;
+        above[odd] = here[odd], here[odd] = below;
+      }
+    }
+    sum_y += above[0] + above[1] + here[0] + here[1];
+    const Shorts ones = Shorts{} + 1;
+    sums[kX].add(sum_x, ones), sums[kY].add(sum_y, ones), sums[kT].add(sum_t, ones);
+    for (int i = 0; i < kSums; ++i) {
+      halves[half][i] = sums[i].pairs() + Ints(Longs(sums[i].pairs()) >> 32);
+    }
+  }
+  BlockSums all;
+  for (int i = 0; i < kSums; ++i) all.value[i] = joined(halves[0][i], halves[1][i]);
+  return all;
+}
 
 }  // namespace kinetrace::kernels::KINETRACE_TARGET

@@ -59,12 +59,10 @@ struct Table {
                                   std::ptrdiff_t count, std::uint8_t levels);
 
   // `count` pixels of a half-size picture, from rows -1 to 2 and columns -1 to 2 * count of `from`,
-  // weighted 1, 3, 3, 1 both ways. `sums` is room for 2 * count + 2 values.
-  void (*halve_row)(const std::uint8_t* from, std::ptrdiff_t stride, std::uint16_t* sums,
-                    std::uint8_t* to, int count);
-  void (*match_blocks)(const MatchTask& task);
-  // True if it held blocks still.
-  bool (*smooth_flow)(const SmoothTask& task);
+  // weighted 1, 3, 3, 1 both ways. It may write 31 pixels more, and read 128 further each way.
+  void (*halve_row)(const std::uint8_t* from, std::ptrdiff_t stride, std::uint8_t* to, int count);
+  Votes (*match_blocks)(const MatchTask& task);
+  void (*smooth_flow)(const SmoothTask& task);
 
   // Four runs of `count` column sums, `pitch` apart, over up to kBlock rows: of the gradients'
   // parts along x, where gx and gy have the same sign, along y, and where they do not. It reads one

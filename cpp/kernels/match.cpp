@@ -1,5 +1,7 @@
-// The whole-pixel half of the block search. No block's choice depends on one made in the same pass.
-#include "kernels/block.hpp"
+// The whole-pixel half of the block search. No block's choice depends on one made in the same pass,
+// so a group of blocks goes through each step together, one to a lane. A step that none of them
+// needs is skipped.
+#include "kernels/evidence.hpp"
 #include "kernels/target.hpp"
 
 namespace kinetrace::kernels::KINETRACE_TARGET {
@@ -23,258 +25,401 @@ constexpr int kRelit = 5;
 constexpr int kRounding = kBlock * kBlock / 2;
 // The most grey levels that a change of light is taken to have pushed past black or white.
 constexpr int kMostClipped = 20;
+// Pictures with fewer cells than this are in the cache already.
+constexpr int kCachedCells = 4096;
 
-int least(int a, int b) { return a < b ? a : b; }
-int most(int a, int b) { return a > b ? a : b; }
-bool operator==(Offset a, Offset b) { return load<int>(&a) == load<int>(&b); }
-bool apart(Offset a, Offset b) {
-  return (unsigned(a.x - b.x + 1) > 2) | (unsigned(a.y - b.y + 1) > 2);
-}
-Offset offset(int x, int y) { return {std::int16_t(x), std::int16_t(y)}; }
+static_assert(kMostGroup % kGroup == 0);
 
-// Four offsets, one to a lane.
-using Offsets = std::int32_t __attribute__((vector_size(16)));
+// An offset has x in the lower half of its lane, and y in the upper.
+Ints offset(Ints x, Ints y) { return (x & 0xffff) | y << 16; }
+Ints x_of(Ints v) { return v << 16 >> 16; }
+Ints y_of(Ints v) { return v >> 16; }
+Ints apart(Ints a, Ints b) { return Ints(Words(a) - Words(b) + 1 > 2) != 0; }
+Ints all(int value) { return Ints{} + value; }
 
-// How many of them are apart from `v`.
-int count_apart(Offset v, Offsets others) {
-  using Halves = std::uint16_t __attribute__((vector_size(16)));
-  const Offsets far = Offsets(Halves(Offsets{} + load<int>(&v)) - Halves(others) + 1 > 2) != 0;
-  return -(far[0] + far[1] + far[2] + far[3]);
-}
-
-Offset rounded(float x, float y) {
-  // Adding and taking away 1.5 * 2^23 rounds a float to the nearest whole number, ties to even.
+Ints rounded(Floats x, Floats y) {
+  // Adding 1.5 * 2^23 leaves the nearest whole number in a float's lowest bits, ties to even.
   constexpr float kShift = 12582912.0f;
-  return offset(int(x + kShift - kShift), int(y + kShift - kShift));
+  return offset(Ints(x + kShift), Ints(y + kShift));
 }
 
 // How well a block matches at one offset, once it is made `light` grey levels brighter.
 struct Fit {
-  int sad;
-  int light;
+  Ints sad;
+  Ints light;
 };
 
-// One block of the current picture. The last in a row or column overlaps the one before it.
-class Site {
+// The blocks of the current picture in kGroup cells from `first` on. The last block in a row or
+// column overlaps the one before it. In an unused cell, that block stands in.
+class Group {
  public:
-  Site(const Level& level, int row, int column)
-      : stride_(level.stride),
-        floor_(int(kFloor * level.noise)),
-        x_(least(column * kBlock, level.width - kBlock)),
-        y_(least(row * kBlock, level.height - kBlock)),
-        last_x_(level.width - kBlock),
-        last_y_(level.height - kBlock),
-        current_(level.current + y_ * stride_ + x_),
-        previous_(level.previous + y_ * stride_ + x_),
-        block_(current_, stride_) {}
-
-  bool inside(Offset v) const {
-    return (unsigned(x_ - v.x + kSlack) <= unsigned(last_x_ + 2 * kSlack)) &
-           (unsigned(y_ - v.y + kSlack) <= unsigned(last_y_ + 2 * kSlack));
+  // `own` gets the blocks' windows.
+  Group(const MatchTask& task, int first, Windows* own = nullptr)
+      : task_(task), first_(first), floor_(int(kFloor * task.noise)) {
+    const Grid& grid = task.grid;
+    column = first % grid.pitch + lanes();
+    const Ints wraps = __builtin_convertvector((floats(column) + 0.5f) / float(grid.pitch), Ints);
+    row = first / grid.pitch + wraps, column -= wraps * grid.pitch;
+    used = (row < grid.rows) & (column < grid.columns);
+    lit = read(task.out.lit) & used;
+    x_ = least(column * kBlock, all(task.width - kBlock));
+    y_ = least(row * kBlock, all(task.height - kBlock));
+    at_ = y_ * task.stride + x_;
+    if (own == nullptr) {
+      gather(task.current, task.stride, at_, blocks_);
+    } else {
+      own->read(task.current, task.stride, at_);
+      own->centre(blocks_);
+    }
   }
 
-  int sad_inside(Offset v) const { return block_.sad(source(v)) + floor_; }
+  Ints row, column, used;
+  Ints lit;  // Allowing for light is more work, so it is done only where the parent calls for it.
 
-  bool negligible(int sad) const { return sad <= 2 * floor_; }
+  Ints read(const std::int32_t* plane, int step = 0) const {
+    return load<Ints>(plane + first_ + step);
+  }
+  Pair read(Flow flow) const {
+    return {load<Floats>(flow.x + first_), load<Floats>(flow.y + first_)};
+  }
+  void write(auto* plane, auto values) const { store(plane + first_, Ints(values) & used); }
+
+  // The processor does not foresee reads that run along sixteen rows at once. GCC would drop a
+  // call of a function that only prefetches.
+  [[gnu::always_inline]] void prefetch_below() const {
+    if (task_.grid.cells < kCachedCells) return;
+    const std::ptrdiff_t at = at_[0] + kBlock * task_.stride;
+    for (int y = 1; y <= kBlock; ++y) {
+      for (int x = 0; x < kGroup * kBlock; x += kCacheLine) {
+        __builtin_prefetch(task_.current + at + y * task_.stride + x, 0, 2);
+        __builtin_prefetch(task_.previous + at + y * task_.stride + x, 0, 2);
+      }
+    }
+  }
+
+  Ints inside(Ints v) const {
+    const Ints x = x_ - x_of(v), y = y_ - y_of(v);
+    return (least(x, y) >= -kSlack) & (most(x - task_.width, y - task_.height) <= kSlack - kBlock);
+  }
+
+  // What the previous picture has at `v`, which must be inside where it is `wanted`.
+  void source(Ints v, Ints wanted, Row* out) const {
+    gather(task_.previous, task_.stride, place(v, wanted), out);
+  }
+  void source(Ints v, Ints wanted, Windows& out) const {
+    out.read(task_.previous, task_.stride, place(v, wanted));
+  }
+
+  Ints cost(const Row* source) const { return sad(blocks_, source) + floor_; }
+
+  Ints negligible(Ints sad) const { return sad <= 2 * floor_; }
 
   // What counts as a fair match: five eighths of the SAD of the block against itself a pixel off.
-  int fair() const { return block_.sad(current_ + stride_ + 1) * 5 / 8 + floor_; }
+  Ints fair() {
+    if (!knows_fair_) {
+      Row shifted[kBlock];
+      gather(task_.current + task_.stride + 1, task_.stride, at_, shifted);
+      fair_ = (sad(blocks_, shifted) * 5 >> 3) + floor_, knows_fair_ = true;
+    }
+    return fair_;
+  }
 
   // Where the light may have changed, the block is also tried at its match's mean brightness. That
   // takes out a gain too, but for its small effect on the contrast within the block.
+  Fit fit(const Row* source, Ints relights) const {
+    const Ints plain = cost(source);
+    if (!any(relights)) return {plain, Ints{}};
+    const Ints light = (total(source) - total(blocks_) + kBlock * kBlock / 2) >> 6;
+    Row brighter[kBlock];
+    relight(blocks_, light, brighter);
+    const Ints relit = (sad(brighter, source) + floor_) * kRelit >> 2;
+    const Ints better = relights & (relit < plain);
+    return {better ? relit : plain, light & better};
+  }
+
   // Content that has just come into view is taken to match fairly.
-  Fit fit(Offset v, bool lit) const {
-    if (!inside(v)) return {fair(), 0};
-    const int plain = sad_inside(v);
-    if (!lit) return {plain, 0};
-    const int light = (block_.excess(source(v)) + kBlock * kBlock / 2) >> 6;
-    const int relit = (block_.relit(light).sad(source(v)) + floor_) * kRelit / 4;
-    return relit < plain ? Fit{relit, light} : Fit{plain, 0};
+  Ints or_fair(Ints sad, Ints outside) { return any(outside) ? (outside ? fair() : sad) : sad; }
+
+  Ints sad_at(Ints v, Ints wanted) {
+    const Ints seen = wanted & inside(v);
+    Row rows[kBlock];
+    source(v, seen, rows);
+    return or_fair(fit(rows, lit & seen).sad, wanted & ~seen);
   }
 
-  // Whether `v` fits better than no motion does in any light. Less is asked if the parent moves.
-  bool beats_rest(Offset v, bool vouched) const {
-    const int rest = fit({0, 0}, true).sad - (vouched ? 0 : kRounding);
-    return sad_inside(v) * (vouched ? kJump : kScan) < rest * kExpected;
+  // The SADs, at `light`, of the offsets one less and one more in x, and then in y.
+  void steps(const Windows& windows, const Row* centre, Ints light, Ints* sads) const {
+    Row brighter[kBlock];
+    const Row* own = blocks_;
+    if (any(light != 0)) relight(blocks_, light, brighter), own = brighter;
+    const Row* sources[] = {windows.right(), windows.left(), centre + 1, centre - 1};
+    for (int i = 0; i < 4; ++i) sads[i] = sad(own, sources[i]) + floor_;
   }
 
-  void relight(int light) { block_ = block_.relit(light); }
-
-  // Whether the block touches black or white, and has only grown a little brighter or darker. The
-  // rim of a clipped area then shifts just as if it moved.
-  bool washed_out() const {
-    const int excess = __builtin_abs(block_.excess(previous_));
-    const int most_sad = least(excess + excess / 8, kBlock * kBlock * kMostClipped);
-    if (excess == 0 || block_.sad(previous_) > most_sad) {
-      return false;
-    }
-    std::uint8_t darkest = 255, brightest = 0, change = 0;
-    for (int y = 0; y < kBlock; ++y) {
-      for (int x = 0; x < kBlock; ++x) {
-        const std::uint8_t a = current_[y * stride_ + x], b = previous_[y * stride_ + x];
-        const std::uint8_t low = a < b ? a : b, high = a < b ? b : a, gap = high - low;
-        darkest = low < darkest ? low : darkest;
-        brightest = high > brightest ? high : brightest;
-        change = gap > change ? gap : change;
+  // Whether the block touches black or white, and has only grown a little brighter or darker than
+  // it is in `rest`. The rim of a clipped area then shifts just as if it moved.
+  Ints washed_out(const Row* rest) const {
+    const Ints change = total(rest) - total(blocks_), excess = most(change, -change);
+    const Ints one_way = lit & (excess != 0) & (sad(blocks_, rest) <= excess + (excess >> 3));
+    if (!any(one_way)) return one_way;
+    Ints clipped[2], jumps[2];
+    for (int half = 0; half < 2; ++half) {
+      Bytes darkest = ~Bytes{}, brightest{}, gap{};
+      for (int y = 0; y < kBlock; ++y) {
+        const Bytes a = blocks_[y].half[half], b = rest[y].half[half];
+        darkest = least(darkest, least(a, b)), brightest = most(brightest, most(a, b));
+        gap = most(gap, most(a, b) - least(a, b));
       }
+      const auto anywhere = [](auto mask) { return Ints(Longs(mask) | Longs(mask) >> 32); };
+      clipped[half] = anywhere((darkest == 0) | (brightest == 255));
+      jumps[half] = anywhere(gap > kMostClipped);
     }
-    return change <= kMostClipped && (darkest == 0 || brightest == 255);
+    return one_way & (joined(clipped[0], clipped[1]) != 0) & (joined(jumps[0], jumps[1]) == 0);
   }
 
-  // The first offset inside, in row order, with the least SAD of all those up to `radius`.
-  Offset scan(int radius) const {
-    const int left = most(-radius, x_ - last_x_ - kSlack), right = least(radius, x_ + kSlack);
-    const int top = most(-radius, y_ - last_y_ - kSlack), bottom = least(radius, y_ + kSlack);
-    int best = 1 << 30;
-    for (int y = top; y <= bottom; ++y) {
-      for (int x = left; x <= right; ++x) {
-        best = least(best,
-                     block_.sad(previous_ - y * stride_ - x) << 16 | (y - top) << 8 | (x - left));
+  // For each block that is `wanted`, the first offset inside, in row order, with the least SAD of
+  // all those up to the radius. Here the lanes hold one block, at different offsets in x.
+  Ints scan(Ints wanted, Ints& sads) const {
+    const int radius = task_.radius, stride = task_.stride;
+    const Ints left = most(all(-radius), x_ - (task_.width - kBlock + kSlack));
+    const Ints top = most(all(-radius), y_ - (task_.height - kBlock + kSlack));
+    const Ints right = least(all(radius), x_ + kSlack), bottom = least(all(radius), y_ + kSlack);
+    Ints found{};
+    for (unsigned rest = bits(wanted); rest != 0; rest &= rest - 1) {
+      const int i = __builtin_ctz(rest), last_x = right[i] - left[i], last_y = bottom[i] - top[i];
+      Row own[kBlock], rows[kBlock + 2 * kMostRadius];
+      for (int y = 0; y < kBlock; ++y) {
+        const Bytes pixels =
+            Bytes(Longs{} + load<std::uint64_t>(task_.current + at_[i] + y * stride));
+        own[y] = {pixels, pixels};
       }
+      Ints best = all(1 << 30);
+      for (int first = 0; first <= last_x; first += kGroup) {
+        const Ints x = least(first + lanes(), all(last_x));
+        gather<kBlock + 2 * kMostRadius>(task_.previous, stride,
+                                         at_[i] - bottom[i] * stride - left[i] - x, rows);
+        for (int y = 0; y <= last_y; ++y) {
+          best = least(best, sad(own, rows + last_y - y) << 16 | y << 8 | x);
+        }
+      }
+      int lowest = best[0];
+      for (int lane = 1; lane < kGroup; ++lane) lowest = least<int>(lowest, best[lane]);
+      found = lanes() == i ? all(lowest) : found;
     }
-    return offset(left + (best & 255), top + (best >> 8 & 255));
+    sads = (found >> 16) + floor_;
+    return offset(left + (found & 255), top + (found >> 8 & 255));
   }
-
-  BlockSums sums(Offset v) const { return block_sums(current_, source(v), stride_); }
 
  private:
-  const std::uint8_t* source(Offset v) const { return previous_ - v.y * stride_ - v.x; }
+  Ints place(Ints v, Ints wanted) const {
+    return at_ - ((y_of(v) * task_.stride + x_of(v)) & wanted);
+  }
 
-  std::ptrdiff_t stride_;
-  int floor_, x_, y_, last_x_, last_y_;
-  const std::uint8_t *current_, *previous_;
-  Block block_;
+  const MatchTask& task_;
+  int first_, floor_;
+  bool knows_fair_ = false;
+  Ints x_, y_, at_, fair_{};
+  Row blocks_[kBlock];
 };
 
 struct Choice {
-  Offset offset;
-  int cost;
+  Ints offset;
+  Ints cost;
 
-  void consider(Offset other, int other_cost) {
-    const bool better = other_cost < cost;
+  void consider(Ints other, Ints other_cost, Ints wanted) {
+    const Ints better = wanted & (other_cost < cost);
     offset = better ? other : offset;
     cost = better ? other_cost : cost;
   }
+
+  // Considers, in order and once each, the candidates that are apart from `base`. In each round,
+  // every block takes the first that it has left.
+  template <int kCount>
+  void consider_apart(const Ints (&given)[kCount], Ints base, Ints wanted, const auto& cost_of) {
+    Ints candidates[kCount];
+    for (int i = 0; i < kCount; ++i)
+      candidates[i] = wanted & apart(given[i], base) ? given[i] : base;
+    for (;;) {
+      Ints next = candidates[kCount - 1];
+      for (int i = kCount - 2; i >= 0; --i) next = candidates[i] != base ? candidates[i] : next;
+      const Ints left = next != base;
+      if (!any(left)) return;
+      consider(next, cost_of(next, left), left);
+      for (Ints& candidate : candidates) candidate = candidate == next ? base : candidate;
+    }
+  }
 };
 
+// Gives each block its parent's findings, in the planes that its own will take.
+void inherit(const MatchTask& task) {
+  const Grid& grid = task.grid;
+  const Findings &parent = task.parent, &out = task.out;
+  const bool top = parent.lit == nullptr;
+  // A row runs over into the next, which is written after it.
+  for (int row = 0; row < grid.rows; ++row) {
+    for (int column = 0; column < grid.columns; column += kGroup) {
+      const auto above = [&](const auto* plane) {
+        return top ? Ints{}
+                   : doubled(load<Ints>(plane + row / 2 * task.parent_pitch + column / 2), 0);
+      };
+      const int cell = row * grid.pitch + column;
+      const Ints used = column + lanes() < grid.columns;
+      const Floats x = 2 * Floats(above(parent.flow.x) & used),
+                   y = 2 * Floats(above(parent.flow.y) & used);
+      store(out.flow.x + cell, x), store(out.flow.y + cell, y);
+      store(out.moving + cell, above(parent.moving));
+      store(out.lit + cell, top ? used : above(parent.lit));
+      store(task.inherited + cell, rounded(x, y));
+    }
+  }
+}
+
 // The best of the candidates from the coarser level, the frame before and the scan, or a step on.
-template <bool kLit>
-Offset search(const MatchTask& task, int row, int column) {
-  const Grid& grid = task.level.grid;
-  Site site(task.level, row, column);
-  const auto inherited = [&](int r, int c) {
-    return task.inherited[r / 2 * task.parent_pitch + c / 2];
+Ints search(const MatchTask& task, Group& group) {
+  const Grid& grid = task.grid;
+  const Ints expected = group.read(task.inherited);
+  Windows windows;
+  Row rows[kBlock + 2], *const centre = rows + 1;
+  const auto look = [&](Ints v, Ints seen) {
+    group.source(v, seen, windows);
+    windows.centre(centre, 1);
+    return group.fit(centre, group.lit & seen);
   };
-  const Offset expected = inherited(row, column);
-  const Fit first = site.fit(expected, kLit);
-  if (site.negligible(first.sad)) return expected;
-  Choice best{expected, first.sad * kExpected};
-  const auto jump = [&](Offset v) {
-    if (apart(v, expected)) best.consider(v, site.fit(v, kLit).sad * kJump);
+  Ints seen = group.used & group.inside(expected);
+  Fit fit = look(expected, seen);
+  const Ints first = group.or_fair(fit.sad, group.used & ~seen);
+  const Ints unsettled = group.used & ~group.negligible(first);
+  if (!any(unsettled)) return expected;
+  Choice best{expected, first * kExpected};
+
+  // The other three parents that touch this block are those of its neighbours on one side.
+  const Ints left = ((group.column & 1) == 0) & (group.column > 0);
+  const Ints right = ((group.column & 1) != 0) & (group.column + 1 < grid.columns);
+  const Ints up = ((group.row & 1) == 0) & (group.row > 0);
+  const Ints down = ((group.row & 1) != 0) & (group.row + 1 < grid.rows);
+  const auto at = [&](int step) { return group.read(task.inherited, step); };
+  const auto beside = [&](int step) {
+    return left ? at(step - 1) : right ? at(step + 1) : at(step);
   };
-  // The other three parents that touch this block.
-  const int other_row = most(0, least(row + row % 2 * 2 - 1, grid.rows - 1));
-  const int other_column = most(0, least(column + column % 2 * 2 - 1, grid.columns - 1));
-  jump(inherited(row, other_column));
-  jump(inherited(other_row, column));
-  jump(inherited(other_row, other_column));
-  jump({0, 0});
+  const auto vertical = [&](const auto& of) {
+    return up ? of(-grid.pitch) : down ? of(grid.pitch) : of(0);
+  };
+  Ints earlier = expected;
   if (task.earlier.x != nullptr) {
-    const int cell = row * grid.pitch + column;
-    const Offset v = rounded(task.earlier.x[cell], task.earlier.y[cell]);
+    const Pair flow = group.read(task.earlier);
+    const Ints v = rounded(flow.x, flow.y);
     // One that points outside could never be proved wrong, and would stay for ever.
-    if (site.inside(v)) jump(v);
+    earlier = group.inside(v) ? v : expected;
   }
-  if (task.radius > 0 && best.cost > site.fair() * kExpected) {
-    const Offset v = site.scan(task.radius);
-    best.consider(v, site.sad_inside(v) * kScan);
+  best.consider_apart({beside(0), vertical(at), vertical(beside), Ints{}, earlier}, expected,
+                      unsettled,
+                      [&](Ints v, Ints wanted) { return group.sad_at(v, wanted) * kJump; });
+  if (task.radius > 0) {
+    Ints sads;
+    const Ints poor = unsettled & (best.cost > group.fair() * kExpected),
+               v = group.scan(poor, sads);
+    best.consider(v, sads * kScan, poor);
   }
-  const Offset from = best.offset;
-  if (!site.inside(from)) return from;
-  int weight = apart(from, expected) ? kJump : kStep;
-  const int light = !kLit || from == expected ? first.light : site.fit(from, kLit).light;
-  if (light != 0) {
-    site.relight(light);
-    weight = weight * kRelit / 4;
+
+  const Ints from = best.offset;
+  seen = unsettled & group.inside(from);
+  if (any(seen & (from != expected))) fit = look(from, seen);
+  Ints weight = apart(from, expected) ? all(kJump) : all(kStep), sads[4];
+  weight = fit.light != 0 ? weight * kRelit >> 2 : weight;
+  group.steps(windows, centre, fit.light, sads);
+  constexpr int kSteps[] = {0xffff, 1, -0x10000, 0x10000};
+  for (int i = 0; i < 4; ++i) {
+    best.consider(Ints(Words(from) + Words(all(kSteps[i]))), sads[i] * weight, seen);
   }
-  const auto step = [&](int x, int y) {
-    const Offset v = offset(from.x + x, from.y + y);
-    best.consider(v, site.sad_inside(v) * weight);
-  };
-  step(-1, 0), step(1, 0), step(0, -1), step(0, 1);
   return best.offset;
 }
 
 // A block's own offset or a neighbour's, weighed by how many of the neighbours disagree with it.
-template <bool kLit>
-Offset agree(const Site& site, Offset own, Offsets around) {
-  if (count_apart(own, around) == 0) return own;
-  const auto cost = [&](Offset v) {
-    return site.fit(v, kLit).sad * (kExpected + kDissent * count_apart(v, around));
+Ints agree(const MatchTask& task, Group& group) {
+  const Grid& grid = task.grid;
+  const Ints own = group.read(task.found);
+  // At an edge, the block stands in for the neighbour that it lacks.
+  const auto at = [&](Ints exists, int step) {
+    return exists ? group.read(task.found, step) : own;
   };
-  Choice best{own, cost(own)};
-  for (int i = 0; i < 4; ++i) {
-    const int lane = around[i];
-    const Offset v = load<Offset>(&lane);
-    if (apart(v, own)) best.consider(v, cost(v));
-  }
+  const Ints around[] = {at(group.column > 0, -1), at(group.column + 1 < grid.columns, 1),
+                         at(group.row > 0, -grid.pitch), at(group.row + 1 < grid.rows, grid.pitch)};
+  const auto dissent = [&](Ints v) {
+    return -(apart(v, around[0]) + apart(v, around[1]) + apart(v, around[2]) + apart(v, around[3]));
+  };
+  const auto cost = [&](Ints v, Ints wanted) {
+    return group.sad_at(v, wanted) * (kExpected + kDissent * dissent(v));
+  };
+  const Ints disputed = group.used & (dissent(own) != 0);
+  if (!any(disputed)) return own;
+  Choice best{own, cost(own, disputed)};
+  best.consider_apart(around, own, disputed, cost);
   return best.offset;
 }
 
-template <bool kLit>
-void record(const MatchTask& task, const Site& site, int row, int column, Offset v) {
-  const Matches& out = task.out;
-  const int cell = row * task.level.grid.pitch + column;
-  const int parent = row / 2 * task.parent_pitch + column / 2;
-  const bool moved = !(v == Offset{0, 0}), vouched = task.parent_moving[parent] != 0;
-  const bool washed_out = kLit && site.washed_out();
-  const bool tells = !washed_out && site.inside(v);
-  const bool jumped = !washed_out && apart(v, task.inherited[parent]);
-  out.offset.x[cell] = v.x;
-  out.offset.y[cell] = v.y;
-  out.expected.x[cell] = jumped ? v.x : 2 * task.parent.x[parent];
-  out.expected.y[cell] = jumped ? v.y : 2 * task.parent.y[parent];
-  out.gain[cell] = task.finds_gain && moved && tells && site.beats_rest(v, vouched);
-  out.vouched[cell] = vouched && !washed_out;
-  out.lit[cell] = kLit;
-  const BlockSums sums = tells ? site.sums(v) : BlockSums{};
-#pragma GCC unroll 9
-  for (int i = 0; i < kSums; ++i) out.sums[i][cell] = sums.value[i];
+// Writes what the pictures say of blocks that match at `v`, and counts their votes.
+void record(const MatchTask& task, const Group& group, const Windows& own, Ints v,
+            Ints& moving_votes, Ints& still_votes) {
+  const Ints seen = group.used & group.inside(v), vouched = group.read(task.out.moving);
+  Windows windows;
+  group.source(v, seen, windows);
+  const Ints moved = task.finds_gain ? seen & (v != 0) : Ints{};
+  Ints washed_out{}, gain{};
+  if (any(moved | group.lit)) {
+    Row rest[kBlock], centre[kBlock];
+    group.source(Ints{}, Ints{}, rest);
+    if (any(group.lit)) washed_out = group.washed_out(rest);
+    if (any(moved)) {
+      // `v` must fit better than no motion does in any light. Less is asked if the parent moves.
+      windows.centre(centre);
+      const Ints at_rest = group.fit(rest, moved).sad - (~vouched & kRounding);
+      const Ints weight = vouched ? all(kJump) : all(kScan);
+      gain = moved & ~washed_out & (group.cost(centre) * weight < at_rest * kExpected);
+    }
+  }
+  BlockSums sums = block_sums(own, windows);
+  for (Ints& sum : sums.value) sum &= seen & ~washed_out;
+  const Pair whole{floats(x_of(v)), floats(y_of(v))}, inherited = group.read(task.out.flow);
+  const Evidence e = weigh(sums, whole, group.lit, task.noise);
+  const Ints moving = e.moving | gain, still = e.sharp & ~moving;
+  moving_votes -= moving, still_votes -= still;
+
+  // Where the pictures say nothing, the best guess is the parent's flow, unless the block left it.
+  const Ints jumped = ~washed_out & apart(v, group.read(task.inherited));
+  const Pair start = solve(e.a + 1, e.b, e.c + 1, e.x + (jumped ? whole.x : inherited.x),
+                           e.y + (jumped ? whole.y : inherited.y));
+  const Equations& to = task.equations;
+  group.write(to.a, e.a), group.write(to.b, e.b), group.write(to.c, e.c);
+  group.write(to.x, e.x), group.write(to.y, e.y);
+  group.write(to.unheld, floats(-(moving | (vouched & ~washed_out & ~still))));
+  group.write(task.out.flow.x, start.x), group.write(task.out.flow.y, start.y);
+  group.write(task.out.moving, moving), group.write(task.out.lit, e.lit);
 }
 
 }  // namespace
 
-void match_blocks(const MatchTask& given) {
+Votes match_blocks(const MatchTask& given) {
   const MatchTask task = given;  // A copy, which the compiler knows that no store can change.
-  const Grid grid = task.level.grid;
-  for (int i = 0; i < (grid.rows + 1) / 2 * task.parent_pitch; ++i) {
-    task.inherited[i] = rounded(2 * task.parent.x[i], 2 * task.parent.y[i]);
-  }
-  // Allowing for light nearly doubles the work, so it is done only where the parent calls for it.
-  const auto lit = [&](int row, int column) {
-    return task.parent_lit[row / 2 * task.parent_pitch + column / 2] != 0;
-  };
-  for (int row = 0; row < grid.rows; ++row) {
-    for (int column = 0; column < grid.columns; ++column) {
-      task.found[row * grid.pitch + column] =
-          lit(row, column) ? search<true>(task, row, column) : search<false>(task, row, column);
+  const int cells = task.grid.rows * task.grid.pitch;
+  inherit(task);
+  Ints moving{}, still{};
+  // The second pass follows as soon as the row below is found, while the pixels are in the cache.
+  const int lag = (task.grid.pitch / kGroup + 2) * kGroup;
+  for (int first = 0; first < cells + lag; first += kGroup) {
+    if (first < cells) {
+      Group group(task, first);
+      group.prefetch_below();
+      group.write(task.found, search(task, group));
+    }
+    if (first >= lag) {
+      Windows own;
+      Group group(task, first - lag, &own);
+      record(task, group, own, agree(task, group), moving, still);
     }
   }
-  for (int row = 0; row < grid.rows; ++row) {
-    for (int column = 0; column < grid.columns; ++column) {
-      const Offset* own = task.found + row * grid.pitch + column;
-      // At an edge, the block stands in for the neighbour that it lacks.
-      const auto at = [&](bool exists, int step) { return load<int>(own + (exists ? step : 0)); };
-      const Offsets around{at(column > 0, -1), at(column + 1 < grid.columns, 1),
-                           at(row > 0, -grid.pitch), at(row + 1 < grid.rows, grid.pitch)};
-      const Site site(task.level, row, column);
-      if (lit(row, column)) {
-        record<true>(task, site, row, column, agree<true>(site, *own, around));
-      } else {
-        record<false>(task, site, row, column, agree<false>(site, *own, around));
-      }
-    }
-  }
+  Votes votes{};
+  for (int i = 0; i < kGroup; ++i) votes.moving += moving[i], votes.still += still[i];
+  return votes;
 }
 
 }  // namespace kinetrace::kernels::KINETRACE_TARGET

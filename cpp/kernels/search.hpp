@@ -12,12 +12,17 @@ namespace kinetrace::kernels {
 // Pictures have this many repeated pixels on every side.
 constexpr int kPadding = 16;
 
-// Blocks in row order. Each row is followed by one unused cell, and there is an unused row before
-// the first and after the last, so that every block has four neighbours in memory.
+// The widest target works on this many cells at once.
+constexpr int kMostGroup = 16;
+constexpr int kMostRadius = 6;
+
+// Blocks in row order. Each row is followed by one unused cell, and there is over a row of unused
+// cells before the first and after the last, so that every block has its neighbours in memory.
 struct Grid {
   int rows;
   int columns;
   int pitch;  // columns + 1
+  int cells;  // rows * pitch, rounded up to a multiple of kMostGroup
 };
 
 // How far each block's content moved, in the level's pixels. Unused cells are zero.
@@ -26,63 +31,57 @@ struct Flow {
   float* y;
 };
 
-struct Offset {
-  std::int16_t x;
-  std::int16_t y;
+// What a level finds. Flags are -1 or 0.
+struct Findings {
+  Flow flow;
+  std::int32_t* moving;  // The block clearly moves.
+  std::int32_t* lit;     // The light may have changed.
 };
 
-struct Level {
+// What the pictures say of each block's flow v: it should make [a b; b c] v equal (x, y).
+struct Equations {
+  float *a, *b, *c, *x, *y;
+  float* unheld;  // 1 where the block may move though the camera is still, and elsewhere 0.
+};
+
+struct MatchTask {
   const std::uint8_t* current;
   const std::uint8_t* previous;
-  std::ptrdiff_t stride;
+  int stride;
   int height;  // At least kBlock, as is the width.
   int width;
   Grid grid;
   // How much of a camera's noise is left at this level: 1 at full size, and less above.
   float noise;
-};
-
-// Sums over a block at its offset, of x and y, the central differences of both pictures added
-// together, of t, the current picture less the previous one, and of their products.
-enum Sum { kXX, kXY, kYY, kXT, kYT, kTT, kX, kY, kT, kSums };
-
-// The outcome of the whole-pixel search. Flags are floats that are 0 or 1.
-struct Matches {
-  Flow offset;
-  Flow expected;   // The best guess where the pictures say nothing.
-  float* gain;     // The offset clearly fits better than no motion.
-  float* vouched;  // The block of the coarser level clearly moves.
-  float* lit;      // The search allowed for a change of light.
-  std::int32_t* sums[kSums];
-};
-
-struct MatchTask {
-  Level level;
-  // The next coarser level's results, and the pitch of its grid.
-  Flow parent;
-  const float* parent_moving;
-  const float* parent_lit;
+  // The next coarser level's findings, and the pitch of its grid. At the top level they are null.
+  Findings parent;
   int parent_pitch;
-  Flow earlier;       // This level's flow in the frame before, or null.
-  int radius;         // Where the candidates fit badly, every offset up to this is tried.
-  bool finds_gain;    // Once the camera is known to move, nothing reads `gain`.
-  Offset* inherited;  // Room for a value a cell, as is the next.
-  Offset* found;
-  Matches out;
+  Flow earlier;             // This level's flow in the frame before, or null.
+  int radius;               // Where the candidates fit badly, every offset up to this is tried.
+  bool finds_gain;          // Once the camera is known to move, nothing reads `moving`.
+  std::int32_t* inherited;  // Room for a value a cell, as is the next.
+  std::int32_t* found;
+  Findings out;  // The flow is a first guess, for smoothing to start from.
+  Equations equations;
+};
+
+// How many blocks clearly move, and how many clearly do not.
+struct Votes {
+  int moving;
+  int still;
 };
 
 struct SmoothTask {
-  Level level;
-  Matches matches;
+  Grid grid;
+  Equations equations;
   const float* used;  // 1 in the cells of blocks, 0 in the others.
   int rounds;
   float pull;  // How strongly neighbours draw each other's flow.
-  // Whether to find out if the camera is still, and if it is, to hold still all that may be.
-  bool may_hold;
-  Flow out;
-  float* moving;  // Set to 1 where a block clearly moves, and elsewhere 0.
-  float* lit;     // Set to 1 where the light may have changed, and elsewhere 0.
-  float* scratch[11];
+  bool hold;   // Whether to hold still all that may be.
+  Flow flow;
+  Flow spare;  // Room for a value a cell, as are the next.
+  float* across;
+  float* down;
 };
 
 }  // namespace kinetrace::kernels

@@ -35,6 +35,16 @@ void store(void* to, Vector vector) {
   __builtin_memcpy(to, &vector, sizeof vector);
 }
 
+// Picks lanes by number, counting through `a` and then `b`.
+template <int... kPicks, class Vector>
+Vector shuffle(Vector a, Vector b) {
+#if defined(__clang__)
+  return __builtin_shufflevector(a, b, kPicks...);
+#else
+  return __builtin_shuffle(a, b, decltype(a == b){kPicks...});
+#endif
+}
+
 // The address need not be valid, so it is not formed by pointer arithmetic.
 inline void prefetch(const void* base, std::ptrdiff_t offset) {
   __builtin_prefetch(
@@ -45,16 +55,6 @@ inline void prefetch(const void* base, std::ptrdiff_t offset) {
 
 using I32 = std::int32_t __attribute__((vector_size(kLanes)));
 using F32 = float __attribute__((vector_size(kLanes)));
-
-// Picks lanes by number, counting through `a` and then `b`.
-template <int... kPicks, class Vector>
-Vector shuffle(Vector a, Vector b) {
-#if defined(__clang__)
-  return __builtin_shufflevector(a, b, kPicks...);
-#else
-  return __builtin_shuffle(a, b, decltype(a == b){kPicks...});
-#endif
-}
 
 // kLanes values of 32 bits, in the order that is cheapest to reach from bytes. Only the functions
 // below depend on that order.

@@ -17,84 +17,100 @@ struct Settings {
 };
 
 // By level. The last serves for all above it.
-constexpr Settings kSettings[] = {
-    {1.0f, 0, 3, 24, true}, {0.5f, 0, 4, 7, true}, {0.25f, 6, 8, 7, true}, {0.25f, 4, 8, 7, false}};
+constexpr Settings kSettings[] = {{1.0f, 0, 3, 24, true},
+                                  {0.5f, 0, 4, 7, true},
+                                  {0.25f, kernels::kMostRadius, 8, 7, true},
+                                  {0.25f, 4, 8, 7, false}};
 
 // Adding and taking away 1.5 * 2^23 units rounds to a whole unit, and leaves no negative zero.
 constexpr float kWhole = 12582912.0f;
 
-enum Planes {
+// The camera moves if this share of the blocks do, and twice as many as clearly do not.
+constexpr float kCameraShare = 0.3f;
+
+enum FloatPlanes {
   kUsed,
-  kZero,
-  kMoving,
-  kLit,
   kFlowX,
   kFlowY,
-  kOffsetX,
-  kOffsetY,
-  kExpectedX,
-  kExpectedY,
-  kGain,
-  kVouched,
-  kSearchedLit,
-  kScratch,
-  kPlanes = kScratch + std::extent_v<decltype(kernels::SmoothTask::scratch)>
+  kA,
+  kB,
+  kC,
+  kX,
+  kY,
+  kUnheld,
+  kSpareX,
+  kSpareY,
+  kAcross,
+  kDown,
+  kFloatPlanes
 };
+enum IntPlanes { kMoving, kLit, kInherited, kFound, kIntPlanes };
+
+int whole_groups(int cells) {
+  return (cells + kernels::kMostGroup - 1) / kernels::kMostGroup * kernels::kMostGroup;
+}
+
+kernels::Grid grid_of(int height, int width) {
+  const int rows = count_blocks(height), columns = count_blocks(width);
+  return {rows, columns, columns + 1, whole_groups(rows * (columns + 1))};
+}
 
 }  // namespace
 
 LevelSearch::LevelSearch(int level, int height, int width)
     : level_(level),
-      grid_{count_blocks(height), count_blocks(width), count_blocks(width) + 1},
-      cells_((grid_.rows + 2) * grid_.pitch),
-      floats_(cells_ * kPlanes),
-      sums_(cells_ * kernels::kSums),
-      offsets_(cells_ * 2) {
+      grid_(grid_of(height, width)),
+      margin_(whole_groups(grid_.pitch + 1)),
+      floats_(start(kFloatPlanes)),
+      ints_(start(kIntPlanes)) {
   for (int row = 0; row < grid_.rows; ++row) {
     std::fill_n(plane(kUsed) + row * grid_.pitch, grid_.columns, 1.0f);
   }
 }
 
-kernels::Flow LevelSearch::flow() { return {plane(kFlowX), plane(kFlowY)}; }
+kernels::Findings LevelSearch::findings() {
+  return {{plane(kFlowX), plane(kFlowY)}, &ints_[start(kMoving)], &ints_[start(kLit)]};
+}
 
 void LevelSearch::run(Plane<const std::uint8_t> current, Plane<const std::uint8_t> previous,
                       LevelSearch* parent, LevelSearch* earlier) {
   const Settings& settings = kSettings[std::min<int>(level_, std::size(kSettings) - 1)];
-  const kernels::Level level{current.data,
-                             previous.data,
-                             current.stride,
-                             std::max(current.height, kBlock),
-                             std::max(current.width, kBlock),
-                             grid_,
-                             settings.noise};
-  kernels::Matches matches{{plane(kOffsetX), plane(kOffsetY)},
-                           {plane(kExpectedX), plane(kExpectedY)},
-                           plane(kGain),
-                           plane(kVouched),
-                           plane(kSearchedLit),
-                           {}};
-  for (int i = 0; i < kernels::kSums; ++i) matches.sums[i] = sums_.data() + i * cells_;
-
+  const kernels::Equations equations{plane(kA), plane(kB), plane(kC),
+                                     plane(kX), plane(kY), plane(kUnheld)};
   const bool may_hold = settings.judges_camera && !(parent && parent->camera_moves_);
   const kernels::Table& kernel = kernels::active();
-  kernel.match_blocks({
-      .level = level,
-      .parent = parent ? parent->flow() : kernels::Flow{plane(kZero), plane(kZero)},
-      .parent_moving = parent ? parent->plane(kMoving) : plane(kZero),
-      .parent_lit = parent ? parent->plane(kLit) : plane(kUsed),
-      .parent_pitch = (parent ? parent : this)->grid_.pitch,
-      .earlier = earlier ? earlier->flow() : kernels::Flow{},
+  const kernels::Votes votes = kernel.match_blocks({
+      .current = current.data,
+      .previous = previous.data,
+      .stride = static_cast<int>(current.stride),
+      .height = std::max(current.height, kBlock),
+      .width = std::max(current.width, kBlock),
+      .grid = grid_,
+      .noise = settings.noise,
+      .parent = parent ? parent->findings() : kernels::Findings{},
+      .parent_pitch = parent ? parent->grid_.pitch : 0,
+      .earlier = earlier ? earlier->findings().flow : kernels::Flow{},
       .radius = settings.radius,
       .finds_gain = may_hold || !settings.judges_camera,
-      .inherited = offsets_.data(),
-      .found = offsets_.data() + cells_,
-      .out = matches,
+      .inherited = &ints_[start(kInherited)],
+      .found = &ints_[start(kFound)],
+      .out = findings(),
+      .equations = equations,
   });
-
-  kernels::SmoothTask task{level,    matches, plane(kUsed),   settings.rounds, settings.pull,
-                           may_hold, flow(),  plane(kMoving), plane(kLit),     {}};
-  for (int i = kScratch; i < kPlanes; ++i) task.scratch[i - kScratch] = plane(i);
-  camera_moves_ = !kernel.smooth_flow(task) && settings.judges_camera;
+  const bool most_move = float(votes.moving) > kCameraShare * float(grid_.rows * grid_.columns) &&
+                         votes.moving > 2 * votes.still;
+  const bool hold = may_hold && !most_move;
+  camera_moves_ = settings.judges_camera && !hold;
+  kernel.smooth_flow({grid_,
+                      equations,
+                      plane(kUsed),
+                      settings.rounds,
+                      settings.pull,
+                      hold,
+                      findings().flow,
+                      {plane(kSpareX), plane(kSpareY)},
+                      plane(kAcross),
+                      plane(kDown)});
 }
 
 void LevelSearch::clear() {

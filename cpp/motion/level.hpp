@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/aligned.hpp"
 #include "core/view.hpp"
 #include "kernels/search.hpp"
 
@@ -28,16 +29,19 @@ class LevelSearch {
   const std::int16_t* restore(const std::int16_t* saved);
 
  private:
-  float* plane(int index) { return floats_.data() + index * cells_ + grid_.pitch; }
-  kernels::Flow flow();
+  // Planes lie one after another, with a margin of unused cells before, between and after them.
+  std::size_t start(int index) const {
+    return std::size_t(index) * (grid_.cells + margin_) + margin_;
+  }
+  float* plane(int index) { return &floats_[start(index)]; }
+  kernels::Findings findings();
 
   int level_;
   kernels::Grid grid_;
-  std::ptrdiff_t cells_;
+  int margin_;
   bool camera_moves_ = false;
-  std::vector<float> floats_;
-  std::vector<std::int32_t> sums_;
-  std::vector<kernels::Offset> offsets_;
+  AlignedVector<float> floats_;
+  AlignedVector<std::int32_t> ints_;
 };
 
 }  // namespace kinetrace::motion

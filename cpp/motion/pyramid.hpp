@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/aligned.hpp"
 #include "core/view.hpp"
 
 namespace kinetrace::motion {
@@ -21,14 +22,15 @@ class Pyramid {
   struct Level {
     int height, width;
     std::ptrdiff_t stride;
-    std::vector<std::uint8_t> pixels;
+    AlignedVector<std::uint8_t> pixels;
+    int filled = 0;  // The rows of the frame being loaded that are done.
 
-    std::uint8_t* row(int y);
-    void pad();
+    std::ptrdiff_t start(int y) const;
+    std::uint8_t* row(int y) { return pixels.data() + start(y); }
+    void pad(int end);
   };
 
   std::vector<Level> levels_;
-  std::vector<std::uint16_t> sums_;
 };
 
 }  // namespace kinetrace::motion
