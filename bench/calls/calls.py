@@ -116,6 +116,7 @@ _ROWS = {
         "find_videos(Path('rows'))",
         "load_dataset('rows')",
         "load_dataset('rows.csv')",
+        "load_dataset('takes.txt')",
         "load_clips('rows.csv')",
         "official_split(data, 'splits')",
         "grouped_split(data.labels, grouping)",

@@ -61,6 +61,10 @@ def rows(count: int) -> Names:
         path.touch()
     lines = (f"{path},{path.parent.name},{path.stem.split('_')[0]}\n" for path in paths)
     Path("rows.csv").write_text("path,label,group\n" + "".join(lines))
+    for path in paths:
+        (folder := Path("takes", path.parent.name, path.stem)).mkdir(parents=True)
+        (folder / "video.mp4").touch()
+    Path("takes.txt").write_text("".join(f"{p.parent.name}/{p.stem}/video.mp4 0\n" for p in paths))
     Path("splits").mkdir()
     for side, listed in (("train", paths[::2]), ("test", paths[1::2])):
         Path(f"splits/{side}list01.txt").write_text("\n".join(str(p)[5:] for p in listed))

@@ -181,4 +181,4 @@ class _Videos:
 
     def _has(self, name: str, place: tuple[str, ...]) -> bool:
         """Whether a video of this name is on the way to `place`, or in a tree that it mirrors."""
-        return any(set(parts) <= set(place) for parts in self._places.get(name, ()))
+        return any(map(set(place).issuperset, self._places.get(name, ())))

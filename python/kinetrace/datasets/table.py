@@ -262,6 +262,8 @@ class Finder:
         self._base = base
         self._listings: dict[Path, dict[str, list[str]]] = {}
         self._found_for: dict[Path, str] = {}
+        self._endings: dict[tuple[str, int], dict[str, _Namesakes]] = {}
+        self._videos: dict[str, _Namesakes] = {}
 
     def find(self, typed: str) -> Path:
         """A path that leads nowhere comes back as typed, to be reported with the bad videos.
@@ -292,23 +294,30 @@ class Finder:
         if os.path.lexists(path):
             return path
         written = PurePath(typed.replace("\\", "/"))
-        found = [
-            p for p in self._below.get(loose(path.stem), []) if loose(p.name) == loose(path.name)
-        ]
-        if not written.is_absolute() and ":" not in written.parts[0]:
-            ending = loose(f"/{written}")
-            found = [each for each in found if loose(f"/{each}").endswith(ending)]
-        if not found:
+        is_relative = not written.is_absolute() and ":" not in written.parts[0]
+        ending = loose(f"/{written if is_relative else path.name}")
+        if not (best := self._ending_in(ending, path.stem).best(typed, written.parts)):
             return path
-        best = _best(typed, found, written.parts)
         if loose(other := self._found_for.setdefault(best, typed)) != loose(typed):
             raise ValueError(f"{best} may be '{other}' or '{typed}'; correct the paths")
         return best
 
     def video_named(self, stem: str, folders: Sequence[str] = ()) -> Path | None:
         """The video with this name and any extension. Of several, the one in most of `folders`."""
-        found = [path for path in self._below.get(loose(stem), []) if is_video_name(path.name)]
-        return _best(stem, found, folders) if found else None
+        if (key := loose(stem)) not in self._videos:
+            found = self._below.get(key, [])
+            self._videos[key] = _Namesakes(path for path in found if is_video_name(path.name))
+        return self._videos[key].best(stem, folders)
+
+    def _ending_in(self, ending: str, stem: str) -> "_Namesakes":
+        """Thousands of files may have one name, so they are sorted by their endings only once."""
+        key = stem, depth = loose(stem), ending.count("/")
+        if key not in self._endings:
+            self._endings[key] = defaultdict(_Namesakes)
+            for path in self._below.get(stem, []):
+                last = loose(f"/{path}").split("/")[-depth:]
+                self._endings[key]["/".join(["", *last])].append(path)
+        return self._endings[key][ending]
 
     def _listing(self, folder: Path) -> dict[str, list[str]]:
         if folder not in self._listings:
@@ -333,13 +342,24 @@ class Finder:
         return found
 
 
-def _best(name: str, paths: list[Path], folders: Sequence[str]) -> Path:
-    if len(paths) == 1:
-        return paths[0]
-    wanted = {loose(folder.replace("_", " ")) for folder in folders}
-    distinct = {path.resolve(): path for path in sorted(paths, reverse=True)}.values()
-    fits = {p: len(wanted & {loose(part.replace("_", " ")) for part in p.parts}) for p in distinct}
-    best = sorted(path for path, fit in fits.items() if fit == max(fits.values()))
-    if len(best) > 1:
-        raise ValueError(f"'{name}' may be any of {some(best)}")
-    return best[0]
+class _Namesakes(list[Path]):
+    def best(self, name: str, folders: Sequence[str]) -> Path | None:
+        """The one that is in most of `folders`."""
+        if len(self) < 2:
+            return next(iter(self), None)
+        wanted = _folder_names(folders)
+        fits = [len(wanted & own) for own in self._folders.values()]
+        most = max(fits)
+        best = sorted(path for path, fit in zip(self._folders, fits, strict=True) if fit == most)
+        if len(best) > 1:
+            raise ValueError(f"'{name}' may be any of {some(best)}")
+        return best[0]
+
+    @cached_property
+    def _folders(self) -> dict[Path, set[str]]:
+        distinct = {path.resolve(): path for path in sorted(self, reverse=True)}.values()
+        return {path: _folder_names(path.parts) for path in distinct}
+
+
+def _folder_names(folders: Sequence[str]) -> set[str]:
+    return {loose(folder.replace("_", " ")) for folder in folders}
