@@ -32,25 +32,30 @@ void tally(const std::vector<py::array>& frames, const py::array& floor, uint8_t
   without_gil(threads, [&](const Run& run) { motion::tally(run, samples, from, spacing, to); });
 }
 
+kernels::MaskFormat format_of(bool packed) {
+  return packed ? kernels::MaskFormat::bits : kernels::MaskFormat::bytes;
+}
+
 void foreground(const py::array& video, const py::array& background, float threshold, float alpha,
-                const py::array& out, int threads) {
+                const py::array& out, bool packed, int threads) {
   const auto from = as_video<const uint8_t>(video);
   const auto levels = as_plane<float>(background);
   const auto to = as_video<uint8_t>(out);
   without_gil(threads, [&](const Run& run) {
-    motion::foreground(run, from, levels, {threshold, alpha}, to);
+    motion::foreground(run, from, levels, {threshold, alpha, format_of(packed)}, to);
   });
 }
 
 void growth_patterns(const py::array& video, const py::array& background, const py::array& mask,
-                     float threshold, float alpha, std::ptrdiff_t step, const py::array& out,
-                     int threads) {
+                     float threshold, float alpha, std::ptrdiff_t skip, std::ptrdiff_t step,
+                     const py::array& out, bool packed, int threads) {
   const auto from = as_video<const uint8_t>(video);
   const auto levels = as_plane<float>(background);
   const auto last = as_plane<uint8_t>(mask);
   const auto to = as_video<uint8_t>(out);
   without_gil(threads, [&](const Run& run) {
-    motion::growth_patterns(run, from, levels, last, {threshold, alpha}, step, to);
+    motion::growth_patterns(run, from, levels, last, {threshold, alpha, format_of(packed)}, skip,
+                            step, to);
   });
 }
 

@@ -17,8 +17,8 @@ endfunction()
 add_cpu_target(scalar 1 -fno-tree-vectorize -fno-tree-slp-vectorize)
 add_cpu_target(vector16 16)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_cpu_target(avx2 32 -mavx2)
-  # dispatch.cpp asks the CPU for each of these.
-  add_cpu_target(avx512 64 -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  # dispatch.cpp asks the CPU for each of these features.
+  add_cpu_target(avx2 32 -mavx2 -mfma)
+  add_cpu_target(avx512 64 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl)
   target_compile_definitions(kinetrace_kernels PRIVATE KINETRACE_X86_TARGETS)
 endif()

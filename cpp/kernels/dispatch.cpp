@@ -40,7 +40,8 @@ std::vector<Target> detect_targets() {
 #ifdef KINETRACE_X86_TARGETS
   // A feature counts as supported only if the operating system saves its registers.
   __builtin_cpu_init();
-  if (__builtin_cpu_supports("avx2")) found.push_back({"avx2", &avx2::table});
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return found;
+  found.push_back({"avx2", &avx2::table});
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
     found.push_back({"avx512", &avx512::table});

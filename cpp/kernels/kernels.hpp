@@ -18,14 +18,21 @@ constexpr int kMaxSamples = 255;
 // A median of up to this many samples takes a selection network.
 constexpr int kMaxNetworkSamples = 64;
 constexpr int kTallyLevels = 15;
-// Subtraction is fastest on this many frames at once. More would be too many streams to prefetch.
-constexpr int kSubtractionDepth = 4;
+// Subtraction takes up to this many frames at once. More would be too many streams to prefetch.
+constexpr int kSubtractionDepth = 8;
 constexpr int kProductColumns = 32;
+
+enum class MaskFormat {
+  bytes,     // 0 or 1.
+  streamed,  // The same, for more masks than the cache holds.
+  bits,      // As np.packbits gives them: the first pixel highest, and zeros after the last.
+};
 
 // Background subtraction: d = pixel - background; mask = |d| > threshold; background += alpha * d.
 struct Subtraction {
   float threshold;  // With its sign bit clear.
   float alpha;
+  MaskFormat format = MaskFormat::bytes;
 };
 
 struct FrameRow {
@@ -33,9 +40,26 @@ struct FrameRow {
   std::uint8_t* out;
 };
 
+// RGB pixels in any layout, and where their rows go. Strides and steps are in bytes.
+struct RgbTask {
+  const std::uint8_t* red;
+  std::ptrdiff_t height, width;
+  std::ptrdiff_t stride, step, channel_step;  // To the next row, the next pixel, and green.
+  std::uint8_t* out;
+  std::ptrdiff_t out_stride;
+};
+
 struct Table {
-  // BT.601 luma of `count` packed RGB pixels.
-  void (*rgb_to_grey)(const std::uint8_t* rgb, std::uint8_t* grey, std::ptrdiff_t count);
+  // These five convert at least one pixel, into memory that their input does not overlap.
+  // BT.601 luma.
+  void (*rgb_to_grey)(RgbTask task);
+  // The pixels as R, G, B, R and so on.
+  void (*pack_rgb)(RgbTask task);
+  // The bytes from the last to the first.
+  void (*reverse)(const std::uint8_t* from, std::uint8_t* to, std::ptrdiff_t count);
+  // Luma of 9 to 16 bits, in full or limited range, rounded to full-range bytes.
+  void (*deep_to_grey)(const std::uint16_t* deep, int bits, bool full, std::uint8_t* grey,
+                       std::ptrdiff_t count);
   // Limited-range luma (16 to 235) to full range, rounded to nearest.
   void (*expand_range)(const std::uint8_t* limited, std::uint8_t* full, std::ptrdiff_t count);
 
@@ -48,7 +72,8 @@ struct Table {
   // Subtraction over one row of `depth` consecutive frames. Each `out` gets its frame's mask.
   void (*foreground)(const FrameRow* rows, int depth, float* background, std::ptrdiff_t count,
                      Subtraction settings);
-  // The same, but each `out` that is not null gets what turned on. `mask` is the latest frame's.
+  // The same, but each `out` that is not null gets what turned on. `mask` is the latest frame's,
+  // always as bytes.
   void (*growth_patterns)(const FrameRow* rows, int depth, float* background, std::uint8_t* mask,
                           std::ptrdiff_t count, Subtraction settings);
   // 1 where `after` is not zero and `before` is.

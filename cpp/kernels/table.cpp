@@ -4,6 +4,9 @@ namespace kinetrace::kernels::KINETRACE_TARGET {
 
 extern const Table table = {
     .rgb_to_grey = rgb_to_grey,
+    .pack_rgb = pack_rgb,
+    .reverse = reverse,
+    .deep_to_grey = deep_to_grey,
     .expand_range = expand_range,
     .median = median,
     .tally = tally,

@@ -10,6 +10,9 @@
 namespace kinetrace::kernels::KINETRACE_TARGET {
 
 KINETRACE_KERNEL(rgb_to_grey);
+KINETRACE_KERNEL(pack_rgb);
+KINETRACE_KERNEL(reverse);
+KINETRACE_KERNEL(deep_to_grey);
 KINETRACE_KERNEL(expand_range);
 KINETRACE_KERNEL(median);
 KINETRACE_KERNEL(tally);

@@ -10,9 +10,11 @@ using std::uint8_t;
 
 // A span's state, five bytes a pixel, stays in the cache through a round of frames.
 constexpr ptrdiff_t kSpanLength = 32768;
-constexpr ptrdiff_t kRoundFrames = 16;
+constexpr ptrdiff_t kRoundFrames = 64;
 // Enough work to pay for starting a thread.
 constexpr ptrdiff_t kRoundPixelsPerThread = 1 << 22;
+// More masks than this, in bytes, would leave the cache before anything reads them.
+constexpr ptrdiff_t kCachedBytes = 12 << 20;
 constexpr int kDepth = kernels::kSubtractionDepth;
 
 // Calls task(span, first, depth) for each span and each group of up to kDepth frames, in order.
@@ -45,37 +47,56 @@ void expect_frames(ptrdiff_t given, ptrdiff_t expected) {
   if (given != expected) throw InputError("the arrays' numbers of frames do not match");
 }
 
+// Calls kernel(rows, depth, span, settings), where frame skip + i * step has out[i] and others
+// null.
+template <class Kernel>
+void subtract(const Run& run, const Video<const uint8_t>& video, Spans spans,
+              kernels::Subtraction settings, ptrdiff_t skip, ptrdiff_t step,
+              const Video<uint8_t>& out, const Kernel& kernel) {
+  if (step < 1) throw InputError("expected a step of at least 1");
+  if (skip < 0 || skip > video.frames) throw InputError("expected to skip frames that exist");
+  expect_frames(out.frames, (video.frames - skip) / step + ((video.frames - skip) % step != 0));
+  const int per_byte = settings.format == kernels::MaskFormat::bits ? 8 : 1;
+  if (out.width != (ptrdiff_t{video.width} + per_byte - 1) / per_byte) {
+    throw InputError("the output's width does not match the input's");
+  }
+  spans.admit(Plane<uint8_t>{out.data, out.height, video.width, out.row_stride * per_byte});
+  // Masks that overwrite their frames find the lines in the cache already.
+  if (per_byte == 1 && out.data != video.data &&
+      out.frames * out.height * out.width > kCachedBytes) {
+    settings.format = kernels::MaskFormat::streamed;
+  }
+  sweep(run, video, spans, [&](Span span, ptrdiff_t first, int depth) {
+    kernels::FrameRow rows[kDepth];
+    const Span written{span.y, span.x / per_byte, 0};
+    for (ptrdiff_t t = first; t < first + depth; ++t) {
+      rows[t - first] = {span.in(video.frame(t)), t >= skip && (t - skip) % step == 0
+                                                      ? written.in(out.frame((t - skip) / step))
+                                                      : nullptr};
+    }
+    kernel(rows, depth, span, settings);
+  });
+}
+
 }  // namespace
 
 void foreground(const Run& run, Video<const uint8_t> video, Plane<float> background,
                 kernels::Subtraction settings, Video<uint8_t> out) {
-  expect_frames(out.frames, video.frames);
-  const Spans spans = spans_of(video, background, out.frame(0));
-  const kernels::Table& kernel = kernels::active();
-  sweep(run, video, spans, [&](Span span, ptrdiff_t first, int depth) {
-    kernels::FrameRow rows[kDepth];
-    for (ptrdiff_t t = first; t < first + depth; ++t) {
-      rows[t - first] = {span.in(video.frame(t)), span.in(out.frame(t))};
-    }
-    kernel.foreground(rows, depth, span.in(background), span.count, settings);
-  });
+  const auto kernel = kernels::active().foreground;
+  subtract(run, video, spans_of(video, background), settings, 0, 1, out,
+           [&](const kernels::FrameRow* rows, int depth, Span span, kernels::Subtraction chosen) {
+             kernel(rows, depth, span.in(background), span.count, chosen);
+           });
 }
 
 void growth_patterns(const Run& run, Video<const uint8_t> video, Plane<float> background,
-                     Plane<uint8_t> mask, kernels::Subtraction settings, ptrdiff_t step,
-                     Video<uint8_t> out) {
-  if (step < 1) throw InputError("expected a step of at least 1");
-  expect_frames(out.frames, video.frames / step + (video.frames % step != 0));
-  const Spans spans = spans_of(video, background, mask, out.frame(0));
-  const kernels::Table& kernel = kernels::active();
-  sweep(run, video, spans, [&](Span span, ptrdiff_t first, int depth) {
-    kernels::FrameRow rows[kDepth];
-    for (ptrdiff_t t = first; t < first + depth; ++t) {
-      rows[t - first] = {span.in(video.frame(t)),
-                         t % step == 0 ? span.in(out.frame(t / step)) : nullptr};
-    }
-    kernel.growth_patterns(rows, depth, span.in(background), span.in(mask), span.count, settings);
-  });
+                     Plane<uint8_t> mask, kernels::Subtraction settings, ptrdiff_t skip,
+                     ptrdiff_t step, Video<uint8_t> out) {
+  const auto kernel = kernels::active().growth_patterns;
+  subtract(run, video, spans_of(video, background, mask), settings, skip, step, out,
+           [&](const kernels::FrameRow* rows, int depth, Span span, kernels::Subtraction chosen) {
+             kernel(rows, depth, span.in(background), span.in(mask), span.count, chosen);
+           });
 }
 
 void growth(const Run& run, Video<const uint8_t> before, Video<const uint8_t> after,

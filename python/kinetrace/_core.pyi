@@ -9,11 +9,16 @@ def cpu_targets() -> list[str]: ...
 def cpu_target() -> str: ...
 def set_cpu_target(name: str, /) -> None: ...
 
-# `rgb` is (H, 3 * W) and `out` is (H, W). Input and output must not overlap.
+# `rgb` is (H, W, 3) with any strides. `out` is (H, W), or (H, 3 * W) for `pack_rgb`, and must not
+# overlap the input.
 def rgb_to_grey(rgb: NDArray[np.uint8], out: NDArray[np.uint8], /) -> None: ...
+def pack_rgb(rgb: NDArray[np.uint8], out: NDArray[np.uint8], /) -> None: ...
+def deep_to_grey(
+    deep: NDArray[np.uint16], bits: int, full: bool, out: NDArray[np.uint8], /
+) -> None: ...
 def expand_range(limited: NDArray[np.uint8], out: NDArray[np.uint8], /) -> None: ...
 
-# See cpp/motion/background.hpp and growth.hpp. Masks are bytes, 0 or 1.
+# See cpp/motion/background.hpp and growth.hpp. Masks are bytes, 0 or 1, or bits in a `packed` out.
 MAX_SAMPLES: int
 
 def median(frames: list[NDArray[np.uint8]], out: NDArray[np.uint8], threads: int, /) -> None: ...
@@ -31,6 +36,7 @@ def foreground(
     threshold: float,
     alpha: float,
     out: NDArray[np.uint8],
+    packed: bool,
     threads: int,
     /,
 ) -> None: ...
@@ -40,8 +46,10 @@ def growth_patterns(
     mask: NDArray[np.uint8],
     threshold: float,
     alpha: float,
+    skip: int,
     step: int,
     out: NDArray[np.uint8],
+    packed: bool,
     threads: int,
     /,
 ) -> None: ...

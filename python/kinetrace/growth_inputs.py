@@ -3,6 +3,7 @@
 import heapq
 import itertools
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,9 @@ from kinetrace.video import VideoLike, iter_frames, limits
 from kinetrace.video.arrays import check_video, in_color
 from kinetrace.video.clip import Tensor, as_array, as_clip, frames_of
 from kinetrace.video.length import check_length, within_limit
+
+# bool (T, H, W), or packed as uint8 (T, H, ceil(W / 8)).
+Masks = NDArray[Any]
 
 DEFAULT_SAMPLES = 25
 DEFAULT_THRESHOLD = 30.0
@@ -59,6 +63,29 @@ def starting_levels(
     if background.ndim != 2 or background.size == 0:
         raise InputError(f"background must have the shape (H, W), not {background.shape}")
     return background.astype(np.float32, order="C")
+
+
+def mask_room(
+    video: VideoLike, shape: tuple[int, ...], out: Masks | Tensor | None, packed: bool
+) -> Masks:
+    """Room for masks of `shape`, as bool or as packed bits: the caller's `out`, or a new array."""
+    if not isinstance(packed, bool | np.bool_):
+        raise InputError(f"packed must be True or False, not {packed!r}")
+    dtype = np.uint8 if packed else np.bool_
+    shape = (*shape[:2], (shape[2] + 7) // 8) if packed else shape
+    if out is None:
+        return np.empty(shape, dtype)
+    out = as_array(out)
+    _check_dtype("out", out, dtype)
+    if out.shape != shape:
+        raise InputError(f"out must have the result's shape, {shape}, not {out.shape}")
+    if not out.flags.c_contiguous:
+        raise InputError("out must be C-contiguous")
+    if not out.flags.writeable:
+        raise InputError("out must be writeable")
+    if (source := frames_of(video)) is not None and np.may_share_memory(source, out):
+        raise InputError("out must not overlap the video's memory")
+    return out
 
 
 def grey_frames(video: VideoLike) -> Iterator[NDArray[np.uint8]]:

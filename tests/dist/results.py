@@ -29,6 +29,9 @@ def core_results(frames):
     """Yields a name, then the arrays."""
     yield "decoding", frames, kinetrace.read_frames(CLIP)
     yield "growth", kinetrace.median_background(frames), kinetrace.growth_patterns(frames)
+    yield "packed masks", kinetrace.foreground(frames, packed=True)
+    rgb = np.stack([frames, frames[::-1], ~frames], axis=-1)
+    yield "grey", *(kinetrace.median_background(view) for view in (rgb, rgb[:, :, ::-1, ::-1]))
     yield "search", kinetrace.estimate_motion(frames).vectors
     for qp, preset in (22, "medium"), (35, "ultrafast"), (10, "slow"):
         bitstream = io.BytesIO()

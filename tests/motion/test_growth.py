@@ -154,6 +154,48 @@ def test_samples_are_distinct_and_come_from_the_whole_video():
     assert medians == {1: set(range(20)), 19: {9, 10}}
 
 
+@given(videos(st.integers(2, 20)), steps, threads, st.booleans(), st.booleans())
+def test_out_and_packed(cpu_target, video, step, threads, packed, reuse):
+    for name, options in ("foreground", {}), ("growth_patterns", {"step": step}):
+        expected = getattr(reference, name)(video, **options)
+        expected = np.packbits(expected, axis=-1) if packed else expected
+        for module in motion, reference:
+            out = np.full(expected.shape, 255, expected.dtype) if reuse else None
+            masks = getattr(module, name)(video, threads=threads, out=out, packed=packed, **options)
+            assert masks is out or not reuse
+            assert_array_equal(masks, expected, strict=True)
+
+
+@pytest.mark.parametrize("size", [(360, 640), (359, 641)])
+def test_more_patterns_than_the_cache_holds(size):
+    video = noise(70, *size)
+    expected = reference.growth_patterns(video, background=video[0])
+    assert np.array_equal(motion.growth_patterns(video, background=video[0], threads=2), expected)
+    packed = motion.growth_patterns(video, background=video[0], packed=True)
+    assert np.array_equal(packed, np.packbits(expected, axis=-1))
+
+
+@both
+def test_an_unfit_out_is_refused(module):
+    video = noise(3, 4, 9)
+    before, room = video.copy(), np.zeros(video.shape, bool)
+    for options, error, words in [
+        ({"out": room.tolist()}, DtypeError, "out must be an array of bool, not list"),
+        ({"out": room.view(np.uint8)}, DtypeError, "of bool, not uint8"),
+        ({"out": room, "packed": True}, DtypeError, "of uint8, not bool"),
+        ({"out": room[1:]}, InputError, r"shape, \(3, 4, 9\)"),
+        ({"out": room.view(np.uint8), "packed": True}, InputError, r"shape, \(3, 4, 2\)"),
+        ({"out": room[::-1]}, InputError, "contiguous"),
+        ({"out": np.broadcast_to(room, room.shape)}, InputError, "writeable"),
+        ({"out": video.view(bool)}, InputError, "overlap"),
+        ({"packed": "no"}, InputError, "packed must be True or False"),
+    ]:
+        with pytest.raises(error, match=words):
+            module.foreground(video, **options)
+    assert_array_equal(video, before)
+    assert not room.any()
+
+
 @pytest.mark.parametrize("name", reference.__all__)
 def test_the_reference_has_the_same_signatures(name):
     assert inspect.signature(getattr(motion, name)) == inspect.signature(getattr(reference, name))

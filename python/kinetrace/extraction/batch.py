@@ -26,6 +26,7 @@ from kinetrace.measures.base import Extractor, MovementMeter
 from kinetrace.storage import FeatureCache, default_cache_dir
 from kinetrace.storage.cache import ScratchCache, hold
 from kinetrace.video import Clip, VideoLike, source_files
+from kinetrace.video.arrays import copy_pixels
 from kinetrace.video.clip import (
     ArrayClip,
     as_array,
@@ -284,7 +285,7 @@ def _member(video: VideoLike | Record, fps: float | None, lasting: bool) -> Vide
     if frames.ndim >= 3:
         check_length(frames, math.prod(frames.shape[1:3]) or 1, "use scan for long video")
     if not lasting and not isinstance(frames, np.memmap):
-        frames = frames.copy()  # An iterator may fill the same memory with its next video.
+        frames = copy_pixels(frames)  # An iterator may fill the same memory with its next video.
     return replace(video, frames=frames) if isinstance(video, ArrayClip) else as_video(frames, fps)
 
 

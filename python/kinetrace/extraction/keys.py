@@ -11,6 +11,7 @@ import numpy as np
 
 from kinetrace.measures.base import Extractor
 from kinetrace.video import Clip, VideoLike, content_digest
+from kinetrace.video.arrays import copy_pixels
 from kinetrace.video.clip import Focus, as_video, focus_of, frames_of, rate_of
 from kinetrace.video.subject_note import event_of
 
@@ -43,7 +44,7 @@ class KeyMaker:
         elif frames is not None and frames.dtype == np.uint8 and frames.ndim >= 3:
             pixels = hashlib.sha256()
             for frame in frames:
-                pixels.update(np.ascontiguousarray(frame).data)
+                pixels.update((frame if frame.flags.c_contiguous else copy_pixels(frame)).data)
             content = [pixels.hexdigest(), frames.shape, rate_of(video)]
         else:
             return None

@@ -107,12 +107,12 @@ class GrowthStream:
             self._mask = np.empty(grey.shape, np.uint8)
         if first or not keep:
             masks = self._mask[np.newaxis]
-            _core.foreground(frames, self._levels, *self._settings, masks, self._threads)
+            _core.foreground(frames, self._levels, *self._settings, masks, False, self._threads)
             return None
         pattern = np.empty(grey.shape, np.bool_)
         out = pattern.view(np.uint8)[np.newaxis]
         _core.growth_patterns(
-            frames, self._levels, self._mask, *self._settings, 1, out, self._threads
+            frames, self._levels, self._mask, *self._settings, 0, 1, out, False, self._threads
         )
         return pattern
 

@@ -8,8 +8,10 @@ from kinetrace.checks import check_integer, check_threads
 from kinetrace.growth_inputs import (
     DEFAULT_ALPHA,
     DEFAULT_THRESHOLD,
+    Masks,
     check_subtraction,
     checked_masks,
+    mask_room,
     starting_levels,
 )
 from kinetrace.motion.background import median_background
@@ -24,18 +26,26 @@ def foreground(
     threshold: float = DEFAULT_THRESHOLD,
     alpha: float = DEFAULT_ALPHA,
     threads: int = 1,
-) -> NDArray[np.bool_]:
+    out: Masks | Tensor | None = None,
+    packed: bool = False,
+) -> Masks:
     """The pixels more than `threshold` grey levels from the background, as bool (T, H, W).
 
     The background starts as `background`, by default `median_background(video)`, and after each
     frame moves the share `alpha` of the way towards it.
+
+    `packed` gives eight pixels a byte, as `np.packbits(masks, axis=-1)` would. `out` is a
+    C-contiguous array of the result's shape and dtype to write into, which saves time when many
+    videos have one size.
     """
     threshold, alpha = check_subtraction(threshold, alpha)
     threads = check_threads(threads)
     frames, levels = _load(video, background, threads, min_frames=1)
-    out = _output(video, frames, len(frames), reuse=True)
-    _core.foreground(frames, levels, threshold, alpha, out, threads)
-    return out.view(np.bool_)
+    if out is None and packed is False:
+        out = _spare(video, frames)
+    out = mask_room(video, frames.shape, out, packed)
+    _core.foreground(frames, levels, threshold, alpha, out.view(np.uint8), packed, threads)
+    return out
 
 
 def growth(
@@ -63,18 +73,24 @@ def growth_patterns(
     alpha: float = DEFAULT_ALPHA,
     step: int = 1,
     threads: int = 1,
-) -> NDArray[np.bool_]:
-    """`growth(foreground(video, ...), step=step)` in one pass, without storing the masks."""
+    out: Masks | Tensor | None = None,
+    packed: bool = False,
+) -> Masks:
+    """`growth(foreground(video, ...), step=step)` in one pass, without storing the masks.
+
+    `out` and `packed` are as in `foreground`.
+    """
     threshold, alpha = check_subtraction(threshold, alpha)
     step = check_integer("step", step, 1)
     threads = check_threads(threads)
     frames, levels = _load(video, background, threads, min_frames=2)
     step = min(step, len(frames))
-    mask = np.empty(levels.shape, np.uint8)
-    out = _output(video, frames, len(frames[1::step]), reuse=step == 1)
-    _core.foreground(frames[:1], levels, threshold, alpha, mask[np.newaxis], threads)
-    _core.growth_patterns(frames[1:], levels, mask, threshold, alpha, step, out, threads)
-    return out.view(np.bool_)
+    if out is None and packed is False and step == 1:
+        out = _spare(video, frames[:-1])
+    out = mask_room(video, frames[1::step].shape, out, packed)
+    mask, room = np.empty(levels.shape, np.uint8), out.view(np.uint8)
+    _core.growth_patterns(frames, levels, mask, threshold, alpha, 1, step, room, packed, threads)
+    return out
 
 
 def _load(
@@ -90,12 +106,8 @@ def _load(
     return frames, starting_levels(background, frames)
 
 
-def _output(
-    video: VideoLike, frames: NDArray[np.uint8], count: int, *, reuse: bool
-) -> NDArray[np.uint8]:
-    """Room for `count` masks. Frames that were decoded or converted for this call give theirs."""
+def _spare(video: VideoLike, frames: NDArray[np.uint8]) -> Masks | None:
+    """The frames' memory as room for masks, if they were decoded or converted for this call."""
     source = frames_of(video)
     borrowed = source is not None and np.may_share_memory(source, frames)
-    if reuse and not borrowed and frames.flags.c_contiguous:
-        return frames[:count]
-    return np.empty((count, *frames.shape[1:]), np.uint8)
+    return frames.view(np.bool_) if frames.flags.c_contiguous and not borrowed else None

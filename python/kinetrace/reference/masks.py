@@ -1,6 +1,7 @@
 """Foreground masks and Growth patterns in NumPy."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +10,10 @@ from kinetrace.checks import check_integer, check_threads
 from kinetrace.growth_inputs import (
     DEFAULT_ALPHA,
     DEFAULT_THRESHOLD,
+    Masks,
     check_subtraction,
     checked_masks,
+    mask_room,
     starting_levels,
 )
 from kinetrace.reference.background import median_background
@@ -28,15 +31,17 @@ def foreground(
     threshold: float = DEFAULT_THRESHOLD,
     alpha: float = DEFAULT_ALPHA,
     threads: int = 1,
-) -> NDArray[np.bool_]:
+    out: Masks | Tensor | None = None,
+    packed: bool = False,
+) -> Masks:
     """See `kinetrace.foreground`."""
     threshold, alpha = check_subtraction(threshold, alpha)
     check_threads(threads)
     frames, levels = _load(video, background, min_frames=1)
-    out = np.empty(frames.shape, np.bool_)
+    out = mask_room(video, frames.shape, out, packed)
     for rows in _bands(levels):
         for t, distance in enumerate(_distances(frames[:, rows], levels[rows], alpha)):
-            np.greater(distance, threshold, out=out[t, rows])
+            _greater(distance, threshold, out[t, rows], packed)
     return out
 
 
@@ -58,19 +63,21 @@ def growth_patterns(
     alpha: float = DEFAULT_ALPHA,
     step: int = 1,
     threads: int = 1,
-) -> NDArray[np.bool_]:
+    out: Masks | Tensor | None = None,
+    packed: bool = False,
+) -> Masks:
     """See `kinetrace.growth_patterns`."""
     threshold, alpha = check_subtraction(threshold, alpha)
     step = check_integer("step", step, 1)
     check_threads(threads)
     frames, levels = _load(video, background, min_frames=2)
-    out = np.empty(frames[1::step].shape, np.bool_)
+    out = mask_room(video, frames[1::step].shape, out, packed)
     for rows in _bands(levels):
         before, after = np.empty((2, *levels[rows].shape), np.bool_)
         for t, distance in enumerate(_distances(frames[:, rows], levels[rows], alpha), -1):
             np.greater(distance, threshold, out=after)
             if t >= 0 and t % step == 0:
-                np.greater(after, before, out=out[t // step, rows])
+                _greater(after, before, out[t // step, rows], packed)
             before, after = after, before
     return out
 
@@ -82,6 +89,13 @@ def _load(
     if background is None:
         background = median_background(frames)
     return frames, starting_levels(background, frames)
+
+
+def _greater(a: NDArray[Any], b: NDArray[Any] | float, out: Masks, packed: bool) -> None:
+    if packed:
+        out[...] = np.packbits(a > b, axis=-1)
+    else:
+        np.greater(a, b, out=out)
 
 
 def _bands(levels: NDArray[np.float32]) -> list[slice]:

@@ -22,7 +22,7 @@ from kinetrace.scanning.labeller import ScanSettings
 from kinetrace.scanning.selection import PolygonLike, Selection, as_zones
 from kinetrace.tracking import Subject, Tracker
 from kinetrace.tracking.detections import check_boxes
-from kinetrace.video.arrays import check_frame, in_color
+from kinetrace.video.arrays import check_frame, copy_pixels, in_color
 from kinetrace.video.clip import Color, Pixels, Size, Tensor, as_array
 from kinetrace.video.footage import Frame
 from kinetrace.video.frames import least_gap
@@ -290,7 +290,9 @@ class Scanner:
         if isinstance(frame, Frame):
             return frame
         return (
-            in_color(frame, "gray") if frame.ndim == 3 and self._color == "gray" else frame.copy()
+            in_color(frame, "gray")
+            if frame.ndim == 3 and self._color == "gray"
+            else copy_pixels(frame)
         )
 
     def _deliver(self) -> list[Event]:

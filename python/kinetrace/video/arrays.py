@@ -31,11 +31,21 @@ def _check(array: Pixels, what: str, axes: tuple[str, ...]) -> None:
 
 def packed_rows(frame: Pixels) -> Pixels:
     """The frame itself if each of its rows is contiguous, otherwise a copy."""
-    return frame if frame[0].flags.c_contiguous else np.ascontiguousarray(frame)
+    return frame if frame[0].flags.c_contiguous else copy_pixels(frame)
 
 
-def rgb_to_grey(rgb: Pixels, out: Pixels) -> None:
-    _core.rgb_to_grey(packed_rows(rgb).reshape(len(rgb), -1), out)
+def copy_pixels(pixels: Pixels, out: Pixels | None = None) -> Pixels:
+    """A frame or video in `out`, or in a new contiguous array. NumPy copies RGB views slowly."""
+    out = np.empty(pixels.shape, pixels.dtype) if out is None else out
+    rgb = pixels.dtype == np.uint8 and pixels.shape[2:][-1:] == (3,) and pixels.size
+    if not rgb or pixels.strides[-2:] == (3, 1) or not out.flags.c_contiguous:
+        out[...] = pixels
+    elif pixels.ndim == 3:
+        _core.pack_rgb(pixels, out.reshape(len(out), -1))
+    else:
+        for frame, room in zip(pixels, out, strict=True):
+            copy_pixels(frame, room)
+    return out
 
 
 def in_color(frame: Pixels, color: Color) -> Pixels:
@@ -45,7 +55,7 @@ def in_color(frame: Pixels, color: Color) -> Pixels:
     if color == "rgb":
         return np.stack([frame] * 3, axis=-1, out=np.empty((*frame.shape, 3), np.uint8))
     grey = np.empty(frame.shape[:2], np.uint8)
-    rgb_to_grey(frame, grey)
+    _core.rgb_to_grey(frame, grey)
     return grey
 
 
@@ -55,5 +65,5 @@ def grey_video(video: Pixels) -> Pixels:
         return video if video[0, 0].flags.c_contiguous else np.ascontiguousarray(video)
     grey = np.empty(video.shape[:3], np.uint8)
     for frame, out in zip(video, grey, strict=True):
-        rgb_to_grey(frame, out)
+        _core.rgb_to_grey(frame, out)
     return grey

@@ -13,7 +13,7 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoRef
 
 from kinetrace import _core
 from kinetrace.errors import VideoError
-from kinetrace.video.arrays import rgb_to_grey
+from kinetrace.video.arrays import copy_pixels
 from kinetrace.video.clip import Pixels, Size
 from kinetrace.video.regions import Region, paint_over
 from kinetrace.video.scale import EXACT, FULL_CHROMA, Scaler, plane_view
@@ -117,7 +117,7 @@ class Converter:
             self._scaler(displayed.shape)(pixels, displayed)
             pixels = displayed
         if pixels.shape == out.shape:
-            out[...] = pixels
+            copy_pixels(pixels, out)
         else:
             scale(pixels, out)
 
@@ -176,31 +176,21 @@ def _grey_reader(
     bits = int(planar[1] or 8) if planar else 8
 
     def from_luma(_: VideoReformatter, frame: av.VideoFrame, out: Pixels) -> None:
-        luma = plane_view(frame) if bits == 8 else _to_8_bits(frame, bits, full)
-        if full:
-            out[...] = luma
+        if bits > 8:  # swscale would dither it.
+            deep = plane_view(frame, np.dtype(">u2" if name.endswith("be") else "<u2"))
+            _core.deep_to_grey(np.asarray(deep, np.uint16), bits, full, out)
+        elif full:
+            out[...] = plane_view(frame)
         else:
-            _core.expand_range(luma, out)
+            _core.expand_range(plane_view(frame), out)
 
     def from_other_yuv(reformatter: VideoReformatter, frame: av.VideoFrame, out: Pixels) -> None:
         from_luma(reformatter, _reformat(reformatter, frame, "yuv422p"), out)
 
     def from_rgb(reformatter: VideoReformatter, frame: av.VideoFrame, out: Pixels) -> None:
-        rgb_to_grey(np.asarray(_reformat(reformatter, frame, "rgb24").to_ndarray(), np.uint8), out)
+        rgb = _reformat(reformatter, frame, "rgb24").to_ndarray()
+        _core.rgb_to_grey(np.asarray(rgb, np.uint8), out)
 
     if planar:
         return from_luma
     return from_other_yuv if _is_yuv(av.VideoFormat(name)) else from_rgb
-
-
-def _to_8_bits(frame: av.VideoFrame, bits: int, full: bool) -> Pixels:
-    """Deep luma rounded to 8 bits. swscale would dither it."""
-    deep, shift = (
-        plane_view(frame, np.dtype(">u2" if frame.format.is_big_endian else "<u2")),
-        bits - 8,
-    )
-    # Full range ends at 2**bits - 1, where limited range is the 8-bit one shifted up.
-    level = deep - (deep >> 8) if full else np.minimum(deep, 255 << shift)
-    level += 1 << shift - 1
-    level >>= shift
-    return np.asarray(level, np.uint8)
