@@ -99,9 +99,8 @@ _RECORDING = {
     ],
 }
 _CLIPS = {
-    "map(decode, paths)": ["find_groups(data)", "predict_each(model, paths)"],
-    "predict_each(model, paths)": [
-        "model.predict(paths)",
+    "map(decode, paths)": ["find_groups(data)", "model.predict(paths)"],
+    "model.predict(paths)": [
         "evaluate_model(data, model)",
         "Recognizer().fit(paths, data.labels)",
         "kinetrace predict ../model.ktm clips --json",

@@ -1,6 +1,7 @@
 """Runs the calls, and checks that none is missing."""
 
 import dataclasses
+import gc
 import inspect
 import io
 import json
@@ -8,6 +9,7 @@ import os
 import re
 import resource
 import shutil
+import sys
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -76,9 +78,11 @@ def _seconds(names: Names, call: str) -> float:
     while len(times) < _ROUNDS and sum(times) < _ENOUGH:
         shutil.rmtree("out", ignore_errors=True)
         Path("out").mkdir()
-        start = _cpu_time()
+        gc.freeze()  # or one call would pay for a search through all that the others imported
+        modules, start = len(sys.modules), _cpu_time()
         run(names, call)
-        times.append(_cpu_time() - start)
+        if len(sys.modules) == modules:  # Imports are start-up, and only the first call has them.
+            times.append(_cpu_time() - start)
     return round(min(times), 7)
 
 
