@@ -136,7 +136,9 @@ class WorkingVideo:
         self, count: int, reached: Callable[[float], object]
     ) -> Iterator[tuple[Stretch, list[int]]]:
         """Up to `count` frames in which something moves: clips, and which frames of each."""
-        times, changes, held, grey = array("d"), array("d"), [], None
+        times, changes = array("d"), array("d")
+        held: list[View] = []
+        grey: Pixels | None = None
         for view in self._decode():
             before, grey = grey, self._shot(view, drawn=False).grey
             if before is not None:
