@@ -141,7 +141,9 @@ class _Attention:
     def __call__(self, tokens: Tensor, kept: int) -> Tensor:
         """What the first `kept` of (batch, tokens, width) take from all of them."""
         parts = self._query(tokens[:, :kept]), self._key(tokens), self._value(tokens)
-        query, key, value = (part.unflatten(2, (self._heads, -1)).transpose(1, 2) for part in parts)
+        query, key, value = (
+            torch.unflatten(part, 2, (self._heads, -1)).transpose(1, 2) for part in parts
+        )
         # With the default encoder's 51 tokens, torch's fused attention takes twice as long.
         mixed = (query @ key.mT).mul_(query.shape[-1] ** -0.5).softmax(-1) @ value
         return self._out(mixed.transpose(1, 2).flatten(2))
