@@ -2,6 +2,10 @@
 #include "kernels/target.hpp"
 #include "kernels/vector.hpp"
 
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"  // It may leave a loop as it is.
+#endif
+
 namespace kinetrace::kernels::KINETRACE_TARGET {
 namespace {
 

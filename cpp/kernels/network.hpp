@@ -45,7 +45,7 @@ template <int kSize>
 void median_by_network(const std::uint8_t* const* samples, int depth, std::uint8_t* out,
                        std::ptrdiff_t count) {
   constexpr int kSizeStep = 8;
-  constexpr int kAhead = 3 * kCacheLine;
+  constexpr int kAhead = 6 * kCacheLine;
   if constexpr (kSize > kSizeStep) {
     if (depth <= kSize - kSizeStep) {
       return median_by_network<kSize - kSizeStep>(samples, depth, out, count);
@@ -55,14 +55,19 @@ void median_by_network(const std::uint8_t* const* samples, int depth, std::uint8
   // Spare places get black and white in the numbers that leave the median in the middle.
   constexpr int kMiddle = (kSize - 1) / 2;
   const int first_white = depth + kMiddle - (depth - 1) / 2;
-  for (std::ptrdiff_t next = 0; next < count; next += kLanes) {
+  // After the first vector, loads are aligned if the samples are alike: none reads two cache lines.
+  const auto address = [&](int n, std::ptrdiff_t x) {
+    return reinterpret_cast<std::uintptr_t>(samples[n]) + x;
+  };
+  for (std::ptrdiff_t next = 0; next < count; next += kLanes - address(0, next) % kLanes) {
     const std::ptrdiff_t x = next + kLanes <= count ? next : count - kLanes;
     U8 values[kSize];
 #pragma GCC unroll 64
     for (int n = 0; n < kSize; ++n) {
       if (n <= kSize - kSizeStep || n < depth) {
         values[n] = load<U8>(samples[n] + x);
-        prefetch(samples[n] + x, kAhead);
+        // Only to the second-level cache: the samples compete for a few sets of the first.
+        __builtin_prefetch(reinterpret_cast<const void*>(address(n, x + kAhead)), 0, 2);
       } else {
         values[n] = n < first_white ? U8{} : ~U8{};
       }

@@ -16,6 +16,8 @@ constexpr ptrdiff_t kRoundPixelsPerThread = 1 << 22;
 // More masks than this, in bytes, would leave the cache before anything reads them.
 constexpr ptrdiff_t kCachedBytes = 12 << 20;
 constexpr int kDepth = kernels::kSubtractionDepth;
+// Main memory delivers frames of more pixels than this faster when half as many are read at once.
+constexpr ptrdiff_t kLargeFrame = 1 << 20;
 
 // Calls task(span, first, depth) for each span and each group of up to kDepth frames, in order.
 template <class Task>
@@ -24,12 +26,13 @@ void sweep(const Run& run, const Video<const uint8_t>& video, const Spans& spans
   const ptrdiff_t pixels = std::max<ptrdiff_t>(1, ptrdiff_t{video.height} * video.width);
   const ptrdiff_t helpers = std::clamp<ptrdiff_t>(spans.size(), 1, std::max(1, run.threads)) - 1;
   const ptrdiff_t round = std::max(kRoundFrames, helpers * kRoundPixelsPerThread / pixels);
+  const ptrdiff_t depth = pixels > kLargeFrame ? kDepth / 2 : kDepth;
   for (ptrdiff_t first = 0; first < video.frames; first += round) {
     const ptrdiff_t end = std::min(first + round, video.frames);
     parallel_for(run, spans.size(), [&](ptrdiff_t i) {
       const Span span = spans[i];
-      for (ptrdiff_t t = first; t < end; t += kDepth) {
-        task(span, t, static_cast<int>(std::min<ptrdiff_t>(kDepth, end - t)));
+      for (ptrdiff_t t = first; t < end; t += depth) {
+        task(span, t, static_cast<int>(std::min(depth, end - t)));
       }
     });
   }
