@@ -16,6 +16,8 @@ from .timing import at_each_size
 
 SECTIONS: dict[str, Callable[[Inputs], list[Row]]] = {
     "growth": partial(at_each_size, growth.growth_patterns),
+    "out": partial(at_each_size, growth.into_out),
+    "views": partial(at_each_size, growth.views),
     "median": partial(at_each_size, growth.median_background),
     "foreground": partial(at_each_size, growth.foreground),
     "search": partial(at_each_size, search.speed),

@@ -1,7 +1,8 @@
-"""The background, foreground and Growth races. Every contender allocates its own result."""
+"""The background, foreground and Growth races."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import cv2
 import numpy as np
@@ -11,9 +12,10 @@ from kinetrace import motion, reference
 from kinetrace.video.clip import Pixels
 
 from .inputs import Inputs
-from .timing import OURS, Race
+from .timing import OURS, Race, with_avx2
 
 MEDIAN_FRAMES = 51
+COPY, OUT, PACKED, CONTIGUOUS = "np.copyto", "`out=`", "`out=`, packed", "Contiguous"
 
 
 def median_background(inputs: Inputs, size: str) -> Race:
@@ -22,7 +24,10 @@ def median_background(inputs: Inputs, size: str) -> Race:
     return Race(
         len(frames),
         {
-            OURS: lambda threads: motion.median_background(frames, samples=None, threads=threads),
+            **with_avx2(
+                OURS,
+                lambda threads: motion.median_background(frames, samples=None, threads=threads),
+            ),
             "np.median": in_bands(lambda band: np.median(band, axis=0), frames),
             "memcpy": in_bands(np.copy, frames),
         },
@@ -44,7 +49,7 @@ def growth_patterns(inputs: Inputs, size: str) -> Race:
     return Race(
         len(video),
         {
-            OURS: ours,
+            **with_avx2(OURS, ours),
             "NumPy reference": in_bands(
                 lambda band, start: reference.growth_patterns(band, background=start),
                 video,
@@ -55,6 +60,42 @@ def growth_patterns(inputs: Inputs, size: str) -> Race:
             "memcpy": in_bands(np.copy, video),
         },
     )
+
+
+def into_out(inputs: Inputs, size: str) -> Race:
+    """Every contender writes into memory that it has written before."""
+    video = inputs.grey(size)
+    background = motion.median_background(video)
+    copy = video.copy()
+    contenders: dict[str, Callable[[int], object]] = {COPY: lambda _: np.copyto(copy, video)}
+    for name, packed in (OUT, False), (PACKED, True):
+        grow = partial(motion.growth_patterns, video, background=background, packed=packed)
+        contenders |= with_avx2(name, _alone(partial(grow, out=grow())))
+    return Race(len(video), contenders, threads=(1,))
+
+
+def views(inputs: Inputs, size: str) -> Race:
+    """Each view has its own memory, so that none finds another's pixels in the cache."""
+    grey = inputs.grey(size)
+    grey = grey[: max(2, len(grey) // 4)]
+    rgb = np.stack([grey, ~grey, grey[::-1]], axis=-1)
+    arrays = {
+        CONTIGUOUS: rgb,
+        "BGR": rgb.copy()[..., ::-1],
+        "Channels first": rgb.transpose(0, 3, 1, 2).copy().transpose(0, 2, 3, 1),
+        "RGBA": np.pad(rgb, [(0, 0), (0, 0), (0, 0), (0, 1)])[..., :3],
+        "Cropped": np.pad(rgb, [(0, 0), (9, 9), (21, 21), (0, 0)])[:, 9:-9, 21:-21],
+        "Upside down": rgb.copy()[:, ::-1],
+        "Mirrored": rgb.copy()[:, :, ::-1],
+        "Alternate frames": rgb.repeat(2, axis=0)[::2],
+    }
+    grow = partial(motion.growth_patterns, background=grey[0])
+    contenders = {name: _alone(partial(grow, array)) for name, array in arrays.items()}
+    return Race(len(rgb), contenders, threads=(1,))
+
+
+def _alone(function: Callable[[], object]) -> Callable[[int], object]:
+    return lambda _: function()
 
 
 def foreground(inputs: Inputs, size: str) -> Race:

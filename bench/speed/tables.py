@@ -12,6 +12,7 @@ def page_parts(results: Results) -> dict[str, str]:
     one_job = rows_of(results, "jobs")[:1]
     layouts = {
         **dict.fromkeys(("growth", "median", "foreground", "search", "encoder", "decoding"), _race),
+        **dict.fromkeys(("out", "views"), _race),
         "error": _error,
         "parser": lambda row: {"File": row["file"], **_race(row)},
         "pans": _pans,

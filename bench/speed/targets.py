@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..results import Results, Row, rows_of
 from ..target import Target
 from .decoding import PYAV
+from .growth import CONTIGUOUS, COPY, OUT, PACKED
 from .starting import NEEDED, PREDICT
 from .timing import OURS
 
@@ -12,7 +13,7 @@ from .timing import OURS
 _SPEEDUPS = (
     ("growth", "growth_patterns", "NumPy reference", {"320x240": 7, "1080p": 6}),
     ("growth", "growth_patterns", "OpenCV", {"320x240": 3, "1080p": 2}),
-    ("median", "median_background", "np.median", {"320x240": 30, "1080p": 30}),
+    ("median", "median_background", "np.median", {"320x240": 60, "1080p": 60}),
     ("search", "estimate_motion", "DIS", {"320x240": 3, "1080p": 3}),
 )
 
@@ -25,6 +26,15 @@ def targets(results: Results) -> Iterator[Target]:
                 what = f"`{function}`, {row['size']}: speed over {peer}"
                 ratio = row["seconds"][peer] / row["seconds"][OURS]
                 yield Target(what, ratio, low=bounds[row["size"]])
+
+    for row in rows_of(results, "out"):
+        size, seconds = row["size"], row["seconds"]
+        for name, high in (OUT, 1.5 if size == "320x240" else 1.7), (PACKED, 1.2):
+            what = f"`growth_patterns` with {name}, {size}: time over `{COPY}`"
+            yield Target(what, seconds[name] / seconds[COPY], high=high)
+    for row in rows_of(results, "views"):
+        what = f"The slowest view of RGB, {row['size']}: time over the contiguous array"
+        yield Target(what, max(row["seconds"].values()) / row["seconds"][CONTIGUOUS], high=1.3)
 
     for relit, when in ((False, ""), (True, " in changing light")):
         errors = [row for row in rows_of(results, "error") if bool(row.get("light")) == relit]

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import cv2
 
+from kinetrace import _core
+
 from ..machine import CORES
 from ..results import Row
 from .inputs import Inputs
@@ -23,6 +25,19 @@ class Race:
     frames: int
     contenders: dict[str, Callable[[int], object]]
     threads: tuple[int, ...] = THREADS
+
+
+def with_avx2(name: str, run: Callable[[int], object]) -> dict[str, Callable[[int], object]]:
+    """The contender, and on a CPU with AVX-512 a second one that is held to AVX2."""
+
+    def held(threads: int) -> object:
+        _core.set_cpu_target("avx2")
+        try:
+            return run(threads)
+        finally:
+            _core.set_cpu_target("avx512")
+
+    return {name: run, f"{name}, AVX2": held} if _core.cpu_target() == "avx512" else {name: run}
 
 
 def measure(race: Race, repeats: int, seconds: float = 0) -> list[Row]:
