@@ -55,6 +55,7 @@ void median_by_network(const std::uint8_t* const* samples, int depth, std::uint8
   // Spare places get black and white in the numbers that leave the median in the middle.
   constexpr int kMiddle = (kSize - 1) / 2;
   const int first_white = depth + kMiddle - (depth - 1) / 2;
+  const auto given = [=](int n) { return n <= kSize - kSizeStep || n < depth; };
   // After the first vector, loads are aligned if the samples are alike: none reads two cache lines.
   const auto address = [&](int n, std::ptrdiff_t x) {
     return reinterpret_cast<std::uintptr_t>(samples[n]) + x;
@@ -64,10 +65,8 @@ void median_by_network(const std::uint8_t* const* samples, int depth, std::uint8
     U8 values[kSize];
 #pragma GCC unroll 64
     for (int n = 0; n < kSize; ++n) {
-      if (n <= kSize - kSizeStep || n < depth) {
+      if (given(n)) {
         values[n] = load<U8>(samples[n] + x);
-        // Only to the second-level cache: the samples compete for a few sets of the first.
-        __builtin_prefetch(reinterpret_cast<const void*>(address(n, x + kAhead)), 0, 2);
       } else {
         values[n] = n < first_white ? U8{} : ~U8{};
       }
@@ -76,6 +75,12 @@ void median_by_network(const std::uint8_t* const* samples, int depth, std::uint8
 #pragma GCC unroll 1024
 #endif
     for (int i = 0; i < network.length; ++i) {
+      // Prefetches are spread over the work, as a burst of them would stall it. They go only to
+      // the second-level cache, because the samples compete for a few sets of the first.
+      constexpr int kEvery = network.length / kSize;
+      if (const int n = i / kEvery; i % kEvery == 0 && n < kSize && given(n)) {
+        __builtin_prefetch(reinterpret_cast<const void*>(address(n, x + kAhead)), 0, 2);
+      }
       const U8 a = values[network.pairs[i].low], b = values[network.pairs[i].high];
       values[network.pairs[i].low] = a < b ? a : b;
       values[network.pairs[i].high] = a > b ? a : b;
