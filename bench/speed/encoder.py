@@ -8,7 +8,7 @@ from kinetrace import encode_features
 from kinetrace.hevc import EncoderSettings
 
 from .inputs import FPS, SIZES, Inputs
-from .timing import OURS, Race
+from .timing import OURS, Race, with_avx2
 
 
 def encode(inputs: Inputs, size: str) -> Race:
@@ -27,7 +27,7 @@ def encode(inputs: Inputs, size: str) -> Race:
     if ours.getvalue() != stream.read_bytes():
         raise RuntimeError("the x265 command does not write the same bitstream")
     contenders = {
-        OURS: lambda _: encode_features(video, fps=FPS),
+        **with_avx2(OURS, lambda _: encode_features(video, fps=FPS)),
         "x265": lambda _: subprocess.run(command, check=True),
     }
     return Race(len(video), contenders, threads=(1,))

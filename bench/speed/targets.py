@@ -15,6 +15,7 @@ _SPEEDUPS = (
     ("growth", "growth_patterns", "OpenCV", {"320x240": 3, "1080p": 2}),
     ("median", "median_background", "np.median", {"320x240": 60, "1080p": 60}),
     ("search", "estimate_motion", "DIS", {"320x240": 3, "1080p": 3}),
+    ("encoder", "encode_features", "x265", {"320x240": 1.25, "720p": 1.25, "1080p": 1.25}),
 )
 
 
@@ -43,10 +44,6 @@ def targets(results: Results) -> Iterator[Target]:
             ours, dis = (sum(mean[name] for mean in means) for name in (OURS, "DIS"))
             what = f"`estimate_motion`, {size}: end-point error{when} over DIS's"
             yield Target(what, ours / dis, high=1)
-
-    for row in rows_of(results, "encoder"):
-        ratio = row["seconds"][OURS] / row["seconds"]["x265"]
-        yield Target(f"`encode_features`, {row['size']}: time over x265's", ratio, high=1.1)
 
     for row in rows_of(results, "parser"):
         what = f"`stream_features`, {row['file']}: speed over PyAV's decoding"

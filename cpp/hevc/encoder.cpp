@@ -14,6 +14,7 @@
 #include "core/error.hpp"
 #include "hevc/limits.hpp"
 #include "hevc/pixel_errors.hpp"
+#include "kernels/dispatch.hpp"
 #include "probe.h"
 
 namespace kinetrace::hevc {
@@ -26,6 +27,7 @@ static_assert(x265_probe::kCtuSize == kCtuSize);
 // Opening and closing an encoder touch x265's globals. A fork waits for the lock, so that the child
 // inherits neither a held lock nor half-filled tables.
 std::mutex globals_mutex;
+int open_encoders = 0;
 [[maybe_unused]] const int fork_handlers = pthread_atfork(
     [] { globals_mutex.lock(); }, [] { globals_mutex.unlock(); }, [] { globals_mutex.unlock(); });
 
@@ -33,6 +35,7 @@ struct Close {
   void operator()(x265_encoder* encoder) const {
     const std::lock_guard lock(globals_mutex);
     x265_encoder_close(encoder);
+    if (--open_encoders == 0) x265_probe::forget_primitives();
   }
 };
 using Handle = std::unique_ptr<x265_encoder, Close>;
@@ -72,11 +75,14 @@ Handle open(int height, int width, const EncoderSettings& settings, x265_param& 
       throw InputError("x265 does not take " + name + "=" + value);
     }
   }
+  // x265 finds the other instruction sets by itself, but uses AVX-512 only when asked.
+  if (kernels::active_target() == "avx512") x265_param_parse(&param, "asm", "avx512");
   param.sourceHeight = height;
   param.sourceWidth = width;
   param.internalCsp = X265_CSP_I400;
   Handle handle(x265_encoder_open(&param));
   if (!handle) throw InputError("x265 refused its settings at " + size_text(height, width));
+  ++open_encoders;
   x265_probe::prepare_costs(param.rc.qp);
   return handle;
 }

@@ -30,8 +30,8 @@ struct EncodedFrame {
   std::int64_t bits;  // the NAL unit's size, without the start code
 };
 
-// Any number may run at once, each used by one thread at a time. Each owns one x265 thread, so an
-// open encoder does not survive a fork; new ones can be opened in the child.
+// Any number may run at once, each used by one thread at a time. Each owns an idle x265 thread, so
+// an open encoder does not survive a fork; new ones can be opened in the child.
 class Encoder {
  public:
   Encoder(int height, int width, const EncoderSettings& settings);

@@ -1,4 +1,4 @@
-"""The stream is real HEVC, and observing the encoder does not change it."""
+"""The stream is real HEVC, and neither observing the encoder nor speeding it up changes it."""
 
 import io
 import subprocess
@@ -7,6 +7,7 @@ import av
 import numpy as np
 import pytest
 
+from kinetrace import _core
 from kinetrace.hevc import DEFAULT_PRESET, PRESETS, EncoderSettings, encode_features
 from support.hevc import (
     busy,
@@ -59,24 +60,44 @@ def test_instrumentation_changes_no_byte(preset):
     assert encoded(video, preset=preset)[1] == plain
 
 
-@pytest.mark.parametrize(
-    ("size", "settings"),
-    [
-        ((136, 200), {}),
+def mixed(height, width):
+    """`busy`, with a faint band, where intra splits lose early, and a strip of black and white
+    noise, whose residuals are the largest there are."""
+    video = busy(height, width, frames=3).copy()
+    video[:, height // 2 :, : width // 2] = video[:, height // 2 :, : width // 2] // 16 + 100
+    video[:, :32, -40:] = 255 * np.random.default_rng(0).integers(2, size=(3, 32, 40))
+    return video
+
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        *(((136, 200), {"preset": preset}) for preset in PRESETS),
+        *(((136, 200), {"qp": qp}) for qp in (0, 36, 51)),
         ((67, 131), {"preset": "ultrafast", "qp": 35, "search_range": 8}),
-        ((136, 200), {"preset": "slow"}),
+        ((1080, 72), {}),  # from this height on, x265 does not split flat blocks
     ],
+    ids=str,
 )
-def test_the_stock_command_writes_the_same_bytes(size, settings, tmp_path):
+def stock(request, tmp_path_factory):
+    """A video, settings, and the stream that the stock command writes for them."""
+    size, settings = request.param
     x265 = tool("x265")
     version = subprocess.run([x265, "--version"], capture_output=True, text=True).stderr
     if "version 3.5" not in version:
         pytest.skip("the x265 on PATH is not release 3.5")
-    video = busy(*size)
-    (tmp_path / "in.yuv").write_bytes(video.tobytes())
+    video, folder = mixed(*size), tmp_path_factory.mktemp("stock")
+    (folder / "in.yuv").write_bytes(video.tobytes())
     arguments = EncoderSettings(**settings).x265_arguments(size, 30)
-    subprocess.run([x265, *arguments, "--input=in.yuv", "-o", "out.hevc"], cwd=tmp_path, check=True)
-    assert encoded(video, fps=30, **settings)[1] == (tmp_path / "out.hevc").read_bytes()
+    subprocess.run([x265, *arguments, "--input=in.yuv", "-o", "out.hevc"], cwd=folder, check=True)
+    return video, settings, (folder / "out.hevc").read_bytes()
+
+
+# x265's routines differ only between AVX-512, which is the last target, and the rest.
+@pytest.mark.parametrize("cpu_target", _core.cpu_targets()[-2:], indirect=True)
+def test_the_stock_command_writes_the_same_bytes(stock, cpu_target):
+    video, settings, stream = stock
+    assert encoded(video, fps=30, **settings)[1] == stream
 
 
 @pytest.mark.parametrize(("qp", "preset"), [(0, "medium"), (22, DEFAULT_PRESET), (51, "slow")])
