@@ -61,13 +61,24 @@ inline Ints joined(Ints a, Ints b) {
   return picked(a, b, [](int i) { return 2 * i; });
 }
 
-// One row of each block. Eight of these in a row are the blocks.
-struct Row {
-  Bytes half[2];
+// Where the pixels of half of a group's blocks are, and how far on is one to the right or below.
+struct Layout {
+  const std::uint8_t* first;
+  std::ptrdiff_t across, down;
+
+  Bytes row(int x, int y) const { return load<Bytes>(first + x * across + y * down); }
+};
+
+// A group's blocks, shifted by x and y. Like each other kind of blocks, it gives a row of one half.
+struct Blocks {
+  const Layout* halves;
+  int x, y;
+
+  Bytes row(int half, int index) const { return halves[half].row(x, y + index); }
 };
 
 // What each CPU does in its own way:
-// - `bits` has a bit for each lane of a comparison.
+// - `bits` has a bit for each lane of a comparison, and `root` is the square root.
 // - `load_parts` fills a vector with 16 bytes from every second place.
 // - `half_sad` is the sum of absolute differences of each block in one half.
 // - `Products` adds up a * b. Its `pairs` are sums of two lanes.
@@ -76,6 +87,7 @@ struct Row {
 #if KINETRACE_VECTOR_BYTES == 64
 
 inline unsigned bits(Ints mask) { return _mm512_movepi32_mask(__m512i(mask)); }
+inline Floats root(Floats v) { return _mm512_sqrt_ps(v); }
 inline Ints row_sad(Bytes a, Bytes b) { return Ints(_mm512_sad_epu8(__m512i(a), __m512i(b))); }
 inline Ints dot(Shorts a, Shorts b) { return Ints(_mm512_madd_epi16(__m512i(a), __m512i(b))); }
 inline Longs load_parts(const std::uint8_t* line, const int* at) {
@@ -88,6 +100,7 @@ inline Longs load_parts(const std::uint8_t* line, const int* at) {
 #elif KINETRACE_VECTOR_BYTES == 32
 
 inline unsigned bits(Ints mask) { return _mm256_movemask_ps(__m256(mask)); }
+inline Floats root(Floats v) { return _mm256_sqrt_ps(v); }
 inline Ints row_sad(Bytes a, Bytes b) { return Ints(_mm256_sad_epu8(__m256i(a), __m256i(b))); }
 inline Ints dot(Shorts a, Shorts b) { return Ints(_mm256_madd_epi16(__m256i(a), __m256i(b))); }
 inline Longs load_parts(const std::uint8_t* line, const int* at) {
@@ -97,15 +110,16 @@ inline Longs load_parts(const std::uint8_t* line, const int* at) {
 #else
 
 inline unsigned bits(Ints mask) { return _mm_movemask_ps(__m128(mask)); }
+inline Floats root(Floats v) { return _mm_sqrt_ps(v); }
 inline Ints row_sad(Bytes a, Bytes b) { return Ints(_mm_sad_epu8(__m128i(a), __m128i(b))); }
 inline Ints dot(Shorts a, Shorts b) { return Ints(_mm_madd_epi16(__m128i(a), __m128i(b))); }
 
 #endif
 
-inline Ints half_sad(const Row* a, const Row* b, int half) {
+Ints half_sad(const auto& a, const auto& b, int half) {
   Ints sum{};
 #pragma GCC unroll 8
-  for (int y = 0; y < kBlock; ++y) sum += row_sad(a[y].half[half], b[y].half[half]);
+  for (int y = 0; y < kBlock; ++y) sum += row_sad(a.row(half, y), b.row(half, y));
   return sum;
 }
 
@@ -118,12 +132,13 @@ struct Products {
 #elif KINETRACE_VECTOR_BYTES > 1 && defined(__aarch64__)
 
 inline unsigned bits(Ints mask) { return vaddvq_s32(mask & Ints{1, 2, 4, 8}); }
+inline Floats root(Floats v) { return vsqrtq_f32(v); }
 
-inline Ints half_sad(const Row* a, const Row* b, int half) {
+Ints half_sad(const auto& a, const auto& b, int half) {
   uint16x8_t sum{};
 #pragma GCC unroll 8
   for (int y = 0; y < kBlock; ++y) {
-    sum = vpadalq_u8(sum, vabdq_u8(a[y].half[half], b[y].half[half]));
+    sum = vpadalq_u8(sum, vabdq_u8(a.row(half, y), b.row(half, y)));
   }
   return Ints(vpaddlq_u32(vpaddlq_u16(sum)));
 }
@@ -144,12 +159,16 @@ inline unsigned bits(Ints mask) {
   return all;
 }
 
-inline Ints half_sad(const Row* a, const Row* b, int half) {
+inline Floats root(Floats v) {
+  for (int i = 0; i < kGroup; ++i) v[i] = __builtin_sqrtf(v[i]);
+  return v;
+}
+
+Ints half_sad(const auto& a, const auto& b, int half) {
   int sums[kGroup] = {};
   for (int y = 0; y < kBlock; ++y) {
-    for (int x = 0; x < kBytes; ++x) {
-      sums[x / kBlock * 2] += __builtin_abs(a[y].half[half][x] - b[y].half[half][x]);
-    }
+    const Bytes p = a.row(half, y), q = b.row(half, y);
+    for (int x = 0; x < kBytes; ++x) sums[x / kBlock * 2] += __builtin_abs(p[x] - q[x]);
   }
   return load<Ints>(sums);
 }
@@ -186,85 +205,84 @@ inline Sixteen load_sixteen(const std::uint8_t* line, const int* at) {
 #endif
 }
 
-// Reads kCount rows from each of the places `at` in a picture. With kSides, as many rows follow
-// them, from two pixels to the right.
-template <int kCount = kBlock, bool kSides = false>
-[[gnu::noinline]] void gather(const std::uint8_t* picture, std::ptrdiff_t stride, Ints at,
-                              Row* __restrict rows) {
-  int places[kGroup];
-  store(places, at);
-  const Ints start = at - lanes() * kBlock;
-  const unsigned scattered = bits(start != picked(start, start, [](int i) { return i & kHalf; }));
-#pragma GCC unroll 2
-  for (int half = 0; half < 2; ++half) {
-    const int* place = places + half * kHalf;
-    // Neighbours that move alike lie side by side.
-    if (kHalf > 1 && (scattered >> half * kHalf & ((1 << kHalf) - 1)) == 0) {
-      const std::uint8_t* line = picture + place[0];
-#pragma GCC unroll 10
-      for (int y = 0; y < kCount; ++y, line += stride) {
-        rows[y].half[half] = load<Bytes>(line);
-        if (kSides) rows[kCount + y].half[half] = load<Bytes>(line + 2);
+// The pixels of a picture at a place for each block: 8 wide and kHeight high, with kBorder more on
+// every side. Neighbours that move alike lie side by side, and are read where they are.
+template <int kHeight, int kBorder>
+class Patches {
+ public:
+  Patches(const std::uint8_t* picture, std::ptrdiff_t stride, Ints at) {
+    read(picture, stride, at);
+  }
+  Patches(const Patches&) = delete;
+
+  void read(const std::uint8_t* picture, std::ptrdiff_t stride, Ints at) {
+    int places[kGroup];
+    store(places, at);
+    const Ints start = at - lanes() * kBlock;
+    const unsigned scattered = bits(start != picked(start, start, [](int i) { return i & kHalf; }));
+    for (int half = 0; half < 2; ++half) {
+      if (kHalf == 1 || (scattered >> half * kHalf & ((1 << kHalf) - 1)) == 0) {
+        halves_[half] = {picture + places[half * kHalf], 1, stride};
+      } else {
+        gather(picture - kBorder * (stride + 1), stride, places + half * kHalf, copies_[half]);
+        const Longs* first = copies_[half] + kBorder * (kShifts + 1);
+        halves_[half] = {reinterpret_cast<const std::uint8_t*>(first), kBytes, kShifts * kBytes};
       }
-      continue;
-    }
-    const std::uint8_t* line = picture;
-#pragma GCC unroll 10
-    for (int y = 0; y < kCount; ++y, line += stride) {
-      const auto [first, next] = load_sixteen(line, place);
-      rows[y].half[half] = Bytes(first);
-      if (kSides) rows[kCount + y].half[half] = Bytes(first >> 16 | next << 48);
     }
   }
+
+  Blocks at(int x = 0, int y = 0) const { return {halves_, x, y}; }
+
+ private:
+  static constexpr int kRows = kHeight + 2 * kBorder, kShifts = 1 + 2 * kBorder;
+
+  [[gnu::noinline]] static void gather(const std::uint8_t* line, std::ptrdiff_t stride,
+                                       const int* at, Longs* __restrict out) {
+#pragma GCC unroll 2
+    for (int y = 0; y < kRows; ++y, line += stride) {
+      const auto [first, next] = load_sixteen(line, at);
+      *out++ = first;
+      for (int x = 1; x < kShifts; ++x) *out++ = first >> 8 * x | next << (64 - 8 * x);
+    }
+  }
+
+  Layout halves_[2];
+  Longs copies_[2][kRows * kShifts];
+};
+
+using Windows = Patches<kBlock, 1>;
+
+Ints sad(const auto& a, const auto& b) { return joined(half_sad(a, b, 0), half_sad(a, b, 1)); }
+
+inline Ints total(const Blocks& blocks) {
+  struct Black {
+    Bytes row(int, int) const { return Bytes{}; }
+  };
+  return sad(blocks, Black{});
 }
 
-// Blocks with one more pixel on every side.
-class Windows {
+// Blocks with a number added to each one's pixels, clipped to 0 and 255.
+class Relit {
  public:
-  void read(const std::uint8_t* picture, std::ptrdiff_t stride, Ints at) {
-    gather<kRows, true>(picture - stride - 1, stride, at, rows_);
+  Relit(const Blocks& blocks, Ints light) : blocks_(blocks) {
+    const auto each_byte = [](Ints v, int half) {
+      const Words twice = Words(v | v << 16);
+      return Bytes(doubled(Ints(twice | twice << 8), half));
+    };
+    for (int half = 0; half < 2; ++half) {
+      up_[half] = each_byte(most(light, Ints{}), half);
+      down_[half] = each_byte(most(-light, Ints{}), half);
+    }
   }
 
-  // The blocks from a pixel to the left, and to the right. Rows -1 to 8 are there.
-  const Row* left() const { return rows_ + 1; }
-  const Row* right() const { return rows_ + kRows + 1; }
-
-  // Writes the blocks themselves, with `more` rows above and below.
-  void centre(Row* out, int more = 0) const {
-    for (int y = -more; y < kBlock + more; ++y) {
-      for (int half = 0; half < 2; ++half) {
-        out[y].half[half] =
-            Bytes(Longs(left()[y].half[half]) >> 8 | Longs(right()[y].half[half]) << 8);
-      }
-    }
+  Bytes row(int half, int y) const {
+    return most(least(blocks_.row(half, y), ~up_[half]), down_[half]) + (up_[half] - down_[half]);
   }
 
  private:
-  static constexpr int kRows = kBlock + 2;
-  Row rows_[2 * kRows];
+  Blocks blocks_;
+  Bytes up_[2], down_[2];
 };
-
-inline Ints sad(const Row* a, const Row* b) { return joined(half_sad(a, b, 0), half_sad(a, b, 1)); }
-
-inline Ints total(const Row* blocks) {
-  static constexpr Row kBlack[kBlock] = {};
-  return sad(blocks, kBlack);
-}
-
-// Adds a number to each block's pixels, clipped to 0 and 255.
-inline void relight(const Row* blocks, Ints light, Row* out) {
-  const auto each_byte = [](Ints v, int half) {
-    const Words twice = Words(v | v << 16);
-    return Bytes(doubled(Ints(twice | twice << 8), half));
-  };
-  for (int half = 0; half < 2; ++half) {
-    const Bytes up = each_byte(most(light, Ints{}), half);
-    const Bytes down = each_byte(most(-light, Ints{}), half), top = ~up, change = up - down;
-    for (int y = 0; y < kBlock; ++y) {
-      out[y].half[half] = most(least(blocks[y].half[half], top), down) + change;
-    }
-  }
-}
 
 // Sums over a block at its offset, of x and y, the central differences of both pictures added
 // together, of t, the current picture less the previous one, and of their products.
@@ -279,7 +297,7 @@ inline BlockSums block_sums(const Windows& current, const Windows& previous) {
   for (int half = 0; half < 2; ++half) {
     // Every second pixel of a row, from column -1, 0, 1 or 2 on.
     const auto pixels = [&](const Windows& windows, int row, int column) {
-      const Words two = Words((column < 1 ? windows.left() : windows.right())[row].half[half]);
+      const Words two = Words(windows.at(column < 1 ? -1 : 1).row(half, row));
       return Shorts(column % 2 != 0 ? two & 255 : two >> 8);
     };
     const auto both = [&](int row, int column) {

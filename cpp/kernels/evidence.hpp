@@ -26,14 +26,6 @@ constexpr float kSharp = 20;
 inline Floats floats(Ints v) { return __builtin_convertvector(v, Floats); }
 inline Floats within_one(Floats a) { return most(Floats{} - 1, least(a, Floats{} + 1)); }
 
-inline Floats root(Floats v) {
-  float values[kGroup];
-  store(values, v);
-#pragma GCC unroll 1
-  for (float& value : values) value = __builtin_sqrtf(value);
-  return load<Floats>(values);
-}
-
 struct Pair {
   Floats x, y;
 };

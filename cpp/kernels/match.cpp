@@ -7,8 +7,6 @@
 namespace kinetrace::kernels::KINETRACE_TARGET {
 namespace {
 
-// A block that reaches further than this outside the previous picture has nothing to compare with.
-constexpr int kSlack = 4;
 // Times the level's noise, this is added to every SAD, so that faint differences decide nothing.
 constexpr int kFloor = 64;
 // The weights of a SAD. The further an offset is from what is expected, the better it has to fit,
@@ -49,40 +47,42 @@ struct Fit {
   Ints light;
 };
 
-// The blocks of the current picture in kGroup cells from `first` on. The last block in a row or
-// column overlaps the one before it. In an unused cell, that block stands in.
-class Group {
- public:
-  // `own` gets the blocks' windows.
-  Group(const MatchTask& task, int first, Windows* own = nullptr)
-      : task_(task), first_(first), floor_(int(kFloor * task.noise)) {
-    const Grid& grid = task.grid;
-    column = first % grid.pitch + lanes();
-    const Ints wraps = __builtin_convertvector((floats(column) + 0.5f) / float(grid.pitch), Ints);
-    row = first / grid.pitch + wraps, column -= wraps * grid.pitch;
-    used = (row < grid.rows) & (column < grid.columns);
-    lit = read(task.out.lit) & used;
-    x_ = least(column * kBlock, all(task.width - kBlock));
-    y_ = least(row * kBlock, all(task.height - kBlock));
-    at_ = y_ * task.stride + x_;
-    if (own == nullptr) {
-      gather(task.current, task.stride, at_, blocks_);
-    } else {
-      own->read(task.current, task.stride, at_);
-      own->centre(blocks_);
-    }
+// kGroup cells of a grid, from `first` on.
+struct Cells {
+  Cells(const Grid& grid, int cell) : first(cell), column(cell % grid.columns + lanes()) {
+    const Ints wraps =
+        __builtin_convertvector((floats(column) + 0.5f) * (1.0f / grid.columns), Ints);
+    row = first / grid.columns + wraps, column -= wraps * grid.columns;
+    used = row < grid.rows;
   }
-
-  Ints row, column, used;
-  Ints lit;  // Allowing for light is more work, so it is done only where the parent calls for it.
 
   Ints read(const std::int32_t* plane, int step = 0) const {
-    return load<Ints>(plane + first_ + step);
+    return load<Ints>(plane + first + step);
   }
   Pair read(Flow flow) const {
-    return {load<Floats>(flow.x + first_), load<Floats>(flow.y + first_)};
+    return {load<Floats>(flow.x + first), load<Floats>(flow.y + first)};
   }
-  void write(auto* plane, auto values) const { store(plane + first_, Ints(values) & used); }
+  void write(auto* plane, auto values) const { store(plane + first, Ints(values) & used); }
+
+  int first;
+  Ints column, row, used;
+};
+
+// The blocks of the current picture in those cells. The last block in a row or column overlaps the
+// one before it. Blocks of the last row stand in for unused cells.
+class Group : public Cells {
+ public:
+  Group(const MatchTask& task, int cell)
+      : Cells(task.grid, cell),
+        lit(read(task.out.lit) & used),
+        task_(task),
+        floor_(int(kFloor * task.noise)),
+        x_(least(column * kBlock, all(task.width - kBlock))),
+        y_(least(row * kBlock, all(task.height - kBlock))),
+        at_(y_ * task.stride + x_),
+        own_(task.current, task.stride, at_) {}
+
+  Ints lit;  // Allowing for light is more work, so it is done only where the parent calls for it.
 
   // The processor does not foresee reads that run along sixteen rows at once. GCC would drop a
   // call of a function that only prefetches.
@@ -103,70 +103,62 @@ class Group {
   }
 
   // What the previous picture has at `v`, which must be inside where it is `wanted`.
-  void source(Ints v, Ints wanted, Row* out) const {
-    gather(task_.previous, task_.stride, place(v, wanted), out);
+  template <int kBorder = 0>
+  Patches<kBlock, kBorder> source(Ints v, Ints wanted) const {
+    return {task_.previous, task_.stride, place(v, wanted)};
   }
-  void source(Ints v, Ints wanted, Windows& out) const {
-    out.read(task_.previous, task_.stride, place(v, wanted));
+  Ints place(Ints v, Ints wanted) const {
+    return at_ - ((y_of(v) * task_.stride + x_of(v)) & wanted);
   }
 
-  Ints cost(const Row* source) const { return sad(blocks_, source) + floor_; }
+  Ints cost(const Blocks& source) const { return sad(own_.at(), source) + floor_; }
 
   Ints negligible(Ints sad) const { return sad <= 2 * floor_; }
 
   // What counts as a fair match: five eighths of the SAD of the block against itself a pixel off.
-  Ints fair() {
-    if (!knows_fair_) {
-      Row shifted[kBlock];
-      gather(task_.current + task_.stride + 1, task_.stride, at_, shifted);
-      fair_ = (sad(blocks_, shifted) * 5 >> 3) + floor_, knows_fair_ = true;
-    }
-    return fair_;
-  }
+  [[gnu::noinline]] Ints fair() const { return (sad(own_.at(), own_.at(1, 1)) * 5 >> 3) + floor_; }
 
   // Where the light may have changed, the block is also tried at its match's mean brightness. That
   // takes out a gain too, but for its small effect on the contrast within the block.
-  Fit fit(const Row* source, Ints relights) const {
+  [[gnu::noinline]] Fit fit(const Blocks& source, Ints relights) const {
     const Ints plain = cost(source);
     if (!any(relights)) return {plain, Ints{}};
-    const Ints light = (total(source) - total(blocks_) + kBlock * kBlock / 2) >> 6;
-    Row brighter[kBlock];
-    relight(blocks_, light, brighter);
-    const Ints relit = (sad(brighter, source) + floor_) * kRelit >> 2;
+    const Ints light = (total(source) - total(own_.at()) + kBlock * kBlock / 2) >> 6;
+    const Ints relit = (sad(Relit(own_.at(), light), source) + floor_) * kRelit >> 2;
     const Ints better = relights & (relit < plain);
     return {better ? relit : plain, light & better};
   }
 
   // Content that has just come into view is taken to match fairly.
-  Ints or_fair(Ints sad, Ints outside) { return any(outside) ? (outside ? fair() : sad) : sad; }
+  Ints or_fair(Ints sad, Ints outside) const {
+    return any(outside) ? (outside ? fair() : sad) : sad;
+  }
 
-  Ints sad_at(Ints v, Ints wanted) {
+  [[gnu::noinline]] Ints sad_at(Ints v, Ints wanted) const {
     const Ints seen = wanted & inside(v);
-    Row rows[kBlock];
-    source(v, seen, rows);
-    return or_fair(fit(rows, lit & seen).sad, wanted & ~seen);
+    return or_fair(fit(source(v, seen).at(), lit & seen).sad, wanted & ~seen);
   }
 
   // The SADs, at `light`, of the offsets one less and one more in x, and then in y.
-  void steps(const Windows& windows, const Row* centre, Ints light, Ints* sads) const {
-    Row brighter[kBlock];
-    const Row* own = blocks_;
-    if (any(light != 0)) relight(blocks_, light, brighter), own = brighter;
-    const Row* sources[] = {windows.right(), windows.left(), centre + 1, centre - 1};
-    for (int i = 0; i < 4; ++i) sads[i] = sad(own, sources[i]) + floor_;
+  void steps(const Windows& source, Ints light, Ints* sads) const {
+    const auto compare = [&](const auto& own) {
+      sads[0] = sad(own, source.at(1, 0)) + floor_, sads[1] = sad(own, source.at(-1, 0)) + floor_;
+      sads[2] = sad(own, source.at(0, 1)) + floor_, sads[3] = sad(own, source.at(0, -1)) + floor_;
+    };
+    any(light != 0) ? compare(Relit(own_.at(), light)) : compare(own_.at());
   }
 
   // Whether the block touches black or white, and has only grown a little brighter or darker than
   // it is in `rest`. The rim of a clipped area then shifts just as if it moved.
-  Ints washed_out(const Row* rest) const {
-    const Ints change = total(rest) - total(blocks_), excess = most(change, -change);
-    const Ints one_way = lit & (excess != 0) & (sad(blocks_, rest) <= excess + (excess >> 3));
+  [[gnu::noinline]] Ints washed_out(const Blocks& rest) const {
+    const Ints change = total(rest) - total(own_.at()), excess = most(change, -change);
+    const Ints one_way = lit & (excess != 0) & (sad(own_.at(), rest) <= excess + (excess >> 3));
     if (!any(one_way)) return one_way;
     Ints clipped[2], jumps[2];
     for (int half = 0; half < 2; ++half) {
       Bytes darkest = ~Bytes{}, brightest{}, gap{};
       for (int y = 0; y < kBlock; ++y) {
-        const Bytes a = blocks_[y].half[half], b = rest[y].half[half];
+        const Bytes a = own_.at().row(half, y), b = rest.row(half, y);
         darkest = least(darkest, least(a, b)), brightest = most(brightest, most(a, b));
         gap = most(gap, most(a, b) - least(a, b));
       }
@@ -179,7 +171,7 @@ class Group {
 
   // For each block that is `wanted`, the first offset inside, in row order, with the least SAD of
   // all those up to the radius. Here the lanes hold one block, at different offsets in x.
-  Ints scan(Ints wanted, Ints& sads) const {
+  [[gnu::noinline]] Ints scan(Ints wanted, Ints& sads) const {
     const int radius = task_.radius, stride = task_.stride;
     const Ints left = most(all(-radius), x_ - (task_.width - kBlock + kSlack));
     const Ints top = most(all(-radius), y_ - (task_.height - kBlock + kSlack));
@@ -187,19 +179,14 @@ class Group {
     Ints found{};
     for (unsigned rest = bits(wanted); rest != 0; rest &= rest - 1) {
       const int i = __builtin_ctz(rest), last_x = right[i] - left[i], last_y = bottom[i] - top[i];
-      Row own[kBlock], rows[kBlock + 2 * kMostRadius];
-      for (int y = 0; y < kBlock; ++y) {
-        const Bytes pixels =
-            Bytes(Longs{} + load<std::uint64_t>(task_.current + at_[i] + y * stride));
-        own[y] = {pixels, pixels};
-      }
+      const Patches<kBlock, 0> own(task_.current, stride, all(at_[i]));
       Ints best = all(1 << 30);
-      for (int first = 0; first <= last_x; first += kGroup) {
-        const Ints x = least(first + lanes(), all(last_x));
-        gather<kBlock + 2 * kMostRadius>(task_.previous, stride,
-                                         at_[i] - bottom[i] * stride - left[i] - x, rows);
+      for (int start = 0; start <= last_x; start += kGroup) {
+        const Ints x = least(start + lanes(), all(last_x));
+        const Patches<kBlock + 2 * kMostRadius, 0> strips(
+            task_.previous, stride, at_[i] - bottom[i] * stride - left[i] - x);
         for (int y = 0; y <= last_y; ++y) {
-          best = least(best, sad(own, rows + last_y - y) << 16 | y << 8 | x);
+          best = least(best, sad(own.at(), strips.at(0, last_y - y)) << 16 | y << 8 | x);
         }
       }
       int lowest = best[0];
@@ -210,16 +197,13 @@ class Group {
     return offset(left + (found & 255), top + (found >> 8 & 255));
   }
 
- private:
-  Ints place(Ints v, Ints wanted) const {
-    return at_ - ((y_of(v) * task_.stride + x_of(v)) & wanted);
-  }
+  BlockSums sums(const Windows& source) const { return block_sums(own_, source); }
 
+ private:
   const MatchTask& task_;
-  int first_, floor_;
-  bool knows_fair_ = false;
-  Ints x_, y_, at_, fair_{};
-  Row blocks_[kBlock];
+  int floor_;
+  Ints x_, y_, at_;
+  Windows own_;
 };
 
 struct Choice {
@@ -260,9 +244,9 @@ void inherit(const MatchTask& task) {
     for (int column = 0; column < grid.columns; column += kGroup) {
       const auto above = [&](const auto* plane) {
         return top ? Ints{}
-                   : doubled(load<Ints>(plane + row / 2 * task.parent_pitch + column / 2), 0);
+                   : doubled(load<Ints>(plane + row / 2 * task.parent_columns + column / 2), 0);
       };
-      const int cell = row * grid.pitch + column;
+      const int cell = row * grid.columns + column;
       const Ints used = column + lanes() < grid.columns;
       const Floats x = 2 * Floats(above(parent.flow.x) & used),
                    y = 2 * Floats(above(parent.flow.y) & used);
@@ -275,18 +259,12 @@ void inherit(const MatchTask& task) {
 }
 
 // The best of the candidates from the coarser level, the frame before and the scan, or a step on.
-Ints search(const MatchTask& task, Group& group) {
+Ints search(const MatchTask& task, const Group& group) {
   const Grid& grid = task.grid;
   const Ints expected = group.read(task.inherited);
-  Windows windows;
-  Row rows[kBlock + 2], *const centre = rows + 1;
-  const auto look = [&](Ints v, Ints seen) {
-    group.source(v, seen, windows);
-    windows.centre(centre, 1);
-    return group.fit(centre, group.lit & seen);
-  };
   Ints seen = group.used & group.inside(expected);
-  Fit fit = look(expected, seen);
+  Windows source = group.source<1>(expected, seen);
+  Fit fit = group.fit(source.at(), group.lit & seen);
   const Ints first = group.or_fair(fit.sad, group.used & ~seen);
   const Ints unsettled = group.used & ~group.negligible(first);
   if (!any(unsettled)) return expected;
@@ -302,7 +280,7 @@ Ints search(const MatchTask& task, Group& group) {
     return left ? at(step - 1) : right ? at(step + 1) : at(step);
   };
   const auto vertical = [&](const auto& of) {
-    return up ? of(-grid.pitch) : down ? of(grid.pitch) : of(0);
+    return up ? of(-grid.columns) : down ? of(grid.columns) : of(0);
   };
   Ints earlier = expected;
   if (task.earlier.x != nullptr) {
@@ -323,10 +301,13 @@ Ints search(const MatchTask& task, Group& group) {
 
   const Ints from = best.offset;
   seen = unsettled & group.inside(from);
-  if (any(seen & (from != expected))) fit = look(from, seen);
+  if (any(seen & (from != expected))) {
+    source.read(task.previous, task.stride, group.place(from, seen));
+    fit = group.fit(source.at(), group.lit & seen);
+  }
   Ints weight = apart(from, expected) ? all(kJump) : all(kStep), sads[4];
   weight = fit.light != 0 ? weight * kRelit >> 2 : weight;
-  group.steps(windows, centre, fit.light, sads);
+  group.steps(source, fit.light, sads);
   constexpr int kSteps[] = {0xffff, 1, -0x10000, 0x10000};
   for (int i = 0; i < 4; ++i) {
     best.consider(Ints(Words(from) + Words(all(kSteps[i]))), sads[i] * weight, seen);
@@ -335,7 +316,7 @@ Ints search(const MatchTask& task, Group& group) {
 }
 
 // A block's own offset or a neighbour's, weighed by how many of the neighbours disagree with it.
-Ints agree(const MatchTask& task, Group& group) {
+Ints agree(const MatchTask& task, const Group& group) {
   const Grid& grid = task.grid;
   const Ints own = group.read(task.found);
   // At an edge, the block stands in for the neighbour that it lacks.
@@ -343,7 +324,8 @@ Ints agree(const MatchTask& task, Group& group) {
     return exists ? group.read(task.found, step) : own;
   };
   const Ints around[] = {at(group.column > 0, -1), at(group.column + 1 < grid.columns, 1),
-                         at(group.row > 0, -grid.pitch), at(group.row + 1 < grid.rows, grid.pitch)};
+                         at(group.row > 0, -grid.columns),
+                         at(group.row + 1 < grid.rows, grid.columns)};
   const auto dissent = [&](Ints v) {
     return -(apart(v, around[0]) + apart(v, around[1]) + apart(v, around[2]) + apart(v, around[3]));
   };
@@ -358,26 +340,23 @@ Ints agree(const MatchTask& task, Group& group) {
 }
 
 // Writes what the pictures say of blocks that match at `v`, and counts their votes.
-void record(const MatchTask& task, const Group& group, const Windows& own, Ints v,
-            Ints& moving_votes, Ints& still_votes) {
+void record(const MatchTask& task, const Group& group, Ints v, Ints& moving_votes,
+            Ints& still_votes) {
   const Ints seen = group.used & group.inside(v), vouched = group.read(task.out.moving);
-  Windows windows;
-  group.source(v, seen, windows);
+  const Windows source = group.source<1>(v, seen);
   const Ints moved = task.finds_gain ? seen & (v != 0) : Ints{};
   Ints washed_out{}, gain{};
   if (any(moved | group.lit)) {
-    Row rest[kBlock], centre[kBlock];
-    group.source(Ints{}, Ints{}, rest);
-    if (any(group.lit)) washed_out = group.washed_out(rest);
+    const auto rest = group.source(Ints{}, Ints{});
+    if (any(group.lit)) washed_out = group.washed_out(rest.at());
     if (any(moved)) {
       // `v` must fit better than no motion does in any light. Less is asked if the parent moves.
-      windows.centre(centre);
-      const Ints at_rest = group.fit(rest, moved).sad - (~vouched & kRounding);
+      const Ints at_rest = group.fit(rest.at(), moved).sad - (~vouched & kRounding);
       const Ints weight = vouched ? all(kJump) : all(kScan);
-      gain = moved & ~washed_out & (group.cost(centre) * weight < at_rest * kExpected);
+      gain = moved & ~washed_out & (group.cost(source.at()) * weight < at_rest * kExpected);
     }
   }
-  BlockSums sums = block_sums(own, windows);
+  BlockSums sums = group.sums(source);
   for (Ints& sum : sums.value) sum &= seen & ~washed_out;
   const Pair whole{floats(x_of(v)), floats(y_of(v))}, inherited = group.read(task.out.flow);
   const Evidence e = weigh(sums, whole, group.lit, task.noise);
@@ -400,21 +379,20 @@ void record(const MatchTask& task, const Group& group, const Windows& own, Ints 
 
 Votes match_blocks(const MatchTask& given) {
   const MatchTask task = given;  // A copy, which the compiler knows that no store can change.
-  const int cells = task.grid.rows * task.grid.pitch;
+  const int cells = task.grid.rows * task.grid.columns;
   inherit(task);
   Ints moving{}, still{};
   // The second pass follows as soon as the row below is found, while the pixels are in the cache.
-  const int lag = (task.grid.pitch / kGroup + 2) * kGroup;
+  const int lag = (task.grid.columns / kGroup + 2) * kGroup;
   for (int first = 0; first < cells + lag; first += kGroup) {
     if (first < cells) {
-      Group group(task, first);
+      const Group group(task, first);
       group.prefetch_below();
       group.write(task.found, search(task, group));
     }
     if (first >= lag) {
-      Windows own;
-      Group group(task, first - lag, &own);
-      record(task, group, own, agree(task, group), moving, still);
+      const Group group(task, first - lag);
+      record(task, group, agree(task, group), moving, still);
     }
   }
   Votes votes{};

@@ -9,20 +9,22 @@
 
 namespace kinetrace::kernels {
 
-// Pictures have this many repeated pixels on every side.
-constexpr int kPadding = 16;
+// A block that reaches further than this outside the previous picture has nothing to compare with.
+constexpr int kSlack = 4;
+// Pixels up to kPadding outside a picture may be read. Those that count, which are up to kReach
+// outside it or outside its one block, repeat its edge.
+constexpr int kPadding = 16, kReach = kSlack + 1;
 
 // The widest target works on this many cells at once.
 constexpr int kMostGroup = 16;
 constexpr int kMostRadius = 6;
 
-// Blocks in row order. Each row is followed by one unused cell, and there is over a row of unused
-// cells before the first and after the last, so that every block has its neighbours in memory.
+// Blocks in row order. There is over a row of unused cells before the first and after the last, so
+// that every block's neighbours can be read.
 struct Grid {
   int rows;
   int columns;
-  int pitch;  // columns + 1
-  int cells;  // rows * pitch, rounded up to a multiple of kMostGroup
+  int cells;  // rows * columns, rounded up to a multiple of kMostGroup
 };
 
 // How far each block's content moved, in the level's pixels. Unused cells are zero.
@@ -53,9 +55,9 @@ struct MatchTask {
   Grid grid;
   // How much of a camera's noise is left at this level: 1 at full size, and less above.
   float noise;
-  // The next coarser level's findings, and the pitch of its grid. At the top level they are null.
+  // The next coarser level's findings, and the columns of its grid. At the top level they are null.
   Findings parent;
-  int parent_pitch;
+  int parent_columns;
   Flow earlier;             // This level's flow in the frame before, or null.
   int radius;               // Where the candidates fit badly, every offset up to this is tried.
   bool finds_gain;          // Once the camera is known to move, nothing reads `moving`.
@@ -74,7 +76,8 @@ struct Votes {
 struct SmoothTask {
   Grid grid;
   Equations equations;
-  const float* used;  // 1 in the cells of blocks, 0 in the others.
+  const float* used;   // 1 in the cells of blocks, 0 in the others.
+  const float* inner;  // The same, but 0 in the last column.
   int rounds;
   float pull;  // How strongly neighbours draw each other's flow.
   bool hold;   // Whether to hold still all that may be.

@@ -16,25 +16,27 @@ Floats magnitude(Floats v) { return Floats(Ints(v) & 0x7fffffff); }
 // The pull between each cell and the next across and down, which weakens as their flows part.
 void link(const SmoothTask& task, int first, int end) {
   for (int i = first; i < end; i += kGroup) {
-    const Floats x = at(task.flow.x, i), y = at(task.flow.y, i), own = task.pull * at(task.used, i);
-    const auto pull = [&](int other) {
+    const Floats x = at(task.flow.x, i), y = at(task.flow.y, i);
+    const auto pull = [&](int other, Floats exists) {
       const Floats gap =
           magnitude(x - at(task.flow.x, other)) + magnitude(y - at(task.flow.y, other));
-      return own * at(task.used, other) / (kSoftness + gap);
+      return task.pull * exists / (kSoftness + gap);
     };
-    store(task.across + i, pull(i + 1)), store(task.down + i, pull(i + task.grid.pitch));
+    const int below = i + task.grid.columns;
+    store(task.across + i, pull(i + 1, at(task.inner, i)));
+    store(task.down + i, pull(below, at(task.used, below)));
   }
 }
 
 void relax(const SmoothTask& task, Flow from, const float* free, Flow to, int first, int end) {
   const Equations& e = task.equations;
-  const int pitch = task.grid.pitch;
+  const int columns = task.grid.columns;
   for (int i = first; i < end; i += kGroup) {
     const Floats left = at(task.across, i - 1), right = at(task.across, i);
-    const Floats above = at(task.down, i - pitch), below = at(task.down, i);
+    const Floats above = at(task.down, i - columns), below = at(task.down, i);
     const auto pulled = [&](const float* v) {
-      return left * at(v, i - 1) + right * at(v, i + 1) + above * at(v, i - pitch) +
-             below * at(v, i + pitch) + kInertia * at(v, i);
+      return left * at(v, i - 1) + right * at(v, i + 1) + above * at(v, i - columns) +
+             below * at(v, i + columns) + kInertia * at(v, i);
     };
     const Floats total = left + right + above + below + kInertia;
     const Pair v = solve(at(e.a, i) + total, at(e.b, i), at(e.c, i) + total,
@@ -53,7 +55,7 @@ void relax(const SmoothTask& task, Flow from, const float* free, Flow to, int fi
     store(task.flow.y + i, at(task.flow.y, i) * at(free, i));
   }
   // Each sweep follows over a row behind the one before, so that a band stays in the cache for all.
-  const int cells = task.grid.cells, lag = (task.grid.pitch / kGroup + 1) * kGroup,
+  const int cells = task.grid.cells, lag = (task.grid.columns / kGroup + 1) * kGroup,
             sweeps = 3 * task.rounds;
   for (int band = 0; band < cells + sweeps * lag; band += kBand) {
     for (int sweep = 0; sweep < sweeps; ++sweep) {

@@ -30,6 +30,7 @@ constexpr float kCameraShare = 0.3f;
 
 enum FloatPlanes {
   kUsed,
+  kInner,
   kFlowX,
   kFlowY,
   kA,
@@ -52,7 +53,7 @@ int whole_groups(int cells) {
 
 kernels::Grid grid_of(int height, int width) {
   const int rows = count_blocks(height), columns = count_blocks(width);
-  return {rows, columns, columns + 1, whole_groups(rows * (columns + 1))};
+  return {rows, columns, whole_groups(rows * columns)};
 }
 
 }  // namespace
@@ -60,11 +61,12 @@ kernels::Grid grid_of(int height, int width) {
 LevelSearch::LevelSearch(int level, int height, int width)
     : level_(level),
       grid_(grid_of(height, width)),
-      margin_(whole_groups(grid_.pitch + 1)),
+      margin_(whole_groups(grid_.columns + 1)),
       floats_(start(kFloatPlanes)),
       ints_(start(kIntPlanes)) {
+  std::fill_n(plane(kUsed), grid_.rows * grid_.columns, 1.0f);
   for (int row = 0; row < grid_.rows; ++row) {
-    std::fill_n(plane(kUsed) + row * grid_.pitch, grid_.columns, 1.0f);
+    std::fill_n(plane(kInner) + row * grid_.columns, grid_.columns - 1, 1.0f);
   }
 }
 
@@ -88,7 +90,7 @@ void LevelSearch::run(Plane<const std::uint8_t> current, Plane<const std::uint8_
       .grid = grid_,
       .noise = settings.noise,
       .parent = parent ? parent->findings() : kernels::Findings{},
-      .parent_pitch = parent ? parent->grid_.pitch : 0,
+      .parent_columns = parent ? parent->grid_.columns : 0,
       .earlier = earlier ? earlier->findings().flow : kernels::Flow{},
       .radius = settings.radius,
       .finds_gain = may_hold || !settings.judges_camera,
@@ -104,6 +106,7 @@ void LevelSearch::run(Plane<const std::uint8_t> current, Plane<const std::uint8_
   kernel.smooth_flow({grid_,
                       equations,
                       plane(kUsed),
+                      plane(kInner),
                       settings.rounds,
                       settings.pull,
                       hold,
@@ -114,11 +117,12 @@ void LevelSearch::run(Plane<const std::uint8_t> current, Plane<const std::uint8_
 }
 
 void LevelSearch::clear() {
-  for (const int index : {kFlowX, kFlowY}) std::fill_n(plane(index), grid_.rows * grid_.pitch, 0.f);
+  for (const int index : {kFlowX, kFlowY})
+    std::fill_n(plane(index), grid_.rows * grid_.columns, 0.f);
 }
 
 void LevelSearch::save(std::vector<std::int16_t>& saved) {
-  const int count = grid_.rows * grid_.pitch;
+  const int count = grid_.rows * grid_.columns;
   for (const int index : {kFlowX, kFlowY}) {
     saved.resize(saved.size() + count);
     std::transform(plane(index), plane(index) + count, saved.end() - count,
@@ -127,7 +131,7 @@ void LevelSearch::save(std::vector<std::int16_t>& saved) {
 }
 
 const std::int16_t* LevelSearch::restore(const std::int16_t* saved) {
-  const int count = grid_.rows * grid_.pitch;
+  const int count = grid_.rows * grid_.columns;
   std::copy_n(saved, count, plane(kFlowX));
   std::copy_n(saved + count, count, plane(kFlowY));
   return saved + 2 * count;
@@ -136,7 +140,7 @@ const std::int16_t* LevelSearch::restore(const std::int16_t* saved) {
 void LevelSearch::write(Plane<float> out) {
   constexpr float kShift = kWhole / 32;
   for (int row = 0; row < grid_.rows; ++row) {
-    const float *x = plane(kFlowX) + row * grid_.pitch, *y = plane(kFlowY) + row * grid_.pitch;
+    const float *x = plane(kFlowX) + row * grid_.columns, *y = plane(kFlowY) + row * grid_.columns;
     float* pairs = out.row(row);
     for (int column = 0; column < grid_.columns; ++column) {
       pairs[2 * column] = x[column] + kShift - kShift;

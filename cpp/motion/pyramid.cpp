@@ -14,6 +14,7 @@ constexpr std::size_t kFewestLevels = 3;
 constexpr int kTopSide = 24;
 // A frame is loaded this many rows at a time, so that each is still in the cache when it is halved.
 constexpr int kBand = 64;
+constexpr int kPrefetchBytes = 2048;
 
 }  // namespace
 
@@ -29,12 +30,13 @@ Pyramid::Pyramid(int height, int width) {
 
 void Pyramid::load(Plane<const std::uint8_t> frame) {
   const kernels::Table& kernel = kernels::active();
+  const int rows_ahead = kPrefetchBytes / frame.width + 1;
   for (Level& level : levels_) level.filled = 0;
   for (Level& full = levels_[0]; full.filled < full.height;) {
     const int first = full.filled, end = std::min(first + kBand, full.height);
     for (int y = first; y < end; ++y) {
-      for (int x = 0; x < frame.width; x += 64)
-        __builtin_prefetch(frame.row(std::min(y + 2048 / frame.width + 1, frame.height - 1)) + x);
+      const std::uint8_t* ahead = frame.row(std::min(y + rows_ahead, frame.height - 1));
+      for (int x = 0; x < frame.width; x += kernels::kCacheLine) __builtin_prefetch(ahead + x);
       std::memcpy(full.row(y), frame.row(y), frame.width);
     }
     full.pad(end);
@@ -63,13 +65,13 @@ void Pyramid::Level::pad(int end) {
     std::uint8_t* line = row(filled);
     std::memset(line - kPadding, line[0], kPadding);
     std::memset(line + width, line[width - 1], kPadding);
-    const auto repeat = [&](int step) {
-      for (int y = 1; y <= kPadding; ++y) {
+    const auto repeat = [&](int step, int count) {
+      for (int y = 1; y <= count; ++y) {
         std::memcpy(line + y * step * stride - kPadding, line - kPadding, width + 2 * kPadding);
       }
     };
-    if (filled == 0) repeat(-1);
-    if (filled == height - 1) repeat(1);
+    if (filled == 0) repeat(-1, kernels::kReach);
+    if (filled == height - 1) repeat(1, kernels::kReach + std::max(kBlock - height, 0));
   }
 }
 

@@ -15,7 +15,7 @@ class Pyramid {
 
   void load(Plane<const std::uint8_t> frame);
   int levels() const { return static_cast<int>(levels_.size()); }
-  // Pixels up to kernels::kPadding outside it may be read.
+  // See kernels::kPadding for what lies outside it.
   Plane<const std::uint8_t> level(int index) const;
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <iterator>
 #include <span>
 #include <thread>
 #include <utility>
@@ -46,10 +47,17 @@ void MotionSearch::push(const Run& run, Video<const std::uint8_t> frames, Video<
       out.height != count_blocks(height_) || out.width != 2 * count_blocks(width_)) {
     throw InputError("the frames or the output do not have the search's shape");
   }
-  const std::ptrdiff_t cores = std::max(1u, std::thread::hardware_concurrency());
+  // Asking reads a file, which adds much to the search of a small picture.
+  static const std::ptrdiff_t cores = std::max(1u, std::thread::hardware_concurrency());
   const auto threads = std::min<std::ptrdiff_t>({run.threads, frames.frames, cores});
-  while (std::ssize(slots_) < (threads > 1 ? threads + 2 : 2)) {
-    slots_.push_back(std::make_unique<Slot>(height_, width_));
+  const Run shared{static_cast<int>(threads), run.poll};
+  // The first touch of a slot's memory costs about a frame's search, so the threads share that too.
+  const std::ptrdiff_t lacking = (threads > 1 ? threads + 2 : 2) - std::ssize(slots_);
+  if (lacking > 0) {
+    std::vector<std::unique_ptr<Slot>> more(lacking);
+    parallel_for(shared, lacking,
+                 [&](std::ptrdiff_t i) { more[i] = std::make_unique<Slot>(height_, width_); });
+    std::ranges::move(more, std::back_inserter(slots_));
   }
   // The latest frame of the call before is number 0, so frames[t] is number t + 1.
   const auto slot = [&](std::ptrdiff_t number) -> Slot& { return *slots_[number % slots_.size()]; };
@@ -60,7 +68,7 @@ void MotionSearch::push(const Run& run, Video<const std::uint8_t> frames, Video<
   for (auto& each : slots_) each->progress = stage(0, 0);
   const bool continues = std::exchange(started_, false);
 
-  parallel_for({static_cast<int>(threads), run.poll}, frames.frames, [&](std::ptrdiff_t t) {
+  parallel_for(shared, frames.frames, [&](std::ptrdiff_t t) {
     const std::ptrdiff_t number = t + 1, evicted = number - std::ssize(slots_);
     Slot &own = slot(number), &before = slot(t);
     if (evicted >= 0) {
