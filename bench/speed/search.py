@@ -13,7 +13,7 @@ from kinetrace.video.clip import Pixels
 from ..data import data_files
 from ..results import Row
 from .inputs import SIZES, Inputs, jhmdb_clips, phone_frames
-from .timing import OURS, Race
+from .timing import OURS, Race, with_avx2
 
 _NOISE = (1, 2, 3, 5)
 _SEED = 1
@@ -29,10 +29,8 @@ def speed(inputs: Inputs, size: str) -> Race:
         for before, after in pairwise(video):
             flow.calc(after, before, None)  # type: ignore[call-overload]
 
-    return Race(
-        len(video),
-        {OURS: lambda threads: kinetrace.estimate_motion(video, threads=threads), "DIS": dis},
-    )
+    ours = with_avx2(OURS, lambda threads: kinetrace.estimate_motion(video, threads=threads))
+    return Race(len(video), {**ours, "DIS": dis})
 
 
 def error(inputs: Inputs) -> list[Row]:

@@ -14,7 +14,7 @@ _SPEEDUPS = (
     ("growth", "growth_patterns", "NumPy reference", {"320x240": 7, "1080p": 6}),
     ("growth", "growth_patterns", "OpenCV", {"320x240": 3, "1080p": 2}),
     ("median", "median_background", "np.median", {"320x240": 60, "1080p": 60}),
-    ("search", "estimate_motion", "DIS", {"320x240": 3, "1080p": 3}),
+    ("search", "estimate_motion", "DIS", {"320x240": 8, "1080p": 8}),
     ("encoder", "encode_features", "x265", {"320x240": 1.25, "720p": 1.25, "1080p": 1.25}),
 )
 
