@@ -9,7 +9,7 @@ import numpy as np
 from av.video.plane import VideoPlane
 from av.video.reformatter import Interpolation, VideoReformatter
 
-from kinetrace.video.arrays import check_frame
+from kinetrace.video.arrays import check_frame, packed_rows
 from kinetrace.video.clip import Pixels, Size, checked_size
 
 EXACT = Interpolation.ACCURATE_RND | Interpolation.BITEXACT
@@ -49,6 +49,7 @@ class Scaler:
 
     def __call__(self, frame: Pixels, out: Pixels) -> None:
         if frame.ndim == 3:
+            frame = packed_rows(frame) if frame.strides[1] < 0 else frame
             # Channel by channel, as swscale would take RGB through YUV and back.
             for channel in range(3):
                 self(frame[..., channel], out[..., channel])
