@@ -1,7 +1,6 @@
 #include "describe/edges.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <vector>
 
 #include "core/blocks.hpp"
@@ -11,29 +10,23 @@
 namespace kinetrace::describe {
 
 void edge_histograms(Plane<const std::uint8_t> picture, Plane<std::uint8_t> out) {
-  const int columns = count_blocks(picture.width), span = columns * kBlock;
-  if (out.height != count_blocks(picture.height) || out.width != columns * kEdgeBins) {
+  if (out.height != count_blocks(picture.height) ||
+      out.width != count_blocks(picture.width) * kEdgeBins) {
     throw InputError("the output does not have the picture's blocks");
   }
-  std::vector<std::uint16_t> sums(kEdgeBins * span);
-  const auto bin = [&](int index, int x) { return sums.data() + index * span + x; };
+  // The kernel takes whole vectors, so each row of blocks is copied to where they fit.
+  constexpr int kLine = kernels::kCacheLine;
+  const int span = (picture.width + kLine - 1) / kLine * kLine;
+  std::vector<std::uint8_t> strip((kBlock + 2) * span), inside(span), bins(span / 2);
+  std::fill_n(inside.begin() + (span > 0), std::max(picture.width - 2, 0), 255);
   for (int row = 0; row < out.height; ++row) {
     const int top = std::max(row * kBlock, 1);
     const int rows = std::min((row + 1) * kBlock, picture.height - 1) - top;
-    kernels::active().sum_edges(picture.row(std::min(top, picture.height - 1)) + 1, picture.stride,
-                                rows, picture.width - 2, bin(0, 1), span);
-    for (int index = 0; index < kEdgeBins; ++index) {
-      // A diagonal's length is 23/16 of its side, near enough.
-      const int factor = index % 2 ? 23 : 16;
-      for (int column = 0; column < columns; ++column) {
-        // The multiplication adds a word's four fields. No sum of 64 gradients overflows one.
-        std::uint64_t halves[2];
-        std::memcpy(halves, bin(index, column * kBlock), sizeof halves);
-        const int total =
-            static_cast<int>((halves[0] + halves[1]) * 0x0001000100010001 >> 48) * factor;
-        out.row(row)[column * kEdgeBins + index] = std::min(255, (total + 128) >> 8);
-      }
+    for (int y = 0; y < rows + 2; ++y) {
+      std::copy_n(picture.row(top - 1 + y), picture.width, strip.data() + y * span);
     }
+    kernels::active().sum_edges(strip.data() + span, span, rows, inside.data(), span, bins.data());
+    std::copy_n(bins.data(), out.width, out.row(row));
   }
 }
 

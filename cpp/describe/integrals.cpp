@@ -25,34 +25,47 @@ Integrals::Integrals(const Scene& scene, int kept_steps)
     : scene_(scene),
       kept_(kept_steps),
       size_(std::size_t(scene.rows() + 1) * (scene.columns() + 1)),
-      sums_(std::min(kept_, scene.steps()) * kTables * size_),
-      own_(size_) {}
+      own_x_(std::size_t(scene.rows()) * (scene.columns() + 2)),
+      own_y_(own_x_) {
+  // Each run of steps in one frame has a slot. There are as many as `kept_` steps ever need.
+  std::vector<std::size_t> runs(scene.steps());
+  std::size_t slots = 1;
+  for (int step = 1; step < scene.steps(); ++step) {
+    runs[step] = runs[step - 1] + !scene.repeats(step);
+    slots = std::max(slots, runs[step] - runs[std::max(step - kept_ + 1, 0)] + 1);
+  }
+  for (const std::size_t run : runs) offsets_.push_back(run % slots * kTables * size_);
+  sums_.resize(slots * kTables * size_);
+}
 
 void Integrals::advance(int last) {
-  for (next_ = std::max(next_, last - kept_ + 1); next_ <= last; ++next_) build(next_);
+  for (next_ = std::max(next_, last - kept_ + 1); next_ <= last; built_ = next_++) {
+    if (built_ != next_ - 1 || !scene_.repeats(next_)) build(next_);
+  }
 }
 
 void Integrals::build(int step) {
-  const int rows = scene_.rows(), columns = scene_.columns();
+  const int rows = scene_.rows(), columns = scene_.columns(), pitch = columns + 2;
   for (int row = 0; row < rows; ++row) {
     const Scene::Row motion = scene_.row(step, row);
-    Units* line = &own_[row * columns];
-    for (int c = 0; c < columns; ++c)
-      line[c] = {to_units(motion.own(c).x), to_units(motion.own(c).y)};
+    int *x = &own_x_[row * pitch + 1], *y = &own_y_[row * pitch + 1];
+    for (int c = 0; c < columns; ++c) {
+      const Velocity own = motion.own(c);
+      x[c] = to_units(own.x), y[c] = to_units(own.y);
+    }
+    x[-1] = x[0], x[columns] = x[columns - 1], y[-1] = y[0], y[columns] = y[columns - 1];
   }
   for (int row = 0; row < rows; ++row) {
-    const Units* line = &own_[row * columns];
-    const Units* above = row > 0 ? line - columns : line;
-    const Units* below = row + 1 < rows ? line + columns : line;
+    const int *x = &own_x_[row * pitch + 1], *y = &own_y_[row * pitch + 1];
+    const int above = row > 0 ? -pitch : 0, below = row + 1 < rows ? pitch : 0;
     const std::uint8_t* edges = scene_.edges.frame(scene_.frame_of_step[step]).row(row);
-    Bins* upper = &sums_[offset(step, 0) + row * (columns + 1) + 1];
+    Bins* upper = &sums_[offsets_[step] + row * (columns + 1) + 1];
     const std::size_t size = size_;
     Bins running[kTables] = {};
-    for (int c = 0; c < columns; ++c, ++upper, edges += kEdgeBins) {
-      const Units left = line[std::max(c - 1, 0)], right = line[std::min(c + 1, columns - 1)];
-      running[kOwnMotion] += split_signs(line[c].x, line[c].y);
-      running[kSlopesOfX] += split_signs(right.x - left.x, below[c].x - above[c].x);
-      running[kSlopesOfY] += split_signs(right.y - left.y, below[c].y - above[c].y);
+    for (int c = 0; c < columns; ++c, ++x, ++y, ++upper, edges += kEdgeBins) {
+      running[kOwnMotion] += split_signs(*x, *y);
+      running[kSlopesOfX] += split_signs(x[1] - x[-1], x[below] - x[above]);
+      running[kSlopesOfY] += split_signs(y[1] - y[-1], y[below] - y[above]);
       running[kEdgeTable] += Bins{edges[0], edges[1], edges[2], edges[3]};
       for (int k = 0; k < kTables; ++k)
         upper[k * size + columns + 1] = upper[k * size] + running[k];

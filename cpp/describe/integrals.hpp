@@ -28,22 +28,20 @@ class Integrals {
   // Makes the kept steps up to `last` available. It never goes back.
   void advance(int last);
 
-  // (rows + 1) by (columns + 1) corners, each with the sum of the blocks above and left of it.
-  const Bins* table(int step, int which) const { return &sums_[offset(step, which)]; }
+  // The step's tables, one after the other. Each has `size` corners, (rows + 1) by (columns + 1),
+  // with the sum of the blocks above and left of it.
+  const Bins* table(int step) const { return &sums_[offsets_[step]]; }
+  std::size_t size() const { return size_; }
 
  private:
-  struct Units {
-    int x, y;
-  };
-
-  std::size_t offset(int step, int which) const { return (step % kept_ * kTables + which) * size_; }
   void build(int step);
 
   const Scene& scene_;
-  int kept_, next_ = 0;
+  int kept_, next_ = 0, built_ = -1;  // `built_` is the last step whose tables were made.
   std::size_t size_;
+  std::vector<std::size_t> offsets_;  // By step. Steps in one frame share their tables.
   std::vector<Bins> sums_;
-  std::vector<Units> own_;
+  std::vector<int> own_x_, own_y_;  // With the blocks at either end of a row repeated.
 };
 
 }  // namespace kinetrace::describe

@@ -26,6 +26,10 @@ struct Scene {
   int steps() const { return static_cast<int>(frame_of_step.size()); }
   int rows() const { return vectors.height; }
   int columns() const { return vectors.width / 2; }
+  // Whether a step lies in the same frame as the one before it.
+  bool repeats(int step) const {
+    return step > 0 && frame_of_step[step] == frame_of_step[step - 1];
+  }
 
   // One row of blocks at one step. Velocities are in pixels a step.
   struct Row {

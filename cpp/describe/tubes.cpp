@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
+#include <numeric>
+#include <utility>
 
 #include "core/blocks.hpp"
 #include "core/error.hpp"
@@ -15,6 +18,10 @@ constexpr int kMiddle = kTubeSteps / 2;
 // Added to a histogram's total, so that faint motion gives a faint descriptor.
 constexpr float kFaint = 3 * kTubeSteps;
 
+using Floats = float __attribute__((vector_size(16)));
+using Signed = std::int32_t __attribute__((vector_size(16)));
+static_assert(kCells + 1 == 4, "a grid's corners along one axis are one vector");
+
 // A tube's centre at one step, in blocks from the frame's corner.
 struct Waypoint {
   int step;
@@ -22,95 +29,102 @@ struct Waypoint {
 };
 using Path = std::array<Waypoint, kTubeSteps>;
 
-// Follows the block both ways in time. Past an end of the clip, the path repeats that end.
-Path follow(const Scene& scene, Seed seed) {
+// Follows the blocks both ways in time. Past an end of the clip, a path repeats that end. Each move
+// must wait for the one before it, so all the paths take a step together.
+std::vector<Path> follow(const Scene& scene, std::span<const Seed> seeds) {
   const auto moved = [&](Waypoint from, int step, float sign, Waypoint sampled) {
-    const float row = std::clamp(sampled.y, 0.0f, scene.rows() - 0.5f);
-    const float column = std::clamp(sampled.x, 0.0f, scene.columns() - 0.5f);
+    const float row = std::min(std::max(sampled.y, 0.0f), scene.rows() - 0.5f);
+    const float column = std::min(std::max(sampled.x, 0.0f), scene.columns() - 0.5f);
     const Velocity v =
         scene.row(sampled.step, static_cast<int>(row)).seen(static_cast<int>(column));
     return Waypoint{step, from.x + sign * v.x / kBlock, from.y + sign * v.y / kBlock};
   };
-  Path path;
-  path[kMiddle] = {seed.step, seed.column + 0.5f, seed.row + 0.5f};
-  for (int k = kMiddle; k > 0; --k) {
-    const Waypoint at = path[k];
-    path[k - 1] = at.step == 0 ? at : moved(at, at.step - 1, -1, at);
+  std::vector<Path> paths(seeds.size());
+  for (std::size_t i = 0; i < seeds.size(); ++i) {
+    paths[i][kMiddle] = {seeds[i].step, seeds[i].column + 0.5f, seeds[i].row + 0.5f};
   }
-  for (int k = kMiddle; k + 1 < kTubeSteps; ++k) {
-    // Vectors lie where content arrives, so the next one is looked up where this one leads.
-    const Waypoint at = path[k];
-    const int next = at.step + 1;
-    path[k + 1] = next == scene.steps() ? at : moved(at, next, 1, moved(at, next, 1, at));
+  for (int k = 0; k < kMiddle; ++k) {
+    for (Path& path : paths) {
+      const Waypoint first = path[kMiddle - k], last = path[kMiddle + k];
+      path[kMiddle - k - 1] = first.step == 0 ? first : moved(first, first.step - 1, -1, first);
+      // Vectors lie where content arrives, so the next one is looked up where this one leads.
+      const int next = last.step + 1;
+      path[kMiddle + k + 1] =
+          next == scene.steps() ? last : moved(last, next, 1, moved(last, next, 1, last));
+    }
   }
-  return path;
+  return paths;
 }
 
-// The sums over each cell of a grid that follows the path.
-void sum_cells(const Scene& scene, const Integrals& integrals, const Path& path,
-               const Layout& layout, float* out) {
-  using Floats = float __attribute__((vector_size(16)));
-  using Signed = std::int32_t __attribute__((vector_size(16)));
+// Where the corners of a grid that follows a path lie in each step's first table.
+struct Grid {
+  int side = 0;
+  const Bins* rows[kTubeSteps][kCells + 1];
+  Signed columns[kTubeSteps];
+
+  void place(const Scene& scene, const Integrals& integrals, const Path& path) {
+    const Floats offsets = Floats{0, 1, 2, 3} * float(side) - 1024;
+    // Corners outside the frame give those on its edge.
+    const auto corners = [&](float centre, int last) {
+      const float first =
+          std::min(std::max(centre - (side * kCells - 1) / 2.0f, -1024.0f), 4096.0f);
+      const Floats at = float(static_cast<int>(first + 1024)) + offsets;
+      const Floats low = at > 0 ? at : Floats{}, high = Floats{} + float(last);
+      return __builtin_convertvector(low < high ? low : high, Signed);
+    };
+    for (int k = 0; k < kTubeSteps; ++k) {
+      const Bins* table = integrals.table(path[k].step);
+      const Signed down = corners(path[k].y, scene.rows());
+      for (int i = 0; i <= kCells; ++i) rows[k][i] = table + down[i] * (scene.columns() + 1);
+      columns[k] = corners(path[k].x, scene.columns());
+    }
+  }
+};
+
+// The sums over each cell of the grid. It gives the sum of their sizes.
+float sum_cells(const Grid& grid, std::size_t table_size, const Layout& layout, float* out) {
   const int bins = layout.bins(), steps = kTubeSteps / layout.parts;
   const int first_table = layout.source == Source::kBoundaries ? kSlopesOfX
                           : layout.source == Source::kEdges    ? kEdgeTable
                                                                : kOwnMotion;
   const float unit = layout.source == Source::kEdges ? 0.25f : 1 / kUnitsPerPixel;
-  // Corners outside the frame give those on its edge.
-  const auto corners = [&](float centre, int last, int pitch) {
-    const float first = std::clamp(centre - (layout.side * kCells - 1) / 2.0f, -1024.0f, 4096.0f);
-    std::array<int, kCells + 1> offsets;
-    for (int i = 0; i <= kCells; ++i) {
-      offsets[i] =
-          std::clamp(static_cast<int>(first + 1024) - 1024 + i * layout.side, 0, last) * pitch;
-    }
-    return offsets;
-  };
-  for (int part = 0; part < layout.parts; ++part) {
-    const int tables = (bins + 3) / 4;
-    Bins sums[2][kCells + 1][kCells + 1];
-    std::fill_n(&sums[0][0][0], tables * (kCells + 1) * (kCells + 1), Bins{});
-    for (const Waypoint& at : std::span(path).subspan(part * steps, steps)) {
-      const auto rows = corners(at.y, scene.rows(), scene.columns() + 1);
-      const auto columns = corners(at.x, scene.columns(), 1);
-      for (int t = 0; t < tables; ++t) {
-        const Bins* table = integrals.table(at.step, first_table + t);
-        for (int i = 0; i <= kCells; ++i) {
-          for (int j = 0; j <= kCells; ++j) sums[t][i][j] += table[rows[i] + columns[j]];
+  Floats total{};
+  for (int part = 0; part < layout.parts; ++part, out += kCells * kCells * bins) {
+    for (int t = 0; 4 * t < bins; ++t) {
+      const std::size_t table = (first_table + t) * table_size;
+      Bins upper[kCells] = {};
+      for (int i = 0; i <= kCells; ++i) {
+        Bins sums[kCells + 1] = {};
+        for (int k = part * steps; k < (part + 1) * steps; ++k) {
+          for (int j = 0; j <= kCells; ++j) sums[j] += grid.rows[k][i][table + grid.columns[k][j]];
         }
-      }
-    }
-    for (int i = 0; i < kCells; ++i) {
-      for (int j = 0; j < kCells; ++j) {
-        for (int t = 0; t < tables; ++t) {
-          const auto& s = sums[t];
-          const Bins cell = s[i][j] - s[i][j + 1] - s[i + 1][j] + s[i + 1][j + 1];
+        for (int j = 0; j < kCells; ++j) {
+          const Bins lower = sums[j + 1] - sums[j], cell = lower - upper[j];
+          upper[j] = lower;
+          if (i == 0) continue;
           const Floats values = __builtin_convertvector(Signed(cell), Floats) * unit;
+          float* to = out + ((i - 1) * kCells + j) * bins + 4 * t;
           if (layout.source == Source::kVectors) {
-            *out++ = values[0] - values[1];
-            *out++ = values[2] - values[3];
+            to[0] = values[0] - values[1], to[1] = values[2] - values[3];
+            total += Floats{std::abs(to[0]), std::abs(to[1])};
           } else {
-            for (int k = 0; k < 4; ++k) *out++ = values[k];
+            std::memcpy(to, &values, sizeof values);
+            total += values;
           }
         }
       }
     }
   }
+  return total[0] + total[1] + total[2] + total[3];
 }
 
-void normalise(Source source, std::span<float> values) {
-  // Every layout has a multiple of two values. Two sums halve the wait for each addition.
-  float even = 0, odd = 0;
-  for (std::size_t i = 0; i < values.size(); i += 2) {
-    even += std::abs(values[i]), odd += std::abs(values[i + 1]);
-  }
-  const float total = even + odd;
+void normalise(Source source, float total, std::span<float> values) {
   if (source == Source::kVectors) {
     const float scale = 1 / (total / values.size() + 1);
     for (float& value : values) value = value * scale / std::sqrt(std::abs(value * scale) + 0.05f);
   } else {
     const float scale = 1 / (total + kFaint);
-    for (float& value : values) value = std::sqrt(std::abs(value) * scale);
+    for (float& value : values) value = std::sqrt(std::abs(value * scale));
   }
 }
 
@@ -127,15 +141,24 @@ void describe_tubes(const Run& run, const Scene& scene, std::span<const Seed> se
       throw InputError("a tube cannot be cut in that way");
     }
   }
+  // Layouts of one side share their grid.
+  std::vector<std::size_t> by_side(layouts.size());
+  std::iota(by_side.begin(), by_side.end(), 0);
+  std::ranges::sort(by_side, {}, [&](std::size_t k) { return layouts[k].side; });
   Integrals integrals(scene, kTubeSteps);
+  const std::vector<Path> paths = follow(scene, seeds);
+  Grid grid;
   for (int i = 0; i < std::ssize(seeds); ++i) {
     integrals.advance(std::min(seeds[i].step + kMiddle, scene.steps() - 1));
-    const Path path = follow(scene, seeds[i]);
-    for (std::size_t k = 0; k < layouts.size(); ++k) {
-      sum_cells(scene, integrals, path, layouts[k], out[k].row(i));
-      normalise(layouts[k].source, {out[k].row(i), std::size_t(layouts[k].values())});
+    grid.side = 0;
+    for (const std::size_t k : by_side) {
+      const Layout& layout = layouts[k];
+      if (std::exchange(grid.side, layout.side) != layout.side)
+        grid.place(scene, integrals, paths[i]);
+      const float total = sum_cells(grid, integrals.size(), layout, out[k].row(i));
+      normalise(layout.source, total, {out[k].row(i), std::size_t(layout.values())});
     }
-    run.poll();
+    if (i % 16 == 0) run.poll();
   }
 }
 

@@ -6,70 +6,77 @@
 namespace kinetrace::kernels::KINETRACE_TARGET {
 
 using std::ptrdiff_t;
-using std::uint16_t;
 using std::uint8_t;
 
-void sum_edges(const uint8_t* top, ptrdiff_t stride, int rows, ptrdiff_t count, uint16_t* sums,
-               ptrdiff_t pitch) {
-  const auto columns = [&]<class Bytes, class Words>(ptrdiff_t x) {
-    const auto at = [&](const uint8_t* p) {
-      return __builtin_convertvector(load<Bytes>(p), Words);
-    };
+void sum_edges(const uint8_t* top, ptrdiff_t stride, int rows, const uint8_t* inside,
+               ptrdiff_t count, uint8_t* bins) {
+  // A block's eight pixels are one lane of Blocks.
+  constexpr int kBytes = kLanes < 8 ? 8 : kLanes;
+  using Bytes = uint8_t __attribute__((vector_size(kBytes)));
+  using Words = std::uint16_t __attribute__((vector_size(kBytes)));
+  using Blocks = std::uint64_t __attribute__((vector_size(kBytes)));
+  using Packed = std::uint32_t __attribute__((vector_size(kBytes / 2)));
+  const auto least = [](auto a, auto b) { return a < b ? a : b; };
+  const auto distance = [&](Bytes a, Bytes b) { return (a < b ? b : a) - least(a, b); };
+  const auto pairs = [](Bytes bytes) { return (Words(bytes) & 255) + (Words(bytes) >> 8); };
+  for (ptrdiff_t x = 0; x < count; x += kBytes) {
+    const auto counted = load<Bytes>(inside + x);
     Words across{}, falling{}, down{}, shared{};
     for (int row = 0; row < rows; ++row) {
       const uint8_t* p = top + row * stride + x;
-      const Words gx = at(p + 1) - at(p - 1), gy = at(p + stride) - at(p - stride);
-      const Words a = gx < 0 ? -gx : gx, b = gy < 0 ? -gy : gy, both = a < b ? a : b;
-      across += a, down += b, shared += both;
-      falling += both & ((gx ^ gy) >= 0);
+      const auto left = load<Bytes>(p - 1), right = load<Bytes>(p + 1);
+      const auto above = load<Bytes>(p - stride), below = load<Bytes>(p + stride);
+      const Bytes a = distance(left, right) & counted, b = distance(above, below) & counted;
+      const Bytes both = least(a, b);
+      across += pairs(a), down += pairs(b), shared += pairs(both);
+      falling += pairs(both & ~(Bytes(right < left) ^ Bytes(below < above)));
     }
-    store(sums + x, across - shared);
-    store(sums + pitch + x, falling);
-    store(sums + 2 * pitch + x, down - shared);
-    store(sums + 3 * pitch + x, shared - falling);
-  };
-  constexpr int kWide = (kLanes + 1) / 2;
-  using WideBytes = uint8_t __attribute__((vector_size(kWide)));
-  using WideWords = std::int16_t __attribute__((vector_size(2 * kWide)));
-  using OneByte = uint8_t __attribute__((vector_size(1)));
-  using OneWord = std::int16_t __attribute__((vector_size(2)));
-  if (count < kWide) {
-    for (ptrdiff_t x = 0; x < count; ++x) columns.template operator()<OneByte, OneWord>(x);
-    return;
-  }
-  // The last vector overlaps the one before it.
-  for (ptrdiff_t x = 0; x < count; x += kWide) {
-    columns.template operator()<WideBytes, WideWords>(x + kWide <= count ? x : count - kWide);
+    // Each block's total, in field `bin` of its lane. No sum of 64 gradients overflows a field.
+    const auto total = [](Words sums, int bin) {
+      const Blocks halves = Blocks(sums) + (Blocks(sums) >> 32);
+      return ((halves + (halves >> 16)) & 0xffff) << 16 * bin;
+    };
+    const Words totals = Words(total(across - shared, 0) | total(falling, 1) |
+                               total(down - shared, 2) | total(shared - falling, 3));
+    // A diagonal's length is 23/16 of its side, near enough. The limits give 255.
+    const Words factors = Words(Blocks{} + 0x0017'0010'0017'0010);
+    const Words limits = Words(Blocks{} + 0x0b15'0ff0'0b15'0ff0);
+    const Blocks levels = Blocks((least(totals, limits) * factors + 128) >> 8);
+    const Blocks joined = (levels | levels >> 8) & 0x0000'ffff'0000'ffff;
+    store(bins + x / 2, __builtin_convertvector(joined | joined >> 16, Packed));
   }
 }
 
+#if KINETRACE_VECTOR_BYTES > 1
+using Floats = F32;
+#else
+using Floats = float;
+#endif
+constexpr int kFloats = sizeof(Floats) / sizeof(float);
+
 void multiply(const float* left, ptrdiff_t rows, int depth, const float* right, int width,
               float* out) {
-#if KINETRACE_VECTOR_BYTES > 1
-  using Floats = F32;
-#else
-  using Floats = float;
-#endif
-  // The sums stay in registers: up to four vectors in each of two rows.
-  constexpr int kStep = sizeof(Floats) / sizeof(float), kVectors = kLanes == 64 ? 2 : 4;
-  static_assert(kProductColumns % (kStep * kVectors) == 0);
-  for (int column = 0; column < width; column += kStep * kVectors) {
-    for (ptrdiff_t first = 0; first < rows; first += 2) {
-      const ptrdiff_t second = first + 1 < rows ? first + 1 : first;
-      Floats upper[kVectors] = {}, lower[kVectors] = {};
+  // Eight sums at a time stay in registers.
+  constexpr int kRows = 4, kVectors = 2;
+  static_assert(kProductColumns % (kFloats * kVectors) == 0);
+  for (ptrdiff_t first = 0; first < rows; first += kRows) {
+    const auto row = [&](int r) { return first + r < rows ? first + r : first; };
+    for (int column = 0; column < width; column += kFloats * kVectors) {
+      Floats sums[kRows][kVectors] = {};
       for (int k = 0; k < depth; ++k) {
-        const float a = left[first * depth + k], b = left[second * depth + k];
+        const float* factors = right + ptrdiff_t{k} * width + column;
 #pragma GCC unroll 4
-        for (int v = 0; v < kVectors; ++v) {
-          const auto factor = load<Floats>(right + ptrdiff_t{k} * width + column + v * kStep);
-          upper[v] += a * factor;
-          lower[v] += b * factor;
+        for (int r = 0; r < kRows; ++r) {
+          for (int v = 0; v < kVectors; ++v) {
+            sums[r][v] += left[row(r) * depth + k] * load<Floats>(factors + v * kFloats);
+          }
         }
       }
 #pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v) {
-        store(out + first * width + column + v * kStep, upper[v]);
-        store(out + second * width + column + v * kStep, lower[v]);
+      for (int r = 0; r < kRows; ++r) {
+        for (int v = 0; v < kVectors; ++v) {
+          store(out + row(r) * width + column + v * kFloats, sums[r][v]);
+        }
       }
     }
   }

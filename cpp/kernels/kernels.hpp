@@ -89,11 +89,11 @@ struct Table {
   Votes (*match_blocks)(const MatchTask& task);
   void (*smooth_flow)(const SmoothTask& task);
 
-  // Four runs of `count` column sums, `pitch` apart, over up to kBlock rows: of the gradients'
-  // parts along x, where gx and gy have the same sign, along y, and where they do not. It reads one
-  // pixel further on every side.
-  void (*sum_edges)(const std::uint8_t* top, std::ptrdiff_t stride, int rows, std::ptrdiff_t count,
-                    std::uint16_t* sums, std::ptrdiff_t pitch);
+  // The four bins of edge_histograms for each 8 of `count` columns, over up to kBlock rows. Columns
+  // count where `inside` is 255. `count` is a multiple of kCacheLine, and it reads one pixel
+  // further on every side.
+  void (*sum_edges)(const std::uint8_t* top, std::ptrdiff_t stride, int rows,
+                    const std::uint8_t* inside, std::ptrdiff_t count, std::uint8_t* bins);
   // The product of contiguous matrices. `width` is a multiple of kProductColumns.
   void (*multiply)(const float* left, std::ptrdiff_t rows, int depth, const float* right, int width,
                    float* out);

@@ -81,15 +81,21 @@ Image<uint8_t> drifted(Picture picture, Drift drift) {
   const int columns = std::floor(x), rows = std::floor(y);
   const float right = x - columns, lower = y - rows;
   Image<uint8_t> result(height, width);
-  std::vector<float> line(width);
+  // The line goes on past both edges, as far as any shift reaches.
+  const int beyond = std::abs(columns) + 1;
+  std::vector<float> room(width + 2 * beyond);
+  float* line = room.data() + beyond;
   for (int row = 0; row < height; ++row) {
     const uint8_t* above = picture.row(std::clamp(row + rows, 0, height - 1));
     const uint8_t* below = picture.row(std::clamp(row + rows + 1, 0, height - 1));
     for (int i = 0; i < width; ++i) line[i] = above[i] + lower * (below[i] - above[i]);
-    const auto at = [&](int i) { return line[std::clamp(i + columns, 0, width - 1)]; };
+    std::fill_n(line - beyond, beyond, line[0]);
+    std::fill_n(line + width, beyond, line[width - 1]);
+    const float* from = line + columns;
+    uint8_t* __restrict to = result.write().row(row);
     for (int i = 0; i < width; ++i) {
-      const float level = drift.gain * (at(i) + right * (at(i + 1) - at(i)));
-      result.write().row(row)[i] = std::clamp(level + 0.5f, 0.0f, 255.0f);
+      const float level = drift.gain * (from[i] + right * (from[i + 1] - from[i]));
+      to[i] = static_cast<int>(std::min(std::max(level + 0.5f, 0.0f), 255.0f));
     }
   }
   return result;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
+#include "core/blocks.hpp"
 #include "core/error.hpp"
 #include "motion/exposure.hpp"
 
@@ -56,11 +58,31 @@ struct Filter {
   }
 };
 
+// Turns a square of 8 by 8 pixels, by swapping quarters of ever larger squares.
+void turn_square(const uint8_t* from, std::ptrdiff_t stride, uint8_t* to,
+                 std::ptrdiff_t to_stride) {
+  constexpr std::uint64_t kLow[] = {0x00ff00ff00ff00ff, 0x0000ffff0000ffff, 0x00000000ffffffff};
+  std::uint64_t rows[8];
+  for (int y = 0; y < 8; ++y) std::memcpy(&rows[y], from + y * stride, 8);
+#pragma GCC unroll 3
+  for (int level = 0; level < 3; ++level) {
+    const int side = 1 << level;
+#pragma GCC unroll 8
+    for (int y = 0; y < 8; ++y) {
+      if (y & side) continue;
+      const std::uint64_t swapped = (rows[y] >> 8 * side ^ rows[y + side]) & kLow[level];
+      rows[y] ^= swapped << 8 * side, rows[y + side] ^= swapped;
+    }
+  }
+  for (int y = 0; y < 8; ++y) std::memcpy(to + y * to_stride, &rows[y], 8);
+}
+
 // Rows are filtered whole, which vectorises. So the picture is filtered, turned, and filtered
-// again.
-void filter_rows(Picture from, const Filter& filter, Image<uint8_t>& turned) {
+// again. The result is padded to whole blocks.
+Image<uint8_t> filter_rows(Picture from, const Filter& filter) {
+  const auto whole = [](int pixels) { return count_blocks(pixels) * kBlock; };
   const int count = std::ssize(filter.firsts), width = from.width;
-  Image<uint8_t> rows(count, width);
+  Image<uint8_t> rows(whole(count), whole(width)), turned(rows.width, rows.height);
   std::vector<uint16_t> room(width);
   uint16_t* __restrict sums = room.data();
   for (int i = 0; i < count; ++i) {
@@ -73,12 +95,12 @@ void filter_rows(Picture from, const Filter& filter, Image<uint8_t>& turned) {
     uint8_t* __restrict to = rows.write().row(i);
     for (int x = 0; x < width; ++x) to[x] = sums[x] >> kWeightBits;
   }
-  turned = {width, count};
-  const uint8_t* __restrict in = rows.values.data();
-  uint8_t* __restrict out = turned.values.data();
-  for (int x = 0; x < width; ++x) {
-    for (int i = 0; i < count; ++i) out[x * count + i] = in[i * width + x];
+  for (int y = 0; y < rows.height; y += kBlock) {
+    for (int x = 0; x < rows.width; x += kBlock) {
+      turn_square(rows.read().row(y) + x, rows.width, turned.write().row(x) + y, turned.width);
+    }
   }
+  return turned;
 }
 
 void draw(const Cutout& cutout, const Rectangle& where, Plane<uint8_t> out) {
@@ -88,11 +110,11 @@ void draw(const Cutout& cutout, const Rectangle& where, Plane<uint8_t> out) {
   Filter across(where.left, where.right, pixels.width, place.left, place.right);
   const int first = across.firsts.front(), columns = across.firsts.back() + across.taps - first;
   for (int& column : across.firsts) column -= first;
-  Image<uint8_t> turned, drawn;
-  filter_rows({pixels.data + first, pixels.height, columns, pixels.stride}, down, turned);
-  filter_rows(turned.read(), across, drawn);
-  for (int y = 0; y < drawn.height; ++y) {
-    std::copy_n(drawn.read().row(y), drawn.width, out.row(where.top + y) + where.left);
+  const Image<uint8_t> turned =
+      filter_rows({pixels.data + first, pixels.height, columns, pixels.stride}, down);
+  const Image<uint8_t> drawn = filter_rows(turned.read(), across);
+  for (int y = where.top; y < where.bottom; ++y) {
+    std::copy_n(drawn.read().row(y - where.top), where.right - where.left, out.row(y) + where.left);
   }
 }
 
