@@ -4,7 +4,19 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..runner import Part, run
-from . import channels, encoder, fights, masks, methods, rare, scaling, subjects, times, unknown
+from . import (
+    channels,
+    encoder,
+    fights,
+    masks,
+    methods,
+    rare,
+    recognition,
+    scaling,
+    subjects,
+    times,
+    unknown,
+)
 from .parts import part_name, times_name
 from .protocols import DATASETS, JHMDB_HEVC
 from .tables import page_parts
@@ -28,6 +40,7 @@ def parts() -> Iterator[Part]:
             if dataset in sets:
                 measured = partial(measure, dataset)
                 yield Part(part_name(section, dataset), measured, section, dataset=dataset)
+    yield Part("recognition", recognition.measure, "recognition")
     yield Part("encoder", encoder.measure, "encoder")
     yield Part("scaling", partial(scaling.measure, "motion"), "scaling")
     yield Part("subjects", subjects.measure, "subjects")

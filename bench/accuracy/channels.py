@@ -24,7 +24,7 @@ def measure(dataset: str, quick: bool) -> list[Row]:
             shares.append(fmean(guesses == [labels[i] for i in fold.test]))
         return fmean(shares)
 
-    names = list(features.MotionFeatures.CHANNELS)
+    names = list(features.MotionFeatures().channels)
     with_all = accuracy(names)
     return [
         {

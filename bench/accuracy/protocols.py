@@ -1,10 +1,11 @@
 """The labelled data sets, and how each is split so that people and source videos stay apart."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import kinetrace
-from kinetrace import Recognizer
+from kinetrace import Clip, Recognizer
 from kinetrace.datasets import Dataset, Fold, find_groups, grouped_split, official_split
 from kinetrace.datasets.splits import FoldCount
 from kinetrace.extraction import Record
@@ -28,8 +29,8 @@ class Protocol:
         grouping = find_groups(self.dataset, self.groups)
         return grouped_split(self.dataset.labels, grouping, self.folds).folds
 
-    def fit(self, model: Recognizer, records: list[Record], fold: Fold) -> Recognizer:
-        """Trains on a fold. There is a record for each clip of the data set."""
+    def fit(self, model: Recognizer, records: Sequence[Record | Clip], fold: Fold) -> Recognizer:
+        """Trains on a fold. `records` has a record or a clip for each clip of the data set."""
         columns = records, self.dataset.labels, find_groups(self.dataset, self.groups).groups
         return model.fit(*([column[index] for index in fold.train] for column in columns))
 

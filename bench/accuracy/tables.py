@@ -7,7 +7,7 @@ from ..pages import provenance, table
 from ..results import Results, Row, rows_of
 from ..speed.timing import OURS
 from ..target import verdicts
-from . import fights, masks, rare, subjects, unknown
+from . import fights, masks, rare, recognition, subjects, unknown
 from .encoder import TRANSFORMERS
 from .parts import channel_rows, method_rows, part_name, time_rows
 from .targets import targets
@@ -27,6 +27,7 @@ def page_parts(results: Results) -> dict[str, str]:
         ),
         "training": _by_dataset(times, "method", lambda r: f"{r['train_seconds']:.2f}"),
         "prediction": _by_dataset(times, "method", _prediction_speed),
+        "recognition": table([_recognition(row) for row in rows_of(results, "recognition")]),
         "encoder": table([_encoder_speed(row) for row in rows_of(results, "encoder")]),
         "channels": _by_dataset(channel_rows(results), "channel", _channel_share),
         "scaling": table(
@@ -70,6 +71,15 @@ def _prediction_speed(row: Row) -> str:
     if COLD_CACHE in seconds:
         ratios += f"; cold cache {seconds[COLD_CACHE] / seconds[PYAV]:.1f}x"
     return f"{frames / seconds[NO_CACHE]:,.0f} ({ratios})"
+
+
+def _recognition(row: Row) -> dict[str, str]:
+    return {
+        "Data set": f"{row['dataset']}, {recognition.WAYS[row['dataset']]}",
+        "CPU target": f"`{row['target']}`",
+        "Milliseconds a clip": f"{1000 * row['seconds'][OURS] / row['clips']:.1f}",
+        "Time over PyAV's decoding": f"{recognition.ratio(row):.2f}x",
+    }
 
 
 def _encoder_speed(row: Row) -> dict[str, str]:

@@ -4,15 +4,12 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from ..results import Results, rows_of
-from ..speed import timing
 from ..target import Target
-from . import fights, subjects
-from .encoder import TRANSFORMERS
+from . import fights, recognition, subjects
 from .masks import OURS, PEERS, held_out, scene_f1
-from .parts import part_name, times_name
+from .parts import part_name
 from .protocols import JHMDB, UCF4, WEIZMANN
 from .rare import TAUGHT, percents
-from .times import COLD_CACHE, NO_CACHE, PYAV
 from .unknown import percent
 
 _ACCURACIES = (
@@ -29,15 +26,10 @@ def targets(results: Results) -> Iterator[Target]:
         for row in rows_of(results, part_name(method, dataset)):
             yield Target(f"`{method}` on {dataset}: accuracy, %", 100 * row["accuracy"], low=low)
 
-    for row in rows_of(results, times_name("motion", JHMDB)):
-        seconds = row["predict"]["seconds"]
-        for cache in (NO_CACHE, COLD_CACHE):
-            what = f"`motion` on {JHMDB}, {cache}: time to predict over PyAV's to decode"
-            yield Target(what, seconds[cache] / seconds[PYAV], high=3)
-
-    for row in rows_of(results, "encoder")[:1]:
-        ratio = row["seconds"][TRANSFORMERS] / row["seconds"][timing.OURS]
-        yield Target(f"`fusion` on {JHMDB}: speed over transformers' encoder alone", ratio, low=2)
+    # The first rows are those of the CPU's best target.
+    for row, high in zip(rows_of(results, "recognition"), (1.6, 4), strict=False):
+        what = f"`motion` on {row['dataset']}, {recognition.WAYS[row['dataset']]}"
+        yield Target(f"{what}: time over PyAV's to decode", recognition.ratio(row), high=high)
 
     for row in rows_of(results, "scaling"):
         if row["together"]:

@@ -11,12 +11,12 @@ from kinetrace import Recognizer
 
 from ..results import Row
 from ..speed import timing
-from .protocols import JHMDB, Protocol, load_protocol
+from .protocols import Protocol, load_protocol
 
 PYAV, NO_CACHE, COLD_CACHE = "PyAV", "no cache", "cold cache"
 
 # Clips and rounds. An encoder takes up to a second a clip, so those methods get few.
-_FOR_TARGET, _FOR_FAST, _FOR_SLOW, _FOR_QUICK = (150, 3), (20, 3), (4, 1), (2, 1)
+_FOR_FAST, _FOR_SLOW, _FOR_QUICK = (20, 3), (4, 1), (2, 1)
 _FAST = ("growth", "motion")
 
 
@@ -30,9 +30,7 @@ def measure(method: str, dataset: str, quick: bool) -> list[Row]:
     train_seconds = time.perf_counter() - start
     del records
 
-    count, rounds = _FOR_FAST if method in _FAST else _FOR_SLOW
-    if quick or (method, dataset) == ("motion", JHMDB):
-        count, rounds = _FOR_QUICK if quick else _FOR_TARGET
+    count, rounds = _FOR_QUICK if quick else _FOR_FAST if method in _FAST else _FOR_SLOW
     return [
         {
             "method": method,
@@ -45,8 +43,9 @@ def measure(method: str, dataset: str, quick: bool) -> list[Row]:
 
 
 def sample(protocol: Protocol, count: int) -> list[Path]:
-    clips = protocol.dataset.clips
-    return [clips[i].path for i in np.random.default_rng(0).permutation(len(clips))[:count]]
+    """Of the first fold's test clips, as a model may be quicker with those that it learned."""
+    clips, test = protocol.dataset.clips, protocol.split()[0].test
+    return [clips[i].path for i in np.random.default_rng(0).permutation(test)[:count]]
 
 
 def _time_prediction(model: Recognizer, paths: list[Path], rounds: int) -> Row:

@@ -66,6 +66,35 @@ def test_a_box_names_the_subject_and_otherwise_it_is_who_moves_most(model):
     assert model.predict(videos).tolist() == ["jumping_jacks", "squat", "squat"]
 
 
+@pytest.fixture
+def never_sure(monkeypatch):
+    monkeypatch.setattr("kinetrace.recognizer.model._SURE_SCORE", 2)
+
+
+def test_a_clip_is_tracked_only_if_the_whole_picture_leaves_a_doubt(model, monkeypatch):
+    near = clip("squat", 2)
+    videos = [near, wide((near, 100, 300, 120)), ArrayClip(near, 25, box=(40, 0, 80, 120))]
+    records, tracked, track = model.extract(videos), [], following._tracked
+    monkeypatch.setattr(following, "_tracked", lambda views: tracked.append(1) or track(views))
+    scores = model.predict_proba(videos)
+    assert len(tracked) == 2
+    np.testing.assert_allclose(scores, model.predict_proba(records), atol=1e-6)
+    whole = model.model_.whole.score(records).probabilities
+    assert np.isclose(scores, whole, atol=1e-6).all(axis=1).tolist() == [True, False, False]
+
+
+def test_training_does_not_enlarge_small_clips():
+    def size_for(*heights, **settings):
+        videos = [np.zeros((4, height, 260), np.uint8) for height in heights]
+        model = Recognizer(settings=settings, whole=True, jobs=1, cache=False)
+        model.fit(model.extract(videos), [0, 1])
+        return model.describe()["feature_settings"]["size"]
+
+    assert [size_for(150, 180), size_for(40, 40), size_for(150, 256)] == [180, 144, 240]
+    assert size_for(150, 180, size=240) == 240
+
+
+@pytest.mark.usefixtures("never_sure")
 def test_the_whole_picture_has_a_say_only_for_a_familiar_subject_who_is_alone(model):
     near, trained = clip("squat", 2), model.model_
     small = wide((near, 100, 300, 120))
@@ -83,6 +112,7 @@ def test_a_box_in_which_nothing_moves_is_still(model):
     assert answer.cause == "still"
 
 
+@pytest.mark.usefixtures("never_sure")
 def test_a_following_model_holds_the_model_of_the_whole_picture(model, training):
     whole, videos = recognizer(whole=True).fit(*training), [clip("walk", 20), pan(0, "across")]
     assert not whole.model_.follows

@@ -26,8 +26,8 @@ def still(figure):
     return (picture + noise).clip(0, 255).astype(np.uint8)
 
 
-def fitted(method, videos, labels):
-    return Recognizer(method, settings=SMALL, jobs=1, cache=False).fit(videos, labels)
+def fitted(method, videos, labels, **settings):
+    return Recognizer(method, settings=SMALL | settings, jobs=1, cache=False).fit(videos, labels)
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,8 @@ def clips():
 
 @pytest.fixture(scope="module")
 def model(clips):
-    return fitted("motion", *clips)
+    """At half this rate, so small a figure's quick wave is like a squat."""
+    return fitted("motion", *clips, fps=25)
 
 
 @pytest.fixture(scope="module")

@@ -86,7 +86,7 @@ def test_a_frame_is_measured_once_and_only_if_something_moves(model, scene, monk
     pushed, real = [], MotionMeter.push
     monkeypatch.setattr(MotionMeter, "push", lambda *given: pushed.append(given[2]) or real(*given))
     events = list(scan(model, scene.frames(), whole=True))
-    assert len(pushed) == round(FPS * sum(event.end - event.start for event in events))
+    assert len(pushed) == round(FPS / 2 * sum(event.end - event.start for event in events))
 
 
 @pytest.mark.parametrize(("whole", "tracking"), [(True, 0), (False, DELAY)])

@@ -146,9 +146,14 @@ def familiarity(novelty: Novelty | None, features: Rows, scores: Floats) -> Floa
     if novelty is None:
         return np.full(len(features), np.inf)
     nearest = scores.argmax(axis=1)
-    points = (features - novelty.origin) * novelty.scale.astype(np.float64)
-    points -= novelty.centres[nearest]
-    evidence = novelty.slopes[nearest] * scores.max(axis=1) - np.linalg.norm(points, axis=1)
+    scale, distances = novelty.scale.astype(np.float64), np.empty(len(features))
+    for index in set(nearest.tolist()):
+        centre = novelty.centres[index].astype(np.float64)
+        # A row at a time stays in the CPU's cache.
+        for row in np.flatnonzero(nearest == index):
+            offset = (features[row] - novelty.origin) * scale - centre
+            distances[row] = np.sqrt(np.square(offset, out=offset).sum())
+    evidence = novelty.slopes[nearest] * scores.max(axis=1) - distances
     return np.where(novelty.judged[nearest], evidence - novelty.bars[nearest], np.inf)
 
 

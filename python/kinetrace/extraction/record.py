@@ -12,7 +12,7 @@ from kinetrace.storage.cache import Hold, ScratchCache, hold
 from kinetrace.video import VideoLike
 from kinetrace.video.clip import refusal
 
-SUMMARIES = ("moves", "times", "fixed", "found", "alone")
+SUMMARIES = ("moves", "times", "fixed", "found", "alone", "plain")
 """Small arrays that every record keeps in memory, where its extractors give them."""
 
 

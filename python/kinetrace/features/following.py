@@ -22,7 +22,7 @@ class SubjectMotion(Motion):
     scene_allowance = 0.5
     top_rate = VIEW_RATE
     # The wide view's edges are mostly those of the scene, which say nothing of another.
-    VIEWS: ClassVar[Mapping[str, Sequence[str]]] = {"tight/": (), "wide/": ("edges",)}
+    VIEWS: ClassVar[Mapping[str, Sequence[str]]] = {"tight/": (), "wide/": ("edges", "details")}
     TUBES = 300
 
     def needs(self) -> Needs:

@@ -27,6 +27,7 @@ _LAYOUTS = {
     "boundaries": Layout(Source.BOUNDARIES, side=2, parts=3),
     "trajectories": Layout(Source.VECTORS, side=3, parts=5),
     "edges": Layout(Source.EDGES, side=2, parts=3),
+    "details": Layout(Source.EDGES, side=1, parts=3),
 }
 _VOCABULARY_TUBES = 30_000
 _VOCABULARY_CLIPS = 1000
@@ -154,7 +155,8 @@ class Motion(PooledTubes):
     version = 1
     CHANNELS = (*_LAYOUTS, "growth")
 
-    channels: Sequence[str] = CHANNELS
+    fps: float | None = DEFAULT_RATE / 2
+    channels: Sequence[str] = ("flow", "boundaries", "edges", "details", "growth")
     threshold: float = DEFAULT_THRESHOLD
     alpha: float = DEFAULT_ALPHA
 

@@ -17,7 +17,7 @@ from kinetrace.errors import InputError, ModelError
 from kinetrace.extraction import Needs, Record
 from kinetrace.features.base import Part, Row, RowFeatures, Table
 from kinetrace.features.motion import Motion
-from kinetrace.measures.base import PlainMeter
+from kinetrace.measures.base import DEFAULT_RATE, PlainMeter
 from kinetrace.neural.checkpoint import open_checkpoint, unusable_as_error
 from kinetrace.storage import Arrays, checked_array
 from kinetrace.video import VideoLike
@@ -176,6 +176,12 @@ def _widths(arrays: Arrays) -> tuple[int, ...]:
     return tuple(len(arrays[name]) for name in _OUTPUTS)
 
 
+# Beside the encoder, motion costs little at the full rate, and need not see fine appearance.
+_THOROUGH_MOTION = Motion(
+    fps=DEFAULT_RATE, channels=("flow", "boundaries", "trajectories", "edges", "growth")
+)
+
+
 @dataclass(frozen=True, eq=False)
 class Fusion(RowFeatures):
     """Two kinds side by side. Its parameters are those of both."""
@@ -186,7 +192,7 @@ class Fusion(RowFeatures):
     learns = True
     rate_allowance = Motion.rate_allowance
 
-    halves: tuple[RowFeatures, ...] = (Motion(), Pretrained())
+    halves: tuple[RowFeatures, ...] = (_THOROUGH_MOTION, Pretrained())
 
     def __post_init__(self) -> None:
         """Each half has checked its own parameters."""

@@ -36,11 +36,12 @@ _ALONE_SHARE = 0.8
 class FollowingExtractor(Extractor):
     """`fixed` says whether the camera is, and `found` whether a subject was found before it.
     Without one, the views are those of all that moves in the picture. `alone` says that the whole
-    picture is about that subject too, as no box singles it out and little else moves."""
+    picture is about that subject too, as no box singles it out and little else moves. `plain`
+    says that the whole picture may speak for the clip, as it moves and has no box."""
 
     name = "motion-following"
-    version = 12
-    outputs = (*MotionMeter.outputs, *SUBJECT_ARRAYS, "fixed", "found", "alone")
+    version = 13
+    outputs = (*MotionMeter.outputs, *SUBJECT_ARRAYS, "fixed", "found", "alone", "plain")
 
     whole: MotionMeter
 
@@ -84,6 +85,7 @@ class FollowingExtractor(Extractor):
             "fixed": np.array(steady),
             "found": np.array(bool(course)),
             "alone": np.array(steady and alone),
+            "plain": np.array(arrays["moves"] and not focus.box),
         }
 
 

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from kinetrace import _core
 from kinetrace.measures.growth import GrowthMeter
 
+LEAST_FITTED_SIZE = 144
+"""Training enlarges smaller clips to this working size, so that a person spans several blocks."""
+
 
 @dataclass(frozen=True)
 class MotionMeter(GrowthMeter):

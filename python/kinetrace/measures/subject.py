@@ -11,7 +11,7 @@ import numpy as np
 from kinetrace.errors import InputError
 from kinetrace.measures import framing
 from kinetrace.measures.framing import Change, Cutout, Drift, Edges, Lens, Stage
-from kinetrace.measures.motion import MotionMeter
+from kinetrace.measures.motion import LEAST_FITTED_SIZE, MotionMeter
 from kinetrace.results import Box
 from kinetrace.storage import Arrays, nested
 from kinetrace.tracking.subjects import Subject, in_contact
@@ -26,7 +26,7 @@ VIEW_RATE = 12.5
 VIEW_ARRAYS = ("elapsed", "frame_size", "vectors", "camera", "edges", "templates")
 """What a window has of each view, under the name `VIEW/ARRAY`."""
 
-# The views grow and shrink with the working size, but a subject must span several blocks.
+# The views grow with the working size, and shrink to this only below any that training chooses.
 _LEAST_ZOOM = 0.7
 
 
@@ -59,7 +59,8 @@ class SubjectMeter:
     def __init__(self, motion: MotionMeter) -> None:
         """`motion` has the settings that the views are measured with."""
         self._motion, self.seen = motion, []
-        zoom = max((motion.size or DEFAULT_SIZE) / DEFAULT_SIZE, _LEAST_ZOOM)
+        size = motion.size or DEFAULT_SIZE
+        zoom = max(size / DEFAULT_SIZE, 1) if size >= LEAST_FITTED_SIZE else _LEAST_ZOOM
         self._lenses = [lens._replace(stature=zoom * lens.stature) for lens in LENSES.values()]
         self._looks: deque[_Look] = deque()
 

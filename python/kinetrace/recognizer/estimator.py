@@ -1,9 +1,9 @@
 """The scikit-learn estimator that trains a `Model`, and goes from videos to labels with it."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,7 @@ from kinetrace.extraction import (
 from kinetrace.extraction.batch import open_cache
 from kinetrace.features import Features, Videos
 from kinetrace.features.transformers import ExtractingEstimator, VideoTransformer, transformer_for
-from kinetrace.recognizer.following import can_follow, loses_clearly, probe
+from kinetrace.recognizer.following import can_follow, fit_size, loses_clearly, probe
 from kinetrace.recognizer.model import (
     BATCH,
     DEFAULT_METHOD,
@@ -38,6 +38,7 @@ from kinetrace.recognizer.model import (
 )
 from kinetrace.recognizer.provenance import Provenance
 from kinetrace.results import UNKNOWN, Prediction
+from kinetrace.video import VideoLike
 
 _TIMED_CLIPS = 200  # that tell the length and frame rate of the training clips
 _STILL_SAMPLE = 5  # of each class's clips, to tell whether it is a class of still clips
@@ -121,7 +122,7 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
         if hasattr(self, "features_"):
             features = self.model_.features
         else:
-            features, batch = probe(self._untrained()[1], batch, **self._resources())
+            features, batch = self._probe(self._untrained()[1], batch)
         for result in features.extract(batch, **self._resources()):
             results.append(result)
             if progress:
@@ -157,7 +158,7 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
             "groups", range(len(videos)) if groups is None else groups, len(videos)
         )
         sources = videos if sources is None else as_batch(sources)
-        features, videos = probe(features, videos, **self._resources())
+        features, videos = self._probe(features, videos)
         records = features.records(videos, **self._resources())
         jobs, cache = job_count(self.jobs), open_cache(self.cache)
         setup = replace(setup, classes=len(classes), jobs=jobs, cache=cache, progress=progress)
@@ -192,17 +193,22 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
 
     def recognize(self, videos: Videos, *, fps: float | None = None) -> list[Prediction]:
         """Name each video's action, or say that nothing moves or that it is like no class."""
-        predictions: list[Prediction] = []
-        for model, records, jobs in self._batches(videos, fps):
-            note_movement(records, **self._resources())
-            predictions += model.recognize(records, jobs)
-        return predictions
+        answers = self._on_cores().predict_each(
+            as_batch(videos, fps), strict=True, **self._resources()
+        )
+        return cast(list[Prediction], list(answers))
 
     def predict_proba(self, videos: Videos, *, fps: float | None = None) -> NDArray[np.float64]:
         """(videos, classes), in the order of `classes_`."""
-        batches = self._batches(videos, fps)
-        scores = [model.score(records, jobs).probabilities for model, records, jobs in batches]
-        return np.concatenate([np.empty((0, len(self.classes_))), *scores])
+        model, batch = self._on_cores(), as_batch(videos, fps)
+        scores = [np.empty((0, len(self.classes_)))]
+        if model.follows:
+            return np.vstack([*scores, *(each.probabilities for each in self.recognize(batch))])
+        # Scores alone spare some methods a look for movement.
+        for start in range(0, len(batch), BATCH):
+            records = model.features.records(batch[start : start + BATCH], **self._resources())
+            scores.append(model.score(records, job_count(self.jobs)).probabilities)
+        return np.concatenate(scores)
 
     def predict(self, videos: Videos, *, fps: float | None = None) -> NDArray[Any]:
         """The most probable classes. A clip in which nothing moves is "unknown".
@@ -259,6 +265,13 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
         method.classifier.check(setup)
         return method, features, setup
 
+    def _probe(
+        self, features: Features, videos: list[VideoLike | Record]
+    ) -> tuple[Features, list[VideoLike | Record]]:
+        if "size" not in (self.settings or {}):
+            features = fit_size(features, videos)
+        return probe(features, videos, **self._resources())
+
     def _adopt(self, model: Model, classes: NDArray[Any]) -> None:
         self._model, self.classes_ = model, classes
         self.clip_counts_ = np.array(model.clip_counts)
@@ -278,14 +291,8 @@ class Recognizer(ClassifierMixin, ExtractingEstimator):  # type: ignore[misc]
         model = self._model.with_parameters(self.features_.features().parameters())
         return model.whole if self.whole else model
 
-    def _batches(
-        self, videos: Videos, fps: float | None
-    ) -> Iterator[tuple[Model, list[Record], int]]:
-        jobs = job_count(self.jobs)
-        model, batch = self._present().on(self.device, jobs), as_batch(videos, fps)
-        for start in range(0, len(batch), BATCH):
-            some = batch[start : start + BATCH]
-            yield model, model.features.records(some, **self._resources()), jobs
+    def _on_cores(self) -> Model:
+        return self._present().on(self.device, job_count(self.jobs))
 
     def _mostly_still(self, records: Sequence[Record], numbers: NDArray[np.intp]) -> list[bool]:
         """For each class, whether nothing moves in at least half of a few of its clips."""

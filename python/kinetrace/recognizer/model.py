@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, Self, Unpack
@@ -30,6 +31,7 @@ from kinetrace.recognizer.provenance import Provenance
 from kinetrace.results import UNKNOWN, Prediction
 from kinetrace.storage import Arrays, nested, read_model, within, write_model
 from kinetrace.video import VideoLike
+from kinetrace.video.subject_note import subject_of
 
 DEFAULT_METHOD = "motion"
 # Videos whose features are held at once. A cluster needs more to keep its workers busy.
@@ -37,6 +39,8 @@ BATCH, _CLUSTER_BATCH = 256, 1024
 
 # Rates within this many doublings of each other, as 25 and 30 are, give the same features.
 _SAME_RATE = 0.5
+# A familiar picture with this score leaves no doubt that following its subject could settle.
+_SURE_SCORE = 0.9
 
 
 def method_names() -> list[str]:
@@ -165,57 +169,92 @@ class Model:
         return self.recognize([Record(frozenset(self.features.needs()), arrays)])[0]
 
     def score(self, records: Sequence[Record], jobs: int = 1) -> Scores:
-        """The classifier's own scores, with no regard to stillness or the frame rate.
+        """The classifiers' own scores, with no regard to stillness or the frame rate."""
+        return self._score(records, jobs)[0]
 
-        A subject that is alone in a clip is judged in the whole picture too. That opinion counts
-        for half if the picture is familiar, which it is not at another size or in another place.
+    def _score(self, records: Sequence[Record], jobs: int) -> tuple[Scores, NDArray[np.bool_]]:
+        """Also gives which clips are judged by their subject, and not by the whole picture alone.
+
+        For a subject that is alone in a clip, the whole picture's opinion counts for half if the
+        picture is familiar, which it is not at another size or in another place.
         """
-        scores = Scores(np.empty((len(records), len(self.classes))), np.empty(len(records)))
-        for model in {self, self.whole}:
-            chosen = [self._judge_of(record) is model for record in records]
-            if some := list(compress(records, chosen)):
-                found = model.classifier.score(model.features.inputs(some, jobs))
-                scores.probabilities[chosen], scores.familiarity[chosen] = found
-        alone = np.flatnonzero([bool(record.arrays.get("alone")) for record in records])
-        if self.follows and len(alone):
-            second = self.whole.score([records[place] for place in alone.tolist()], jobs)
-            known = (second.familiarity >= 0) & np.isfinite(second.familiarity)
-            scores.probabilities[alone[known]] += second.probabilities[known]
-            scores.probabilities[alone[known]] /= 2
-        return scores
+        scores = Scores(np.zeros((len(records), len(self.classes))), np.full(len(records), np.inf))
+        probabilities, familiarity = scores
 
-    def _judge_of(self, record: Record) -> "Model":
-        return self if record.arrays.get("fixed", False) else self.whole
+        def judge(model: Model, chosen: NDArray[np.bool_]) -> Scores:
+            inputs = model.features.inputs(list(compress(records, chosen)), jobs)
+            return model.classifier.score(inputs)
+
+        fixed, alone, plain = (
+            np.array([self.follows and bool(r.arrays.get(name)) for r in records], np.bool_)
+            for name in ("fixed", "alone", "plain")
+        )
+        if (asked := ~fixed | alone | plain).any():
+            probabilities[asked], familiarity[asked] = judge(self.whole, asked)
+        shared = alone & _is_familiar(scores)
+        if (followed := fixed & ~(plain & _is_sure(scores))).any():
+            own, familiarity[followed] = judge(self, followed)
+            mean = (own + probabilities[followed]) / 2
+            probabilities[followed] = np.where(shared[followed, np.newaxis], mean, own)
+        return scores, followed
 
     def recognize(self, records: Sequence[Record], jobs: int = 1) -> list[Prediction]:
         """What the model makes of each clip. One without the array `moves` counts as moving."""
-        scores = self.score(records, jobs)
-        clips = zip(records, scores.probabilities, scores.familiarity.tolist(), strict=True)
-        return [self._prediction(*clip) for clip in clips]
+        (probabilities, familiarity), followed = self._score(records, jobs)
+        judges = (self if each else self.whole for each in followed)
+        return list(map(Model._prediction, judges, records, probabilities, familiarity.tolist()))
 
     def predict_each(
         self,
-        videos: Sequence[VideoLike],
+        videos: Sequence[VideoLike | Record],
         progress: Callable[[], object] = lambda: None,
+        *,
+        strict: bool = False,
         **resources: Unpack[Resources],
     ) -> Iterator[Prediction | KinetraceError]:
-        """Each video's prediction or its error, in order. `progress` is called once a video."""
+        """Each video's prediction or its error, in order. `progress` is called once a video.
+
+        With `strict`, an error is raised at once. The predictions are those of `recognize`, but a
+        clip is tracked only if the whole picture leaves a doubt.
+        """
         size = BATCH if resources["cluster"] is None else _CLUSTER_BATCH
+        jobs = job_count(resources["jobs"])
+        answers: dict[int, Prediction | KinetraceError] = {}
+
+        def read(model: Model, places: list[int], last: bool) -> dict[int, Record]:
+            records = {}
+            with closing(model.features.extract([videos[p] for p in places], **resources)) as found:
+                for place, result in zip(places, found, strict=True):
+                    if isinstance(result, Record):
+                        records[place] = result
+                    elif strict:
+                        raise result
+                    else:
+                        answers[place] = result
+                    if last or place in answers:
+                        progress()
+            return records
+
         for start in range(0, len(videos), size):
-            results = []
-            for result in self.features.extract(videos[start : start + size], **resources):
-                results.append(result)
-                progress()
-            records = [result for result in results if isinstance(result, Record)]
-            note_movement(records, **resources)
-            answers = iter(self.recognize(records, job_count(resources["jobs"])) if records else ())
-            yield from (next(answers) if isinstance(r, Record) else r for r in results)
+            batch = range(start, min(start + size, len(videos)))
+            if self.follows:
+                records = read(self.whole, [p for p in batch if _is_unboxed(videos[p])], False)
+                scores = self.whole.score(list(records.values()), jobs)
+                rows = zip(records.items(), scores[0], scores[1].tolist(), strict=True)
+                for (place, record), *scored in compress(rows, _is_sure(scores)):
+                    if record.arrays["moves"]:
+                        answers[place] = self.whole._prediction(record, *scored)
+                        progress()
+            records = read(self, [place for place in batch if place not in answers], True)
+            note_movement(records.values(), **resources)
+            answers.update(zip(records, self.recognize(list(records.values()), jobs), strict=True))
+            yield from map(answers.pop, batch)
 
     def _prediction(
         self, record: Record, probabilities: NDArray[np.float64], familiarity: float
     ) -> Prediction:
         """A still clip is named only by a class that was taught with still clips."""
-        features = self._judge_of(record).features
+        features = self.features
         familiarity += features.scene_allowance
         if self.clip_fps and (rate := frame_rate(record)):
             low, high, rate = (min(each, features.top_rate) for each in (*self.clip_fps, rate))
@@ -333,6 +372,19 @@ class Model:
         whole = {**header, "feature_version": features.whole().version}
         fallback = cls._restore(whole, within(arrays, "whole"))
         return replace(model, fallback=replace(fallback, provenance=model.provenance))
+
+
+def _is_sure(whole: Scores) -> NDArray[np.bool_]:
+    """Which clips are so like the training clips of one class that no subject need be followed."""
+    return _is_familiar(whole) & (whole.probabilities.max(axis=1) >= _SURE_SCORE)
+
+
+def _is_familiar(scores: Scores) -> NDArray[np.bool_]:
+    return (scores.familiarity >= 0) & np.isfinite(scores.familiarity)
+
+
+def _is_unboxed(video: VideoLike | Record) -> bool:
+    return not isinstance(video, Record) and not subject_of(video).box
 
 
 def check_seed(seed: object) -> int:

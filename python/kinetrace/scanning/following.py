@@ -17,6 +17,7 @@ from kinetrace.scanning.activity import (
 )
 from kinetrace.scanning.labeller import Labeller, ScanSettings
 from kinetrace.tracking import Subject, SubjectFinder, TrackedFrame, Tracker
+from kinetrace.video.frames import least_gap
 from kinetrace.video.views import View
 
 # The share of the picture that must move, where no tracker has said that someone is there.
@@ -31,6 +32,8 @@ class WholePicture:
         self._activity = ActivityDetector(area, settings.zones)
         self._labeller = Labeller(settings, start)
         self._cuts = CutDetector[MarkedFrame](needed=settings.model is not None)
+        self._gap = least_gap(settings.model.meters()[0].rate) if settings.model else 0
+        self._kept = -math.inf  # the time of the last frame that was not thinned out
         self.end = start
         """The time until which frames have been labelled."""
 
@@ -39,6 +42,9 @@ class WholePicture:
         return self._labeller.pending_since
 
     def push(self, view: View) -> list[Event]:
+        if view.time - self._kept < self._gap:
+            return []
+        self._kept = view.time
         return self._label(self._cuts.push(self._activity.push(view)))
 
     def flush(self) -> list[Event]:

@@ -125,7 +125,8 @@ class Scanner:
         self._selection = Selection(only, thresholds, [zone.name for zone in polygons])
         self.labels = self._selection.check_labels(dict.fromkeys(named))
         meters = trained.meters() if trained else []
-        self._rate = meters[0].rate if meters else DEFAULT_RATE
+        rate = meters[0].rate if meters else DEFAULT_RATE
+        self._rate = rate and max(rate, DEFAULT_RATE)  # The stages thin it further for the model.
         self._color: Color = "rgb" if any(meter.color == "rgb" for meter in meters) else "gray"
         # Results wait here until the stages are at rest, so an error in a callback loses nothing.
         self._events: list[Event] = []
