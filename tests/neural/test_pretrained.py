@@ -237,6 +237,13 @@ def test_a_configuration_that_does_not_fit_the_weights_is_refused(copy, change, 
     assert_refused(copy, cause)
 
 
+def test_a_missing_head_count_is_not_taken_from_the_tower(copy):
+    vision = open_checkpoint(copy).config["vision_config"]
+    del vision["mit_num_attention_heads"]
+    edit(copy / "config.json", vision_config=vision)
+    assert_refused(copy, "mit_num_attention_heads")
+
+
 def test_offline_a_name_works_once_downloaded(encoder, tmp_path, monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))

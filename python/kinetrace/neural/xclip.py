@@ -29,6 +29,8 @@ _ACTIVATIONS: dict[str, tuple[Step, float]] = {
     "relu": (functional.relu, 1),
     "silu": (functional.silu, 1),
 }
+# The multiframe integration transformer (mit) shares all other settings with the vision tower.
+_OWN_SIZES = ("hidden_size", "intermediate_size", "num_attention_heads", "num_hidden_layers")
 # Pillow's numbers for its filters, which the configuration uses.
 _FILTERS = {2: "bilinear", 3: "bicubic"}
 _MAX_ASPECT = 4
@@ -65,8 +67,7 @@ class XClip:
             ]
             self._after = weights.norm("vision_model.post_layernorm", width)
             self._project = weights.product(weights.read("visual_projection.weight", size, width))
-            # The multiframe integration transformer's settings are the keys that begin with mit_.
-            config = config | {key[4:]: config[key] for key in config if key.startswith("mit_")}
+            config = config | {key: config[f"mit_{key}"] for key in _OWN_SIZES}
             self._times = weights.read("mit.position_embedding", 1, self._frames, size)
             self._integration = [
                 _Layer(weights, f"mit.encoder.layers.{index}", config)
