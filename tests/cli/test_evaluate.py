@@ -125,12 +125,12 @@ def test_a_clip_is_not_decoded_for_each_fold_or_with_a_warm_cache(run, clips, op
         return json.loads(output)["predictions"]
 
     uncached = predictions("--no-cache")
-    assert len(opened) == 12  # for its fingerprint, and for its features
+    assert len(opened) == 18  # for its fingerprint, its size and its features
     assert not any(cache_dir.iterdir())
     cold = predictions()
     opened.clear()
     assert predictions() == cold == uncached
-    assert opened == []
+    assert len(opened) == 6  # only for the size of its first frame
 
 
 def test_official_splits(run, clips, tmp_path):

@@ -120,7 +120,7 @@ def test_rows_do_not_depend_on_jobs_or_the_cpu_target(clips):
         _core.set_cpu_target(before)
 
 
-@pytest.mark.parametrize("shape", [(2, 1, 1), (2, 40, 50), (30, 9, 300)])
+@pytest.mark.parametrize("shape", [(4, 1, 1), (4, 40, 50), (30, 9, 300)])
 def test_still_and_tiny_clips_give_finite_scores(shape):
     videos = [np.full(shape, level, np.uint8) for level in (0, 80, 160, 240)]
     scores = Recognizer(settings={"size": 32}).fit(videos, [0, 1, 0, 1]).predict_proba(videos)

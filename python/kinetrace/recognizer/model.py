@@ -376,7 +376,7 @@ class Model:
 
 def _is_sure(whole: Scores) -> NDArray[np.bool_]:
     """Which clips are so like the training clips of one class that no subject need be followed."""
-    return _is_familiar(whole) & (whole.probabilities.max(axis=1) >= _SURE_SCORE)
+    return np.where(whole.probabilities.max(axis=1) >= _SURE_SCORE, _is_familiar(whole), False)
 
 
 def _is_familiar(scores: Scores) -> NDArray[np.bool_]:
