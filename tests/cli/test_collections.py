@@ -41,10 +41,13 @@ def test_a_name_is_only_a_name(run, model, odd):
         common = ["--jobs", "1", "--no-cache", "--"]
         predicted = lines(run("predict", model, "--json", *common, *videos))
         written = run("extract", "--features", "growth", "-o", folder, *common, *videos).stdout
+        scans = [
+            lines(run("scan", "--json", "--whole", "--min-duration=0", "--", v)) for v in videos
+        ]
         return (
             [(line["label"], line["score"]) for line in predicted],
             [Path(line.split("\t")[1]).read_bytes() for line in written.splitlines()],
-            [lines(run("scan", "--json", "--whole", "--min-duration=0", "--", v)) for v in videos],
+            [[event | {"id": "", "source": ""} for event in events] for events in scans],
         )
 
     found = outputs(list(odd), "odd")
