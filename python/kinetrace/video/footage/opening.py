@@ -69,30 +69,42 @@ def open_footage(
     if (frames := frames_of(source)) is not None:
         return ArrayFootage(frames, rate, keep)
     watchdog = Watchdog(timeout, give_up, turn)
-    if isinstance(source, str) and is_url(source):
-        stream = open_url(Address(source, certificate), timeout, wait)
+    if stream := open_stream(source, timeout, certificate, wait):
         return _SkippingFootage(stream, watchdog, keep, notify)
-    if isinstance(source, str) and source == "-":
-        if sys.stdin is None or sys.stdin.isatty():
-            raise VideoError("stdin: nothing is piped in")
-        source = sys.stdin.buffer
-    if is_file_object(source) and not can_seek(source):
-        pipe = PipeSource(cast(BinaryIO, source), name_of(source), owned=False)
-        return _SkippingFootage(pipe, watchdog, keep, notify)
     clip = as_clip(source)
     if isinstance(clip, Chain):
         return _SkippingFootage(ChainSource(clip), None, keep, notify)
     if clip.is_folder:
         return ImageFootage(clip, rate, OnDamage.SKIP, keep, notify)
-    if not clip.data and not os.path.lexists(clip.path):
+    clip = replace(clip, start=clip.start or 0)  # All of a saved clip, and not only its event.
+    return _SkippingFootage(FileSource(clip, place_holes=True), None, keep, notify)
+
+
+def open_stream(
+    source: FootageLike,
+    timeout: float,
+    certificate: str | os.PathLike[str] | None,
+    wait: bool = False,
+) -> Source | None:
+    """Opens a URL or a pipe. Gives None for a file or a folder, and raises if there is none."""
+    if isinstance(source, str) and is_url(source):
+        return open_url(Address(source, certificate), timeout, wait)
+    if isinstance(source, str) and source == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise VideoError("stdin: nothing is piped in")
+        source = sys.stdin.buffer
+    if is_file_object(source) and not can_seek(source):
+        return PipeSource(cast(BinaryIO, source), name_of(source), owned=False)
+    clip = as_clip(source)
+    if isinstance(clip, Chain) or clip.data:
+        return None
+    if not os.path.lexists(clip.path):
         # It may be a mistyped URL, password and all.
         raise VideoError(
             f"{redact(source if isinstance(source, str) else clip.name)}: no such file"
         )
-    if not clip.data and (clip.start, clip.end) == (None, None) and clip.path.is_fifo():
-        return _SkippingFootage(_open_fifo(clip.path), watchdog, keep, notify)
-    clip = replace(clip, start=clip.start or 0)  # All of a saved clip, and not only its event.
-    return _SkippingFootage(FileSource(clip, place_holes=True), None, keep, notify)
+    is_pipe = (clip.start, clip.end) == (None, None) and clip.path.is_fifo()
+    return _open_fifo(clip.path) if is_pipe else None
 
 
 def check_patience(timeout: float = TIMEOUT, give_up: float | None = None) -> None:
