@@ -6,7 +6,7 @@
 #include "bindings/arrays.hpp"
 #include "bindings/record.hpp"
 #include "hevc/encoder.hpp"
-#include "hevc/variables.hpp"
+#include "syntax/variables.hpp"
 
 namespace kinetrace::bindings {
 namespace {
@@ -37,7 +37,7 @@ py::array_t<uint8_t> copy_of(Plane<const uint8_t> plane) {
 
 void bind_hevc(py::module_& module) {
   module.def("x265_version", &hevc::x265_version);
-  module.def("hevc_variable_names", &hevc::variable_names);
+  module.def("hevc_variable_names", &syntax::variable_names);
   py::class_<Encoder>(module, "HevcEncoder")
       .def(py::init([](int height, int width, const std::string& preset,
                        const decltype(hevc::EncoderSettings::options)& options, bool instrumented) {

@@ -1,8 +1,5 @@
-# Records and variables, which know nothing of x265.
-add_library(kinetrace_hevc STATIC record.cpp variables.cpp)
-target_link_libraries(kinetrace_hevc PUBLIC kinetrace_core)
 add_subdirectory(parser)
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/third_party/x265 third_party)
 add_library(kinetrace_hevc_encoder STATIC encoder.cpp pixel_errors.cpp)
-target_link_libraries(kinetrace_hevc_encoder PUBLIC kinetrace_hevc PRIVATE kinetrace_kernels kinetrace_x265)
+target_link_libraries(kinetrace_hevc_encoder PUBLIC kinetrace_syntax PRIVATE kinetrace_kernels kinetrace_x265)

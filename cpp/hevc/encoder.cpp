@@ -12,10 +12,10 @@
 #include <stdexcept>
 
 #include "core/error.hpp"
-#include "hevc/limits.hpp"
 #include "hevc/pixel_errors.hpp"
 #include "kernels/dispatch.hpp"
 #include "probe.h"
+#include "syntax/limits.hpp"
 
 namespace kinetrace::hevc {
 namespace {

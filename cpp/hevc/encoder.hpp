@@ -8,9 +8,11 @@
 #include <vector>
 
 #include "core/view.hpp"
-#include "hevc/record.hpp"
+#include "syntax/record.hpp"
 
 namespace kinetrace::hevc {
+
+using namespace syntax;
 
 std::string x265_version();
 

@@ -6,7 +6,7 @@
 #include "core/error.hpp"
 #include "hevc/parser/parser.hpp"
 #include "hevc/parser/recording.hpp"
-#include "hevc/variables.hpp"
+#include "syntax/variables.hpp"
 
 namespace {
 

@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "hevc/parser/cabac.hpp"
 #include "hevc/parser/slice_header.hpp"
+#include "syntax/cabac.hpp"
 
 namespace kinetrace::hevc {
 

@@ -1,18 +1,24 @@
-// NAL units: finding them, their headers and their payloads (7.3.1, Annex B).
+// The header of a NAL unit (7.3.1.2).
 #pragma once
 
-#include <cstdint>
-#include <vector>
-
-#include "hevc/parser/bit_reader.hpp"
+#include "syntax/nal.hpp"
 
 namespace kinetrace::hevc {
+
+using namespace syntax;
 
 struct NalHeader {
   static constexpr int kSize = 2;
   static constexpr int kCra = 21, kSps = 33, kPps = 34, kEndOfSequence = 36, kEndOfStream = 37;
 
-  explicit NalHeader(Bytes unit);
+  explicit NalHeader(Bytes unit) {
+    BitReader in(unit, "a NAL unit's header is damaged");
+    in.check(!in.flag());
+    type = in.bits(6);
+    layer = in.bits(6);
+    temporal_id = in.bits(3) - 1;
+    in.check(temporal_id >= 0);
+  }
 
   bool is_slice() const { return type <= 9 || is_random_access(); }
   bool is_random_access() const { return 16 <= type && type <= kCra; }
@@ -25,12 +31,5 @@ struct NalHeader {
 
   int type, layer, temporal_id;
 };
-
-// Takes the first unit, which may be empty, off `data`. With a `length_size` of 0, units lie
-// between start codes. A length beyond the end of `data` takes the rest and throws Damage.
-Bytes take_unit(Bytes& data, int length_size);
-
-// The unit's payload without its emulation prevention bytes.
-void unescape(Bytes unit, std::vector<std::uint8_t>& payload);
 
 }  // namespace kinetrace::hevc

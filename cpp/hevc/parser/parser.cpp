@@ -4,13 +4,12 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "syntax/limits.hpp"
 
 namespace kinetrace::hevc {
 namespace {
 
 constexpr const char* kSliceMissing = "a slice is missing";
-// A few bytes can declare a huge frame. A packet normally holds one frame; this is 60 of 8K.
-constexpr std::int64_t kMaxPixelsAtOnce = std::int64_t{1} << 31;
 
 // The order count with these low bits that is nearest to `anchor` (8.3.1).
 int nearest_poc(int anchor, int lsb, int bits) {
@@ -24,20 +23,12 @@ int nearest_poc(int anchor, int lsb, int bits) {
 }  // namespace
 
 std::vector<OutputPicture> Parser::push(Bytes data, int length_size, std::int64_t tag) {
-  if (length_size < 0 || length_size > 4) {
-    throw InputError("a NAL unit's length takes 0 to 4 bytes, got " + std::to_string(length_size));
-  }
-  if (length_size == 0 && !take_unit(data, 0).empty()) note_lost("data comes before a start code");
-  while (!data.empty()) {
-    try {
-      if (const Bytes unit = take_unit(data, length_size); !unit.empty()) read_unit(unit, tag);
-    } catch (const Damage& damage) {
-      note_lost(damage.cause);
-    }
+  for_each_unit(data, length_size, lost_, [&](Bytes unit) {
+    read_unit(unit, tag);
     if (buffer_.output_pixels() > kMaxPixelsAtOnce) {
       throw InputError("one HEVC packet holds frames of more than 2^31 pixels in all");
     }
-  }
+  });
   return buffer_.take_output();
 }
 
@@ -55,13 +46,13 @@ void Parser::read_unit(Bytes unit, std::int64_t tag) {
     end_picture();
     anchor_poc_.reset();
   } else if (nal.type == NalHeader::kSps) {
-    unescape(unit, payload_);
+    unescape(unit, NalHeader::kSize, payload_);
     sets_.add_sps(payload_);
   } else if (nal.type == NalHeader::kPps) {
-    unescape(unit, payload_);
+    unescape(unit, NalHeader::kSize, payload_);
     sets_.add_pps(payload_);
   } else if (nal.is_slice() && !(nal.is_rasl() && skips_leading_)) {
-    unescape(unit, payload_);
+    unescape(unit, NalHeader::kSize, payload_);
     read_slice(nal, unit.size(), tag);
   }
 }
@@ -139,13 +130,9 @@ void Parser::end_picture() {
   slice_.reset();
   Picture& picture = *open_->picture;
   if (open_->next_rank < picture.sps->ctus()) picture.note_damage(kSliceMissing);
-  if (picture.damage && !open_->output) note_lost(picture.damage);
+  if (picture.damage && !open_->output) lost_.note(picture.damage);
   buffer_.add(std::move(open_->picture), open_->output);
   open_.reset();
-}
-
-void Parser::note_lost(const char* cause) {
-  if (std::ranges::find(lost_, cause) == lost_.end()) lost_.emplace_back(cause);
 }
 
 }  // namespace kinetrace::hevc

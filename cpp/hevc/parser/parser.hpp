@@ -25,7 +25,7 @@ class Parser {
   std::vector<OutputPicture> flush();
 
   // Why data that belongs to no output picture was dropped. Each cause stands once.
-  const std::vector<std::string>& lost() const { return lost_; }
+  const std::vector<std::string>& lost() const { return lost_.causes; }
 
  private:
   // The picture whose slices are arriving.
@@ -44,7 +44,6 @@ class Parser {
   void begin_picture(const NalHeader& nal, const Segment& segment, std::int64_t tag);
   void add_segment(const Segment& segment);
   void end_picture();
-  void note_lost(const char* cause);
 
   ParameterSets sets_;
   PictureBuffer buffer_;
@@ -53,7 +52,7 @@ class Parser {
   std::optional<int> anchor_poc_;  // none at the start of a sequence
   bool skips_leading_ = true;      // whether RASL pictures lack their references
   std::vector<std::uint8_t> payload_;
-  std::vector<std::string> lost_;
+  Losses lost_;
 };
 
 }  // namespace kinetrace::hevc

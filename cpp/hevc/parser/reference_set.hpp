@@ -4,9 +4,11 @@
 #include <array>
 #include <span>
 
-#include "hevc/parser/bit_reader.hpp"
+#include "syntax/bit_reader.hpp"
 
 namespace kinetrace::hevc {
+
+using namespace syntax;
 
 inline constexpr int kMaxReferences = 16;
 

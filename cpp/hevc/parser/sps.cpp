@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <limits>
 
-#include "hevc/limits.hpp"
 #include "hevc/parser/unused_syntax.hpp"
+#include "syntax/limits.hpp"
 
 namespace kinetrace::hevc {
 namespace {

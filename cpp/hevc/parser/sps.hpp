@@ -4,16 +4,15 @@
 #include <vector>
 
 #include "hevc/parser/reference_set.hpp"
+#include "syntax/placement.hpp"
 
 namespace kinetrace::hevc {
+
+using namespace syntax;
 
 inline constexpr int kSpsIds = 16;
 
 enum class Chroma { none, c420, c422, c444 };
-
-struct Rectangle {
-  int x, y, width, height;
-};
 
 struct Sps {
   struct LongTerm {

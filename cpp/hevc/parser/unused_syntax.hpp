@@ -3,9 +3,11 @@
 
 #include <span>
 
-#include "hevc/parser/bit_reader.hpp"
+#include "syntax/bit_reader.hpp"
 
 namespace kinetrace::hevc {
+
+using namespace syntax;
 
 // The part of profile_tier_level() after the general level (7.3.3).
 void skip_sub_layer_profiles(BitReader& in, int sub_layers);

@@ -1,11 +1,11 @@
-#include "hevc/record.hpp"
+#include "syntax/record.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <span>
 
-namespace kinetrace::hevc {
+namespace kinetrace::syntax {
 namespace {
 
 constexpr int kLog2CtuSize = 6;
@@ -121,4 +121,4 @@ void FrameRecord::blend(const Area& area, std::array<float, 2> motion) {
   }
 }
 
-}  // namespace kinetrace::hevc
+}  // namespace kinetrace::syntax

@@ -1,9 +1,11 @@
-#include "hevc/parser/nal.hpp"
+#include "syntax/nal.hpp"
 
 #include <algorithm>
 #include <cstring>
 
-namespace kinetrace::hevc {
+#include "core/error.hpp"
+
+namespace kinetrace::syntax {
 namespace {
 
 // The index of `last` in the first run of 0, 0, `last`, or else the size.
@@ -23,17 +25,7 @@ Bytes take(Bytes& data, std::size_t count) {
   return head;
 }
 
-}  // namespace
-
-NalHeader::NalHeader(Bytes unit) {
-  BitReader in(unit, "a NAL unit's header is damaged");
-  in.check(!in.flag());
-  type = in.bits(6);
-  layer = in.bits(6);
-  temporal_id = in.bits(3) - 1;
-  in.check(temporal_id >= 0);
-}
-
+// The first unit, which may be empty. A length beyond the end takes the rest and throws Damage.
 Bytes take_unit(Bytes& data, int length_size) {
   if (length_size > 0) {
     std::size_t length = 0;
@@ -48,12 +40,34 @@ Bytes take_unit(Bytes& data, int length_size) {
   return unit;
 }
 
-void unescape(Bytes unit, std::vector<std::uint8_t>& payload) {
+}  // namespace
+
+void Losses::note(const char* cause) {
+  if (!first) first = cause;
+  if (std::ranges::find(causes, cause) == causes.end()) causes.emplace_back(cause);
+}
+
+void for_each_unit(Bytes data, int length_size, Losses& lost,
+                   const std::function<void(Bytes)>& read) {
+  if (length_size < 0 || length_size > 4) {
+    throw InputError("a NAL unit's length takes 0 to 4 bytes, got " + std::to_string(length_size));
+  }
+  if (length_size == 0 && !take_unit(data, 0).empty()) lost.note("data comes before a start code");
+  while (!data.empty()) {
+    try {
+      if (const Bytes unit = take_unit(data, length_size); !unit.empty()) read(unit);
+    } catch (const Damage& damage) {
+      lost.note(damage.cause);
+    }
+  }
+}
+
+void unescape(Bytes unit, int header_size, std::vector<std::uint8_t>& payload) {
   payload.clear();
-  for (take(unit, NalHeader::kSize); !unit.empty(); take(unit, 1)) {
+  for (take(unit, header_size); !unit.empty(); take(unit, 1)) {
     const Bytes run = take(unit, find_after_zeros(unit, 3));
     payload.insert(payload.end(), run.begin(), run.end());
   }
 }
 
-}  // namespace kinetrace::hevc
+}  // namespace kinetrace::syntax

@@ -1,9 +1,9 @@
-#include "hevc/parser/cabac.hpp"
+#include "syntax/cabac.hpp"
 
 #include <bit>
 #include <cmath>
 
-namespace kinetrace::hevc {
+namespace kinetrace::syntax {
 namespace {
 
 // rangeTabLps and transIdxLps.
@@ -78,4 +78,4 @@ std::uint32_t Cabac::last_word_at(Bytes data, std::size_t offset) {
   return word;
 }
 
-}  // namespace kinetrace::hevc
+}  // namespace kinetrace::syntax

@@ -9,7 +9,7 @@
 #include "core/blocks.hpp"
 #include "core/view.hpp"
 
-namespace kinetrace::hevc {
+namespace kinetrace::syntax {
 
 inline constexpr int kCtuSize = 64;
 inline constexpr int kDepths = 4;
@@ -106,4 +106,4 @@ class FrameRecord {
   std::vector<Block> blocks_;
 };
 
-}  // namespace kinetrace::hevc
+}  // namespace kinetrace::syntax

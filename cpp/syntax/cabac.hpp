@@ -1,13 +1,13 @@
-// The arithmetic decoder (9.3.4.3).
+// The arithmetic decoder (9.3.4.3 of H.265, 9.3.3.2 of H.264).
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
 
-#include "hevc/parser/bit_reader.hpp"
+#include "syntax/bit_reader.hpp"
 
-namespace kinetrace::hevc {
+namespace kinetrace::syntax {
 
 // Twice the probability state, plus the likelier value. A byte would alias everything.
 using Context = std::uint16_t;
@@ -33,6 +33,7 @@ class Cabac {
   void start(std::size_t offset);
   // After a terminating bin of 1: checks the code's last bits, and returns the next byte's offset.
   std::size_t finish() const;
+  std::int64_t consumed() const { return 8 * static_cast<std::int64_t>(offset_) - spare_; }
   bool overran() const { return consumed() > 8 * static_cast<std::int64_t>(data_.size()); }
   // Bits used, with the fraction by which the range has narrowed. Only differences have meaning.
   double position() const { return static_cast<double>(consumed()) - kLog2Range[range_ - 256]; }
@@ -117,8 +118,6 @@ class Cabac {
   static constexpr const char* kCutShort = "a slice's data ends too soon";
 
  private:
-  std::int64_t consumed() const { return 8 * static_cast<std::int64_t>(offset_) - spare_; }
-
   [[gnu::always_inline]] void reserve(int count) {
     if (spare_ >= count) [[likely]] {
       return;
@@ -144,4 +143,4 @@ class Cabac {
   unsigned range_ = 510;
 };
 
-}  // namespace kinetrace::hevc
+}  // namespace kinetrace::syntax

@@ -1,7 +1,7 @@
-// How the parser gives up on one NAL unit.
+// How a parser gives up on one NAL unit.
 #pragma once
 
-namespace kinetrace::hevc {
+namespace kinetrace::syntax {
 
 // The data breaks a rule of the standard. It never leaves the parser, which carries on.
 struct Damage {
@@ -14,4 +14,4 @@ inline void require(bool condition, const char* cause) {
   }
 }
 
-}  // namespace kinetrace::hevc
+}  // namespace kinetrace::syntax

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "hevc/record.hpp"
+#include "syntax/record.hpp"
 
-namespace kinetrace::hevc {
+namespace kinetrace::syntax {
 
 inline constexpr int kVariables = 67;
 using Variables = std::array<double, kVariables>;
@@ -18,4 +18,4 @@ Variables compute_variables(std::span<const CtuRecord> ctus);
 
 std::vector<std::string> variable_names();
 
-}  // namespace kinetrace::hevc
+}  // namespace kinetrace::syntax

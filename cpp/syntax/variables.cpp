@@ -1,10 +1,10 @@
-#include "hevc/variables.hpp"
+#include "syntax/variables.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-namespace kinetrace::hevc {
+namespace kinetrace::syntax {
 namespace {
 
 constexpr std::array kSyntaxNames = {"cu_count",    "mvd_bits",   "other_bits", "split_bits",
@@ -109,4 +109,4 @@ std::vector<std::string> variable_names() {
   return names;
 }
 
-}  // namespace kinetrace::hevc
+}  // namespace kinetrace::syntax
