@@ -12,7 +12,6 @@ from kinetrace.cli import options
 from kinetrace.cli.scores import say_evaluation
 from kinetrace.cli.terminal import finish_batch, progress_bars, say, warn
 from kinetrace.files import Kind, ScratchFolder, check_apart, check_output
-from kinetrace.report import write_report
 
 
 def demo(
@@ -27,6 +26,7 @@ def demo(
 ) -> None:
     """Train and evaluate on rendered clips. Needs no download."""
     from kinetrace import evaluation, synthetic
+    from kinetrace.report import write_report
 
     recognizer = options.new_recognizer(method, jobs, seed, cache=False)
     if report:

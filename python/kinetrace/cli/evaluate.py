@@ -16,7 +16,6 @@ from kinetrace.cli.scores import say_alarms, say_comparison, say_evaluation
 from kinetrace.cli.terminal import PARTLY_FAILED, finish_batch, progress_bars, say, say_notes, warn
 from kinetrace.errors import InputError
 from kinetrace.files import BOM, CheckedRows, Kind, check_apart, check_output, write_output
-from kinetrace.report import write_report
 from kinetrace.text import csv_line
 
 if TYPE_CHECKING:
@@ -202,6 +201,8 @@ def _deliver(
         say_notes([str(result.overlap)])
     with ExitStack() as later:  # whichever of the outputs fails, the others still get the result
         if report:
+            from kinetrace.report import write_report
+
             later.callback(write_report, report, result, title=title)
         if predictions:
             later.callback(_write_predictions, predictions, each)

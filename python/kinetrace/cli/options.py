@@ -229,7 +229,7 @@ def new_recognizer(
     return Recognizer(method, settings=settings, jobs=jobs, seed=seed, cache=cache, device=device)
 
 
-def load_model(path: Path, jobs: int, device: str, encoder: str | None) -> "Model":
+def load_model(path: Path, jobs: int | None, device: str, encoder: str | None) -> "Model":
     from kinetrace.recognizer import Model
 
     model = Model.load(path).on(device, jobs)

@@ -39,9 +39,7 @@ def predict(
 
     The label is "unknown" if nothing moves, or if the movement is like no class of the model.
     """
-    from kinetrace.extraction import job_count
-
-    model = options.load_model(model_file, job_count(jobs), device, encoder)
+    model = options.load_model(model_file, jobs, device, encoder)
     videos = list_clips(sources, columns, fps)
     model, cluster = model.whole if whole else model, options.checked_cluster(cluster)
     failed = 0

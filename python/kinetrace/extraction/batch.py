@@ -11,7 +11,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
@@ -65,8 +64,11 @@ class Resources(TypedDict):
 
 def job_count(jobs: int | None) -> int:
     """How many cores `jobs` stands for: None and -1 mean all of them."""
-    wanted = -1 if jobs in (None, -1) else check_integer("jobs", jobs, 1)
-    return int(joblib.effective_n_jobs(wanted))
+    if jobs not in (None, -1):
+        return check_integer("jobs", jobs, 1)
+    import joblib  # It takes longer to import than a short clip takes to predict.
+
+    return int(joblib.effective_n_jobs(-1))
 
 
 def open_cache(cache: CacheSetting) -> FeatureCache | None:
@@ -88,7 +90,8 @@ def extract_records(
 
     A caller that wants the clips' keys too passes its `keys`, so that each file is read once.
     """
-    batch, cores, store = as_batch(videos), job_count(jobs), open_cache(cache)
+    batch, store = as_batch(videos), open_cache(cache)
+    cores = None if jobs is None and len(batch) <= 1 else job_count(jobs)
     keyed = store is not None or cluster is not None
     with suppress(OSError):
         tidy_once(Path(tempfile.gettempdir()))
@@ -186,7 +189,7 @@ def _extract(
     extractor: Extractor,
     names: Sequence[str],
     items: Sequence[Task | Record],
-    cores: int,
+    cores: int | None,
     store: FeatureCache | None,
     cluster: ClusterSetting,
 ) -> Generator[Outcome]:
@@ -202,7 +205,7 @@ def _extract(
     if missing:
         extractor.prepare()
     shared = list(missing.values()) if extractor.in_workers else []
-    delegated, outcomes = _delegate(shared, cores, cluster)
+    delegated, outcomes = _delegate(shared, cores or 1, cluster)
     threads = ThreadpoolController()
 
     def finish(task: Task) -> Outcome:

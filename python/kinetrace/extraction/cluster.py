@@ -1,6 +1,5 @@
 """Ordered maps on Dask distributed. Dask enters here alone, and only when a cluster is used."""
 
-import asyncio
 import secrets
 import socket
 import time
@@ -219,6 +218,8 @@ class Session:
 
 
 def _connect(address: object) -> Any:
+    import asyncio
+
     from distributed import Client
 
     if not isinstance(address, str) or not address.strip():
@@ -236,6 +237,8 @@ def _connect(address: object) -> Any:
 
 async def _greet(address: str) -> None:
     """A `Client` would wait for ever on a port that accepts and says nothing."""
+    import asyncio
+
     from distributed import Security
     from distributed.comm.core import connect
 

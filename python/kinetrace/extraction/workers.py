@@ -9,12 +9,9 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from multiprocessing import resource_tracker
 from typing import TypeVar
 
 import numpy as np
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
-from joblib.externals.loky.backend import resource_tracker as loky_resource_tracker
 
 from kinetrace.errors import KinetraceError, VideoError
 from kinetrace.measures.base import Extractor
@@ -83,6 +80,8 @@ def map_in_processes(
     When a worker dies, the first unfinished task is run again alone, and the rest go to new
     workers. A task that also kills its own process yields `on_crash(task)`.
     """
+    from joblib.externals.loky import BrokenProcessPool
+
     done = 0
     while done < len(tasks):
         try:
@@ -104,6 +103,8 @@ def _map(
     workers: int,
     poll: Callable[[], object],
 ) -> Generator[Result]:
+    from joblib.externals.loky import ProcessPoolExecutor
+
     pool = ProcessPoolExecutor(
         workers, initializer=die_with_parent, initargs=(os.getpid(),), env=_ONE_THREAD
     )
@@ -158,6 +159,10 @@ def die_with_parent(parent: int) -> None:
 @contextmanager
 def interrupts_held() -> Iterator[None]:
     """Workers started in the block never see Ctrl-C. It is the parent's to answer."""
+    from multiprocessing import resource_tracker
+
+    from joblib.externals.loky.backend import resource_tracker as loky_resource_tracker
+
     # Starting either tracker unblocks the signal, so they start first.
     resource_tracker.ensure_running()
     loky_resource_tracker.ensure_running()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import compress
+from statistics import median
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -218,7 +219,7 @@ class Model:
         clip is tracked only if the whole picture leaves a doubt.
         """
         size = BATCH if resources["cluster"] is None else _CLUSTER_BATCH
-        jobs = job_count(resources["jobs"])
+        jobs = job_count(resources["jobs"]) if len(videos) > 1 else 1
         answers: dict[int, Prediction | KinetraceError] = {}
 
         def read(model: Model, places: list[int], last: bool) -> dict[int, Record]:
@@ -399,7 +400,8 @@ def check_setting_names(method: object, settings: Mapping[str, Any], known: list
 def frame_rate(record: Record) -> float | None:
     """None if the record keeps no times."""
     intervals = np.diff(record.arrays.get("times", ()))
-    return 1 / float(np.median(intervals).clip(1e-3, 1e3)) if len(intervals) else None
+    # np.median would import numpy.ma, which takes longer than a short clip.
+    return 1 / min(max(median(intervals.tolist()), 1e-3), 1e3) if len(intervals) else None
 
 
 def encode(what: str, values: Iterable[Any], count: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
