@@ -59,6 +59,30 @@ class Cabac {
     return (state & 1) ^ unlikely;
   }
 
+  // The same, for a bin that the caller branches on. One that is foreseen then costs less.
+  [[gnu::always_inline]] unsigned expected_bin(Context& context) {
+    const unsigned state = context;
+    const Transition& row = kTransitions[state];
+    const unsigned byte = range_ >> 3 & 24;
+    const unsigned narrow = row.unlikely_ranges >> byte & 255;
+    const unsigned wide = range_ - narrow;
+    const std::uint64_t threshold = std::uint64_t{wide} << spare_;
+    const unsigned unlikely = value_ >= threshold;
+    unsigned shift = wide >> 8 ^ 1;
+    if (unlikely) {
+      shift = row.unlikely_shifts >> byte & 255;
+      value_ -= threshold;
+      range_ = narrow << shift;
+      context = row.next[1];
+    } else {
+      range_ = wide << shift;
+      context = row.next[0];
+    }
+    spare_ -= shift;
+    reserve(0);
+    return (state & 1) ^ unlikely;
+  }
+
   bool terminates() {
     if (value_ >= std::uint64_t{range_ - 2} << spare_) return true;
     range_ -= 2;
