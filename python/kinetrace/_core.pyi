@@ -98,16 +98,25 @@ class ParsedFrame(CodedFrame):
     width: int
     damage: str | None
 
-# For one thread at a time. Frames come in output order. See docs/hevc-parser.md.
-class HevcParser:
-    # (transpose, flip_x, flip_y), applied in that order.
-    def __init__(self, orientation: tuple[bool, bool, bool] = (False, False, False)) -> None: ...
+# For one thread at a time. Frames come in output order. See docs/parsers.md.
+@type_check_only
+class Parser:
+    # `orientation` is (transpose, flip_x, flip_y), applied in that order. With `vectors_only`,
+    # frames lack `variables`, `depth`, `intra` and `skip`.
+    def __init__(
+        self,
+        orientation: tuple[bool, bool, bool] = (False, False, False),
+        vectors_only: bool = False,
+    ) -> None: ...
     # Whole NAL units: Annex B if `length_size` is 0, else each after that many bytes of length.
     def push(self, data: bytes, length_size: int, tag: int) -> list[ParsedFrame]: ...
     def flush(self) -> list[ParsedFrame]: ...
     # Why data that belongs to no returned frame was dropped: each cause once, so far.
     @property
     def lost(self) -> list[str]: ...
+
+class HevcParser(Parser): ...
+class H264Parser(Parser): ...
 
 class MotionSearch:
     def __init__(self, height: int, width: int, /) -> None: ...
