@@ -61,6 +61,15 @@ void bind_tracker(py::module_& module) {
                return tracker.push(pixels, time, detections);
              }));
            })
+      .def("idle",
+           [](Tracker& self) {
+             return self.call([](auto& tracker, const Run&) { return tracker.idle(); });
+           })
+      .def("rest",
+           [](Tracker& self, double time) {
+             return as_list(
+                 self.call([&](auto& tracker, const Run&) { return tracker.rest(time); }));
+           })
       .def("flush", [](Tracker& self) {
         return as_list(self.call([](auto& tracker, const Run&) { return tracker.flush(); }));
       });

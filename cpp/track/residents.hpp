@@ -4,6 +4,7 @@
 // foreground, each by itself. They are therefore found by the extent of what changes over a second.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <optional>
 #include <span>
@@ -47,6 +48,10 @@ class Residents {
 
   // Whether any change is still to be judged.
   bool busy() const { return !all.empty() || !loose_.empty(); }
+  // Whether there is no resident, and each change that is still to be judged passes a test.
+  bool only_changes_in(const auto& test) const {
+    return all.empty() && std::ranges::all_of(loose_, test, &Patch::box);
+  }
   // The share of a box and its surroundings in which something has lately moved on the spot,
   // that was not far smaller than this share of the picture.
   float unrest(const Box& box, float amount, double time) const;

@@ -108,7 +108,8 @@ const Foreground& Scene::push(Plane<const uint8_t> frame, double time, std::span
     start();
     return foreground_;
   }
-  specks_ -= seconds, jitter_ -= seconds, unlearned_ += seconds, waves_.wait(seconds);
+  if (rested_ > 0) end_rest();
+  wait(seconds);
 
   sway_ = find_sway(foreground_.picture, lit_, sway_);
   std::swap(view_, earlier_), std::swap(mask_, before_);
@@ -122,7 +123,7 @@ const Foreground& Scene::push(Plane<const uint8_t> frame, double time, std::span
   compare();
   find_regions(dazzled);
   find_changes(dazzled);
-  if (unlearned_ >= (age_ < kYoungSeconds ? kYoungTick : kTick) && !dazzled) learn(held);
+  if (is_tick() && !dazzled) learn(held);
   return foreground_;
 }
 
@@ -136,7 +137,33 @@ void Scene::start() {
     std::ranges::fill(grey->values, 0);
   }
   foreground_.regions.clear();
-  age_ = overrun_ = unlearned_ = 0, sway_ = {}, dazzle_ = {}, waves_ = {};
+  age_ = overrun_ = unlearned_ = rested_ = 0, sway_ = {}, dazzle_ = {}, waves_ = {};
+}
+
+// The clocks go on as they would with frames, so the same ones are learned after a rest.
+void Scene::rest(double time) {
+  wait(std::min(std::abs(time - std::exchange(time_, time)), kLongestTick));
+  if (is_tick()) age_ += unlearned_, rested_ += std::exchange(unlearned_, 0);
+}
+
+void Scene::wait(double seconds) {
+  specks_ -= seconds, jitter_ -= seconds, unlearned_ += seconds, waves_.wait(seconds);
+}
+
+bool Scene::is_tick() const { return unlearned_ >= (age_ < kYoungSeconds ? kYoungTick : kTick); }
+
+// Learning would have narrowed the spreads that someone who passed had widened.
+void Scene::end_rest() {
+  const double seconds = std::exchange(rested_, 0);
+  const float kept = std::exp(-seconds / std::min(age_ + kSpreadHead, kSpreadSeconds));
+  for (auto [spreads, limits] : {std::pair{&rise_, &rise_limit_}, {&fall_, &fall_limit_}}) {
+    const float usual = ranked(spreads->values, 0.5);
+    for (std::size_t i = 0; i < spreads->values.size(); ++i) {
+      float& spread = spreads->values[i];
+      spread = std::min(spread, usual + kept * (spread - usual));
+      limits->values[i] = std::min(kSpreads * spread + 0.5f, 255.0f);
+    }
+  }
 }
 
 // Sets the limits and the mask.

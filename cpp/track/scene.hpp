@@ -38,9 +38,14 @@ class Scene {
   // `time` is in seconds. A subject stands in each of the `held` boxes, so the foreground there is
   // not learned. The result is valid until the next call.
   const Foreground& push(Plane<const std::uint8_t> frame, double time, std::span<const Box> held);
+  // In place of `push`, for a frame that is known to show nothing new.
+  void rest(double time);
 
  private:
   void start();
+  void wait(double seconds);
+  bool is_tick() const;
+  void end_rest();
   void compare();
   void find_regions(bool dazzled);
   void forget(const Component& ghost);
@@ -56,6 +61,7 @@ class Scene {
   double time_ = 0;       // Of the last frame.
   double age_ = -1;       // The seconds learned since the start, or -1 before the first frame.
   double unlearned_ = 0;  // The seconds since a frame was learned.
+  double rested_ = 0;     // The seconds that a rest has not learned.
   double overrun_ = 0;    // For how many seconds most of the picture has been foreground.
   // For how many more seconds specks, and sway by part of a pixel, are allowed for.
   double specks_ = 0, jitter_ = 0;

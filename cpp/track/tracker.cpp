@@ -32,6 +32,8 @@ constexpr double kLongestStanding = 600, kLongestLying = 120;
 constexpr std::size_t kMostPending = 2000;
 // Pixels that differ by more grey levels than this have changed, where no scene can tell.
 constexpr int kChange = 15;
+// As shares of the picture's height: how tall a caption is, and how near the top or the bottom.
+constexpr float kCaptionHeight = 0.06f, kCaptionMargin = 0.15f;
 
 // The part of the picture in which a change is the subject's.
 Box reach(const Subject& subject) {
@@ -62,10 +64,7 @@ std::vector<TrackedFrame> Tracker::push(std::optional<Plane<const uint8_t>> pict
     }
   }
 
-  const double step = scene_ ? std::clamp(time - given_time_, 0.0, kLongestRepeat) : 0;
-  const bool is_new = !scene_ || step > 0;
-  given_time_ = scene_ ? std::max(time, given_time_) : time;
-  time_ += step;
+  const bool is_new = advance(time) > 0 || !scene_;
   if (!scene_) {
     scene_.emplace(picture->height, picture->width);
     frame_ = Box(0, 0, picture->width, picture->height);
@@ -84,6 +83,38 @@ std::vector<TrackedFrame> Tracker::push(std::optional<Plane<const uint8_t>> pict
   pending.frame.fixed = fixed_, pending.frame.crowded = crowded_;
   pending_.push_back(std::move(pending));
   return settle(time_ - delay_ + 1e-6);
+}
+
+bool Tracker::idle() const {
+  if (!scene_ || given_ || !fixed_ || time_ - began_ < kTrial) return false;
+  // A camera's clock never stops changing.
+  const auto is_caption = [&](const Box& box) {
+    const float margin = kCaptionMargin * frame_.height();
+    return box.height() < kCaptionHeight * frame_.height() &&
+           (box.bottom < margin || box.top > frame_.bottom - margin);
+  };
+  const auto is_figure = [&](const Subject& subject) {
+    return !subject.confirmed && is_caption(subject.box()) &&
+           share_inside(subject.first(), widened(subject.box(), subject.box().height())) > 0.5f;
+  };
+  return std::ranges::all_of(subjects_, is_figure) && residents_->only_changes_in(is_caption);
+}
+
+std::vector<TrackedFrame> Tracker::rest(double time) {
+  if (!scene_ || !std::isfinite(time)) throw InputError("a rest needs a picture and a time");
+  const bool due = wants(time);
+  advance(time);
+  if (due) scene_->rest(looked_ = taken_ = time_);
+  pending_.push_back({time_, time_, {}});
+  return settle(time_ - delay_ + 1e-6);
+}
+
+// Moves the tracker's clock on, and gives the step.
+double Tracker::advance(double time) {
+  const double step = scene_ ? std::clamp(time - given_time_, 0.0, kLongestRepeat) : 0;
+  given_time_ = scene_ ? std::max(time, given_time_) : time;
+  time_ += step;
+  return step;
 }
 
 std::vector<TrackedFrame> Tracker::flush() {

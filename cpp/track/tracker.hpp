@@ -43,6 +43,11 @@ class Tracker {
   std::vector<TrackedFrame> push(std::optional<Plane<const std::uint8_t>> picture, double time,
                                  Detections detections = std::nullopt);
 
+  // Whether it follows nobody, and has seen nothing that may turn out to be someone.
+  bool idle() const;
+  // In place of `push`, for a frame that is known to show nothing new.
+  std::vector<TrackedFrame> rest(double time);
+
   // Gives the other frames, ends every track and forgets the scene. Ids are not used again.
   std::vector<TrackedFrame> flush();
 
@@ -57,6 +62,7 @@ class Tracker {
     double end;
   };
 
+  double advance(double time);
   void look(Plane<const std::uint8_t> picture, Pending& pending);
   void follow(Plane<const std::uint8_t> picture, std::span<const Detection> detections);
   void follow_identities(const Picture& picture, std::span<const Detection> detections);

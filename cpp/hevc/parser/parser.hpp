@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/glance.hpp"
 #include "hevc/parser/parameter_sets.hpp"
 #include "hevc/parser/picture_buffer.hpp"
 #include "hevc/parser/slice_reader.hpp"
@@ -23,6 +24,9 @@ class Parser {
   std::vector<OutputPicture> push(Bytes data, int length_size, std::int64_t tag);
   // Ends the stream, and gives the pictures that are left.
   std::vector<OutputPicture> flush();
+
+  // In place of `push`: takes the parameter sets in `data`, and parses its picture by itself.
+  Glance glance(Bytes data, int length_size);
 
   // Why data that belongs to no output picture was dropped. Each cause stands once.
   const std::vector<std::string>& lost() const { return lost_.causes; }
