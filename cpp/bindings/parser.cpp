@@ -14,12 +14,15 @@
 namespace kinetrace::bindings {
 namespace {
 
-syntax::FrameRecord record_of(const hevc::OutputPicture& output, syntax::Orientation orientation) {
+syntax::FrameRecord record_of(const hevc::OutputPicture& output, syntax::Orientation orientation,
+                              bool) {
   return record_picture(output, orientation);
 }
 
-syntax::FrameRecord record_of(const h264::OutputPicture& output, syntax::Orientation orientation) {
-  return record_picture(*output.picture, output.distances, orientation);
+syntax::FrameRecord record_of(const h264::OutputPicture& output, syntax::Orientation orientation,
+                              bool vectors_only) {
+  const auto record = vectors_only ? h264::record_motion : h264::record_picture;
+  return record(*output.picture, output.distances, orientation);
 }
 
 int poc_of(const hevc::Picture& picture) { return picture.poc; }
@@ -31,7 +34,7 @@ struct BoundParser {
     py::list frames;
     for (const auto& output : outputs) {
       const auto record =
-          without_gil(1, [&](const Run&) { return record_of(output, orientation); });
+          without_gil(1, [&](const Run&) { return record_of(output, orientation, vectors_only); });
       const auto& picture = *output.picture;
       py::dict fields;
       fields["type"] = picture.type;

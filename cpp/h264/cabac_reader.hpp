@@ -229,17 +229,17 @@ class CabacReader {
     Cabac cabac = cabac_;  // a copy can stay in registers
     int count = 1;
     for (int i = 0, end = code.size - 1; i < end; ++i) {
-      if (!cabac.expected_bin(significant[significant_step[i]])) continue;
-      if (cabac.expected_bin(last[last_step[i]])) break;
+      if (!cabac.sparse_bin(significant[significant_step[i]])) continue;
+      if (cabac.bin(last[last_step[i]])) break;
       ++count;
     }
 
     Context* levels = contexts + code.levels;
     const int top = kind == kChromaDc || kind == kTallChromaDc ? 8 : 9;
     for (int i = 0, first = 1, later = 5; i < count; ++i) {
-      if (cabac.expected_bin(levels[first])) {
+      if (cabac.bin(levels[first])) {
         int level = 2;
-        while (level < 15 && cabac.expected_bin(levels[later])) ++level;
+        while (level < 15 && cabac.bin(levels[later])) ++level;
         if (level == 15) {
           const int prefix = cabac.unary(23);
           require(prefix < 23, Cabac::kDamaged);

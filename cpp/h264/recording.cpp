@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
+#include <cstring>
 
 #include "h264/motion.hpp"
 
@@ -29,7 +31,8 @@ class Speedometer {
   }
 
   // The mean over the references of a block in a macroblock of the given row.
-  Motion at(const Picture& picture, const Macroblock& block, int row, int x, int y) const {
+  [[gnu::always_inline]] Motion at(const Picture& picture, const Macroblock& block, int row, int x,
+                                   int y) const {
     const auto& scales = scales_[block.field ? 1 + row % 2 : 0];
     const int quarter = quarter_at(x, y);
     const float share = (block.indices[0][quarter] | block.indices[1][quarter]) < 0 ? 1 : 0.5f;
@@ -54,6 +57,12 @@ class Speedometer {
 
 bool is_inter(const Macroblock& block) {
   return block.kind != Macroblock::kMissing && !block.is_intra();
+}
+
+// Whether `other` moves as a whole, and as `block` does.
+bool moves_alike(const Macroblock& block, const Macroblock& other) {
+  return std::memcmp(&block, &other, offsetof(Macroblock, kind)) == 0 && other.shape == kWhole &&
+         other.field == block.field && is_inter(other);
 }
 
 // Calls `visit` with each part of an inter macroblock.
@@ -138,6 +147,37 @@ FrameRecord record_picture(const Picture& picture, std::span<const float> distan
             record.add(unit, {part.x, part.y, part.width, part.height, placement.turn(motion),
                               std::exchange(abs_mvd, 0)});
           });
+    }
+  }
+  return record;
+}
+
+FrameRecord record_motion(const Picture& picture, std::span<const float> distances,
+                          Orientation orientation) {
+  const Placement placement(picture.window, orientation);
+  // Where cropping shifts the grid, a block's mode decides whether it has motion.
+  const Rectangle corner = placement.place(0, 0, kBlock, kBlock);
+  if ((corner.x | corner.y) % kBlock != 0) return record_picture(picture, distances, orientation);
+  FrameRecord record = placement.empty_record();
+  if (picture.macroblocks.empty()) return record;
+  const Speedometer speeds(picture, distances);
+  const auto paint = [&](const Rectangle& area, Motion motion) {
+    const Rectangle part = placement.place(area.x, area.y, area.width, area.height);
+    record.set_motion(part.x, part.y, part.width, part.height, placement.turn(motion));
+  };
+  for (int row = 0; row < picture.rows; ++row) {
+    const Macroblock* blocks = &picture.macroblocks[row * picture.columns];
+    for (int column = 0, end; column < picture.columns; column = end) {
+      const Macroblock& block = blocks[column];
+      end = column + 1;
+      if (is_inter(block) && block.shape == kWhole) {
+        while (end < picture.columns && moves_alike(block, blocks[end])) ++end;
+        paint({16 * column, 16 * row, 16 * (end - column), 16},
+              speeds.at(picture, block, row, 0, 0));
+      } else if (const int shown = shown_row(picture, row, column);
+                 is_inter(blocks[(shown - row) * picture.columns + column])) {
+        for_each_motion(picture, speeds, row, shown, column, paint);
+      }
     }
   }
   return record;

@@ -12,4 +12,8 @@ namespace kinetrace::h264 {
 FrameRecord record_picture(const Picture& picture, std::span<const float> distances,
                            Orientation orientation);
 
+// The same blocks' motion, sooner, in a record that holds nothing else.
+FrameRecord record_motion(const Picture& picture, std::span<const float> distances,
+                          Orientation orientation);
+
 }  // namespace kinetrace::h264

@@ -261,7 +261,7 @@ void start_contexts(const Slice& slice, Contexts& contexts) {
   const int qp = std::clamp(slice.qp, 0, 51);
   for (std::size_t i = 0; i < contexts.size(); ++i) {
     const int state = std::clamp((kSlopes[set][i] * qp >> 4) + kOffsets[set][i], 1, 126);
-    contexts[i] = static_cast<Context>(state < 64 ? 2 * (63 - state) : 2 * (state - 64) + 1);
+    contexts[i] = kContexts[state < 64 ? 2 * (63 - state) : 2 * (state - 64) + 1];
   }
 }
 

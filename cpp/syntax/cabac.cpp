@@ -1,6 +1,5 @@
 #include "syntax/cabac.hpp"
 
-#include <bit>
 #include <cmath>
 
 namespace kinetrace::syntax {
@@ -31,18 +30,22 @@ constexpr std::uint8_t kAfterUnlikely[64] = {
 
 }  // namespace
 
-constexpr std::array<Transition, 128> kTransitions = [] {
-  std::array<Transition, 128> rows{};
+constexpr std::array<Context, 128> kContexts = [] {
+  std::array<Context, 128> contexts{};
+  for (std::uint64_t state = 0; state < 128; ++state) {
+    std::uint64_t row = 0;
+    for (const int range : kUnlikelyRange[state / 2]) row = row << 8 | range;
+    contexts[state] = Context{row << 31 | state};
+  }
+  return contexts;
+}();
+
+constexpr std::array<std::array<Context, 2>, 128> kTransitions = [] {
+  std::array<std::array<Context, 2>, 128> rows{};
   for (int context = 0; context < 128; ++context) {
     const int state = context / 2, likely = context % 2;
-    Transition& row = rows[context];
-    for (int quarter = 0; quarter < 4; ++quarter) {
-      const unsigned range = kUnlikelyRange[state][quarter];
-      row.unlikely_ranges |= range << 8 * quarter;
-      row.unlikely_shifts |= (9 - std::bit_width(range)) << 8 * quarter;
-    }
-    row.next = {static_cast<Context>(2 * std::min(state + 1, 62) + likely),
-                static_cast<Context>(2 * kAfterUnlikely[state] + (likely ^ (state == 0)))};
+    rows[context] = {kContexts[2 * std::min(state + 1, 62) + likely],
+                     kContexts[2 * kAfterUnlikely[state] + (likely ^ (state == 0))]};
   }
   return rows;
 }();
@@ -57,9 +60,13 @@ void Cabac::start(std::size_t offset) {
   offset_ = offset;
   value_ = 0;
   spare_ = -9;
-  range_ = 510;
+  range_ = std::uint64_t{510} << kBelow;
+  const std::size_t left_over = offset < data_.size() ? (data_.size() - offset) % 4 : 0;
+  tail_ = 0;
+  for (const std::uint32_t byte : data_.last(left_over)) tail_ = tail_ << 8 | byte;
+  if (left_over > 0) tail_ <<= 32 - 8 * left_over;
   reserve(0);
-  require(value_ >> spare_ < range_, kDamaged);
+  require(value_ < range_, kDamaged);
 }
 
 std::size_t Cabac::finish() const {
@@ -68,14 +75,6 @@ std::size_t Cabac::finish() const {
   const std::int64_t last = consumed() - 1;
   require((data_[last / 8] << last % 8 & 255) == 128, kDamaged);
   return last / 8 + 1;
-}
-
-std::uint32_t Cabac::last_word_at(Bytes data, std::size_t offset) {
-  std::uint32_t word = 0;
-  for (std::size_t at = offset; at < offset + 4; ++at) {
-    word = word << 8 | (at < data.size() ? data[at] : 0);
-  }
-  return word;
 }
 
 }  // namespace kinetrace::syntax

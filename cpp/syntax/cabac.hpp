@@ -3,22 +3,21 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include "syntax/bit_reader.hpp"
 
 namespace kinetrace::syntax {
 
-// Twice the probability state, plus the likelier value. A byte would alias everything.
-using Context = std::uint16_t;
+// A context carries its row of rangeTabLps, so that a bin waits for one load only. The row's four
+// bytes lie just below the top bit. The low byte is the state: twice the probability state, plus
+// the likelier value.
+enum class Context : std::uint64_t {};
 
-// A context's row of the standard's tables, packed so that the range is not needed to load it.
-struct alignas(16) Transition {
-  std::uint32_t unlikely_ranges;  // a byte for each quarter of the range
-  std::uint32_t unlikely_shifts;  // what renormalises each
-  std::array<Context, 2> next;    // after the likely value, and after the other
-};
-extern const std::array<Transition, 128> kTransitions;
+extern const std::array<Context, 128> kContexts;  // by state
+// What follows each state, after the likely value and after the other.
+extern const std::array<std::array<Context, 2>, 128> kTransitions;
 extern const std::array<double, 256> kLog2Range;  // from 256 up
 
 // Past the end of the data it reads zeros, and `overran` tells.
@@ -36,81 +35,71 @@ class Cabac {
   std::int64_t consumed() const { return 8 * static_cast<std::int64_t>(offset_) - spare_; }
   bool overran() const { return consumed() > 8 * static_cast<std::int64_t>(data_.size()); }
   // Bits used, with the fraction by which the range has narrowed. Only differences have meaning.
-  double position() const { return static_cast<double>(consumed()) - kLog2Range[range_ - 256]; }
+  double position() const { return static_cast<double>(consumed()) - kLog2Range[range() - 256]; }
 
   [[gnu::always_inline]] unsigned bin(Context& context) {
-    const unsigned state = context;
-    const Transition& row = kTransitions[state];
-    const unsigned byte = range_ >> 3 & 24;
-    const unsigned narrow = row.unlikely_ranges >> byte & 255;
-    const unsigned wide = range_ - narrow;
-    const std::uint64_t threshold = std::uint64_t{wide} << spare_;
-    const unsigned unlikely = value_ >= threshold;
-    const std::uint64_t mask = -std::uint64_t{unlikely};
-    const auto choose = [&](unsigned if_likely, unsigned if_not) {
-      return if_likely ^ ((if_likely ^ if_not) & static_cast<unsigned>(mask));
-    };
-    const unsigned shift = choose(wide >> 8 ^ 1, row.unlikely_shifts >> byte & 255);
-    value_ -= threshold & mask;
-    range_ = choose(wide, narrow) << shift;
-    spare_ -= shift;
-    context = row.next[unlikely];
-    reserve(0);
-    return (state & 1) ^ unlikely;
+    const auto row = static_cast<std::uint64_t>(context);
+    const std::uint64_t narrow = unlikely_range(row), wide = range_ - narrow;
+    const unsigned unlikely = value_ >= wide;
+    value_ -= wide & -std::uint64_t{unlikely};
+    range_ = __builtin_expect_with_probability(unlikely, 1, 0.5) ? narrow : wide;
+    context = kTransitions[row & 255][unlikely];
+    renormalise();
+    return (row ^ unlikely) & 1;
   }
 
-  // The same, for a bin that the caller branches on. One that is foreseen then costs less.
+  // The same, but quicker for a bin that is mostly 0 and that the caller branches on.
+  [[gnu::always_inline]] unsigned sparse_bin(Context& context) {
+    const auto row = static_cast<std::uint64_t>(context);
+    const std::uint64_t wide = range_ - unlikely_range(row);
+    if (value_ >= wide || (row & 1)) return bin(context);
+    const unsigned shift = wide < kHalf;
+    range_ = wide << shift;
+    value_ <<= shift;
+    spare_ -= shift;
+    context = kTransitions[row & 255][0];
+    reserve(0);
+    return 0;
+  }
+
+  // The same, but quicker for a bin that nearly always has its likelier value.
   [[gnu::always_inline]] unsigned expected_bin(Context& context) {
-    const unsigned state = context;
-    const Transition& row = kTransitions[state];
-    const unsigned byte = range_ >> 3 & 24;
-    const unsigned narrow = row.unlikely_ranges >> byte & 255;
-    const unsigned wide = range_ - narrow;
-    const std::uint64_t threshold = std::uint64_t{wide} << spare_;
-    const unsigned unlikely = value_ >= threshold;
-    unsigned shift = wide >> 8 ^ 1;
-    if (unlikely) {
-      shift = row.unlikely_shifts >> byte & 255;
-      value_ -= threshold;
-      range_ = narrow << shift;
-      context = row.next[1];
-    } else {
-      range_ = wide << shift;
-      context = row.next[0];
+    const auto row = static_cast<std::uint64_t>(context);
+    const std::uint64_t wide = range_ - unlikely_range(row);
+    if (value_ >= wide || wide < kHalf) [[unlikely]] {
+      return bin(context);
     }
-    spare_ -= shift;
-    reserve(0);
-    return (state & 1) ^ unlikely;
+    range_ = wide;
+    context = kTransitions[row & 255][0];
+    return row & 1;
   }
 
-  bool terminates() {
-    if (value_ >= std::uint64_t{range_ - 2} << spare_) return true;
-    range_ -= 2;
-    const unsigned shift = range_ >> 8 ^ 1;
-    range_ <<= shift;
-    spare_ -= shift;
-    reserve(0);
+  [[gnu::always_inline]] bool terminates() {
+    const std::uint64_t wide = range_ - (std::uint64_t{2} << kBelow);
+    if (value_ >= wide) return true;
+    range_ = wide;
+    if (wide < kHalf) renormalise();
     return false;
   }
 
-  bool bypass() {
+  [[gnu::always_inline]] bool bypass() {
     reserve(1);
-    const std::uint64_t threshold = std::uint64_t{range_} << --spare_;
-    const bool bit = value_ >= threshold;
-    value_ -= threshold & -std::uint64_t{bit};
+    const bool bit = value_ >= range_ / 2;
+    value_ = 2 * value_ - (range_ & -std::uint64_t{bit});
+    --spare_;
     return bit;
   }
 
   // The next `count` bypass bins, at most 23, are the digits of a long division by the range.
   [[gnu::always_inline]] unsigned peek(int count) {
     reserve(count);
-    return static_cast<std::uint32_t>(value_ >> (spare_ - count)) / range_;
+    return static_cast<std::uint32_t>(value_ >> (kBelow - count)) / range();
   }
 
   // Consumes the first `count` of the bins just peeked at, which are `bins`.
   [[gnu::always_inline]] void drop(unsigned bins, int count) {
     spare_ -= count;
-    value_ -= std::uint64_t{bins * range_} << spare_;
+    value_ = (value_ << count) - bins * range_;
   }
 
   [[gnu::always_inline]] unsigned bypass(int count) {
@@ -120,7 +109,7 @@ class Cabac {
   }
 
   // Truncated unary, in bypass bins.
-  int unary(int max) {
+  [[gnu::always_inline]] int unary(int max) {
     int value = 0;
     while (value < max && bypass()) ++value;
     return value;
@@ -134,37 +123,53 @@ class Cabac {
   }
 
   void align() {
-    range_ = 256;
-    require(value_ >> spare_ < range_, kDamaged);
+    range_ = kHalf;
+    require(value_ < range_, kDamaged);
   }
 
   static constexpr const char* kDamaged = "a slice's data is damaged";
   static constexpr const char* kCutShort = "a slice's data ends too soon";
 
  private:
+  // The range and the offset, of 9 bits, lie at the top of their words, with this many bits below.
+  static constexpr int kBelow = 55;
+  static constexpr std::uint64_t kHalf = std::uint64_t{256} << kBelow;
+
+  unsigned range() const { return static_cast<unsigned>(range_ >> kBelow); }
+
+  [[gnu::always_inline]] std::uint64_t unlikely_range(std::uint64_t row) const {
+    return row << (range_ >> (kBelow + 3) & 24) & std::uint64_t{255} << kBelow;
+  }
+
+  [[gnu::always_inline]] void renormalise() {
+    const int shift = __builtin_clzll(range_);
+    range_ <<= shift;
+    value_ <<= shift;
+    spare_ -= shift;
+    reserve(0);
+  }
+
+  // It calls nothing, so that its callers need not save their registers.
   [[gnu::always_inline]] void reserve(int count) {
     if (spare_ >= count) [[likely]] {
       return;
     }
-    value_ = value_ << 32 | word_at(data_, offset_);
+    std::uint32_t word = offset_ < data_.size() ? tail_ : 0;
+    if (offset_ + 4 <= data_.size()) [[likely]] {
+      const std::uint8_t* at = data_.data() + offset_;
+      word = std::uint32_t{at[0]} << 24 | at[1] << 16 | at[2] << 8 | at[3];
+    }
+    value_ |= std::uint64_t{word} << (kBelow - 32 - spare_);
     offset_ += 4;
     spare_ += 32;
   }
 
-  [[gnu::always_inline]] static std::uint32_t word_at(Bytes data, std::size_t offset) {
-    if (offset + 4 > data.size()) [[unlikely]] {
-      return last_word_at(data, offset);
-    }
-    const std::uint8_t* at = data.data() + offset;
-    return std::uint32_t{at[0]} << 24 | at[1] << 16 | at[2] << 8 | at[3];
-  }
-  [[gnu::cold]] static std::uint32_t last_word_at(Bytes data, std::size_t offset);
-
   Bytes data_;
   std::size_t offset_ = 0;
-  std::uint64_t value_ = 0;  // the standard's offset, followed by `spare_` bits read ahead
+  std::uint32_t tail_ = 0;  // the bytes that do not fill a last word
   int spare_ = 0;
-  unsigned range_ = 510;
+  std::uint64_t value_ = 0;  // the standard's offset, followed by `spare_` bits read ahead
+  std::uint64_t range_ = kHalf;
 };
 
 }  // namespace kinetrace::syntax

@@ -92,8 +92,13 @@ void FrameRecord::add(const CodingUnit& unit, const PredictionUnit& part) {
     ctu.motion[axis].sum_of_squares += value * value;
     ++ctu.motion[axis].bins[bin_of(part.motion[axis])];
   }
+  set_motion(part.x, part.y, part.width, part.height, part.motion);
+}
 
-  const std::array motion{part.motion[0] / 4, part.motion[1] / 4};
+void FrameRecord::set_motion(int x, int y, int width, int height, std::array<float, 2> motion) {
+  const Area area = visible(x, y, width, height);
+  if (area.empty()) return;
+  motion = {motion[0] / 4, motion[1] / 4};
   if ((area.left | area.top | area.right | area.bottom) % kBlock != 0) return blend(area, motion);
   const int first = area.left / kBlock, count = area.right / kBlock - first;
   for (int row = area.top / kBlock; row < area.bottom / kBlock; ++row) {

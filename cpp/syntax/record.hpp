@@ -78,6 +78,8 @@ class FrameRecord {
   void clear();
   void add(const CodingUnit& unit);
   void add(const CodingUnit& unit, const PredictionUnit& part);
+  // Gives an area's blocks their motion, in quarter pixels, and adds to no sums.
+  void set_motion(int x, int y, int width, int height, std::array<float, 2> motion);
   void set_errors(int x, int y, const PixelErrors& errors) { ctu_at(x, y).errors = errors; }
 
   int height() const { return height_; }

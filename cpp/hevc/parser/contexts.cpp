@@ -42,7 +42,7 @@ class Initialiser {
   Context operator()(int value) const {
     const int slope = (value >> 4) * 5 - 45, offset = (value & 15) * 8 - 16;
     const int state = std::clamp((slope * qp_ >> 4) + offset, 1, 126);
-    return static_cast<Context>(state < 64 ? 2 * (63 - state) : 2 * (state - 64) + 1);
+    return kContexts[state < 64 ? 2 * (63 - state) : 2 * (state - 64) + 1];
   }
 
   Context operator()(int i, int p, int b) const { return (*this)(std::array{i, p, b}[row_]); }
