@@ -13,7 +13,9 @@ namespace {
 constexpr int kMaxInt = std::numeric_limits<int>::max();
 constexpr int kMaxCodedSide = 1 << 24;  // in macroblocks; keeps sums in range until it is refused
 
-bool has_format(int profile) { return profile != 66 && profile != 77 && profile != 88; }
+bool has_format(int profile) {
+  return profile >= 100 || profile == 44 || profile == 83 || profile == 86;
+}
 
 void skip_scaling_lists(BitReader& in, int count) {
   for (int list = 0; list < count; ++list) {
@@ -111,7 +113,7 @@ void ParameterSets::add_sps(Bytes payload) {
   BitReader in(payload, "a sequence parameter set is damaged");
   Sps sps;
   sps.profile = in.bits(8);
-  in.skip(8);
+  sps.lacks_8x8 = in.bits(8) >> 5 != 0 && !has_format(sps.profile);
   const int level = in.bits(8), id = in.ue(kSpsIds - 1);
   if (has_format(sps.profile)) read_format(in, sps);
   sps.frame_num_bits = 4 + in.ue(12);

@@ -19,7 +19,8 @@ struct Sps {
   bool operator==(const Sps&) const = default;
 
   int profile = 0;
-  int chroma_format = 1;  // ChromaArrayType
+  bool lacks_8x8 = false;  // it vows to keep to a profile whose PPS ends before that flag
+  int chroma_format = 1;   // ChromaArrayType
   bool separate_planes = false;
   int luma_depth = 8, chroma_depth = 8;
   int frame_num_bits = 0;

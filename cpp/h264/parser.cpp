@@ -161,7 +161,8 @@ void Parser::read_slice(SliceHeader& slice, std::size_t size, std::int64_t tag) 
   references_.fill_lists(slice, *frame_);
   frame_->bits += 8 * static_cast<std::int64_t>(size);
   add_slice(*frame_, slice, payload_);
-  if (frame_->covered >= macroblocks_in(fields_, *sps_)) end_picture();
+  // A damaged slice may have run over the place of those that are still to come.
+  if (frame_->covered >= macroblocks_in(fields_, *sps_) && !frame_->damage) end_picture();
 }
 
 void Parser::begin_picture(const SliceHeader& slice, std::int64_t tag) {
@@ -178,6 +179,18 @@ void Parser::begin_picture(const SliceHeader& slice, std::int64_t tag) {
   }
   if (frame_->poc[0] != frame_->poc[1]) frame_->bottom_first = frame_->poc[1] < frame_->poc[0];
   first_ = slice;
+  await_recovery(picture);
+}
+
+void Parser::await_recovery(const PictureHeader& picture) {
+  const int mask = (1 << sps_->frame_num_bits) - 1;
+  if (picture.is_idr) recovery_.reset();
+  if (const auto count = std::exchange(announced_, {})) {
+    has_recovery_points_ = true;
+    if (!recovery_ || ((*recovery_ - picture.frame_num) & mask) > *count) {
+      recovery_ = (picture.frame_num + *count) & mask;
+    }
+  }
 }
 
 void Parser::begin_frame(const SliceHeader& slice, std::array<int, 2> counts, std::int64_t tag) {
@@ -201,14 +214,6 @@ void Parser::begin_frame(const SliceHeader& slice, std::array<int, 2> counts, st
 // passed, and at an intra picture if few references are in use. The last is FFmpeg's rule.
 void Parser::judge_entry() {
   const PictureHeader& picture = first_->picture;
-  const int mask = (1 << sps_->frame_num_bits) - 1;
-  if (picture.is_idr) recovery_.reset();
-  if (const auto count = std::exchange(announced_, {})) {
-    has_recovery_points_ = true;
-    if (!recovery_ || ((*recovery_ - picture.frame_num) & mask) > *count) {
-      recovery_ = (picture.frame_num + *count) & mask;
-    }
-  }
   const bool intra = frame_->type == 'I';
   const bool recovered = picture.is_reference && recovery_ == picture.frame_num;
   const bool few = first_->default_references <= 1 + first_->field + 2 * !has_recovery_points_;

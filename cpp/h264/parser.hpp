@@ -39,6 +39,7 @@ class Parser {
   void read_unit(Bytes unit, std::int64_t tag);
   void read_slice(SliceHeader& slice, std::size_t size, std::int64_t tag);
   void begin_picture(const SliceHeader& slice, std::int64_t tag);
+  void await_recovery(const PictureHeader& picture);
   void begin_frame(const SliceHeader& slice, std::array<int, 2> counts, std::int64_t tag);
   void judge_entry();
   void end_picture();

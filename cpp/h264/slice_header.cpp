@@ -91,7 +91,7 @@ SliceHeader read_slice_header(Bytes payload, NalHeader nal, const ParameterSets&
   slice.chroma_depth = sps.chroma_depth;
   slice.direct_8x8_inference = sps.direct_8x8_inference;
   slice.cabac = pps.cabac;
-  slice.transform_8x8 = pps.transform_8x8 && sps.profile != 66 && sps.profile != 77;
+  slice.transform_8x8 = pps.transform_8x8 && !sps.lacks_8x8;
   slice.default_references = pps.list_sizes[0];
 
   if (sps.separate_planes) slice.colour_plane = in.index(3);
