@@ -11,13 +11,17 @@ foreach(name scene tracker)
   add_test(NAME ${name} COMMAND test_${name})
 endforeach()
 
-# The fuzzer's entry also runs here, on a fixed set of damaged streams.
-add_executable(test_parser test_parser.cpp fuzz_parser.cpp)
-target_link_libraries(test_parser PRIVATE kinetrace_hevc_parser kinetrace_hevc_encoder kinetrace_kernels)
-add_test(NAME parser COMMAND test_parser)
+# The fuzzer's entry also runs here, on fixed sets of damaged streams.
+add_library(fuzz_entry OBJECT fuzz_parser.cpp)
+target_link_libraries(fuzz_entry PUBLIC kinetrace_h264 kinetrace_hevc_parser)
+foreach(name h264 parser)
+  add_executable(test_${name} test_${name}.cpp)
+  target_link_libraries(test_${name} PRIVATE fuzz_entry kinetrace_hevc_encoder kinetrace_kernels)
+  add_test(NAME ${name} COMMAND test_${name})
+endforeach()
 
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
-  add_executable(fuzz_parser fuzz_parser.cpp)
-  target_link_libraries(fuzz_parser PRIVATE kinetrace_hevc_parser)
+  add_executable(fuzz_parser)
+  target_link_libraries(fuzz_parser PRIVATE fuzz_entry)
   target_link_options(fuzz_parser PRIVATE -fsanitize=fuzzer)
 endif()
