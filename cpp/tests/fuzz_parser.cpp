@@ -32,6 +32,7 @@ FrameRecord checked_record(const hevc::OutputPicture& output, Orientation orient
 FrameRecord checked_record(const h264::OutputPicture& output, Orientation orientation) {
   const h264::Picture& picture = *output.picture;
   if (!picture.damage && 2 * picture.covered < picture.columns * picture.rows) std::abort();
+  record_motion(picture, output.distances, orientation);
   return record_picture(picture, output.distances, orientation);
 }
 
@@ -88,9 +89,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const int length_size = data[0] / 8 % 8 % 5;
   const auto feed = [&](auto parser) {
     const Bytes stream(data + 1, size - 1);
-    if constexpr (requires { parser.glance(stream, 0); }) {
-      if (data[0] & 64) return run_alone(std::move(parser), stream, length_size);
-    }
+    if (data[0] & 64) return run_alone(std::move(parser), stream, length_size);
     run(std::move(parser), stream, length_size, orientation);
   };
   data[0] & 128 ? feed(h264::Parser(kPixels)) : feed(hevc::Parser());
