@@ -6,12 +6,12 @@ import kinetrace
 from kinetrace.evaluation import Evaluation
 
 from ..results import Row
-from .protocols import DATASETS, JHMDB_HEVC, load_protocol
+from .protocols import DATASETS, JHMDB, JHMDB_HEVC, UCF4, load_protocol
 
 METHODS = {
     **dict.fromkeys(("growth", "hevc", "phases", "hevc+phases", "motion"), DATASETS),
     "stream": (*DATASETS, JHMDB_HEVC),
-    "stream-variables": (JHMDB_HEVC,),
+    "stream-variables": (UCF4, JHMDB, JHMDB_HEVC),
     **dict.fromkeys(("pretrained", "fusion"), DATASETS),
 }
 """Each method, and the data sets that it is run on."""

@@ -7,9 +7,10 @@ from ..results import Results, rows_of
 from ..target import Target
 from . import fights, recognition, subjects
 from .masks import OURS, PEERS, held_out, scene_f1
-from .parts import part_name
+from .parts import part_name, times_name
 from .protocols import JHMDB, UCF4, WEIZMANN
 from .rare import TAUGHT, percents
+from .times import NO_CACHE, PYAV
 from .unknown import percent
 
 _ACCURACIES = (
@@ -30,6 +31,11 @@ def targets(results: Results) -> Iterator[Target]:
     for row, high in zip(rows_of(results, "recognition"), (1.6, 4), strict=False):
         what = f"`motion` on {row['dataset']}, {recognition.WAYS[row['dataset']]}"
         yield Target(f"{what}: time over PyAV's to decode", recognition.ratio(row), high=high)
+
+    for row in rows_of(results, times_name("stream", JHMDB)):
+        seconds = row["predict"]["seconds"]
+        what = f"`stream` on {JHMDB}: time over PyAV's to decode"
+        yield Target(what, seconds[NO_CACHE] / seconds[PYAV], high=1.2)
 
     for row in rows_of(results, "scaling"):
         if row["together"]:

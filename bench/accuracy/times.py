@@ -17,7 +17,7 @@ PYAV, NO_CACHE, COLD_CACHE = "PyAV", "no cache", "cold cache"
 
 # Clips and rounds. An encoder takes up to a second a clip, so those methods get few.
 _FOR_FAST, _FOR_SLOW, _FOR_QUICK = (20, 3), (4, 1), (2, 1)
-_FAST = ("growth", "motion")
+_FAST = ("growth", "motion", "stream", "stream-variables")
 
 
 def measure(method: str, dataset: str, quick: bool) -> list[Row]:

@@ -28,6 +28,7 @@ _VIDEO = {
         "iter_growth('a.mp4')",
         "iter_motion('a.mp4')",
         "stream_motion('a.mp4')",
+        "iter_stream_motion('a.mp4')",
         "track('a.mp4')",
         "scan(None, 'a.mp4')",
         "scan(model, 'a.mp4')",

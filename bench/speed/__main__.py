@@ -25,6 +25,7 @@ SECTIONS: dict[str, Callable[[Inputs], list[Row]]] = {
     "encoder": partial(at_each_size, encoder.encode),
     "decoding": partial(at_each_size, decoding.from_path),
     "parser": stored.parser,
+    "vectors": stored.vectors,
     "pans": stored.pans,
     "length": length.ten_times,
     "jobs": datasets.jobs,

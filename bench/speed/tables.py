@@ -14,7 +14,7 @@ def page_parts(results: Results) -> dict[str, str]:
         **dict.fromkeys(("growth", "median", "foreground", "search", "encoder", "decoding"), _race),
         **dict.fromkeys(("out", "views"), _race),
         "error": _error,
-        "parser": lambda row: {"File": row["file"], **_race(row)},
+        **dict.fromkeys(("parser", "vectors"), lambda row: {"File": row["file"], **_race(row)}),
         "pans": _pans,
         "jobs": lambda row: _jobs(row, *one_job),
         "length": _length,

@@ -7,6 +7,7 @@ from ..target import Target
 from .decoding import PYAV
 from .growth import CONTIGUOUS, COPY, OUT, PACKED
 from .starting import NEEDED, PREDICT
+from .stored import EXTRACTOR
 from .timing import OURS
 
 # Section, function, peer, and how many times faster than the peer it must be at each size.
@@ -49,6 +50,11 @@ def targets(results: Results) -> Iterator[Target]:
         what = f"`stream_features`, {row['file']}: speed over PyAV's decoding"
         low = 3 if row["file"].startswith("KristenAndSara") else 1.5
         yield Target(what, row["seconds"][PYAV] / row["seconds"][OURS], low=low)
+
+    for row in rows_of(results, "vectors"):
+        if peer := row["seconds"].get(EXTRACTOR):
+            what = f"`stream_motion`, {row['size']}, {row['file']}: speed over {EXTRACTOR}"
+            yield Target(what, peer / row["seconds"][OURS], low=2)
 
     for one, two in _one_and_two(rows_of(results, "search")):
         ratio = one["seconds"][OURS] / two["seconds"][OURS]

@@ -14,7 +14,6 @@ void bind_describe(py::module_& module);
 void bind_draw(py::module_& module);
 void bind_meter(py::module_& module);
 void bind_search(py::module_& module);
-void bind_stored(py::module_& module);
 void bind_glance(py::module_& module);
 void bind_grey(py::module_& module);
 void bind_growth(py::module_& module);
@@ -48,7 +47,6 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_draw(module);
   bindings::bind_meter(module);
   bindings::bind_search(module);
-  bindings::bind_stored(module);
   bindings::bind_glance(module);
   bindings::bind_grey(module);
   bindings::bind_growth(module);

@@ -1,3 +1,3 @@
 add_library(kinetrace_motion STATIC
-  background.cpp change.cpp exposure.cpp growth.cpp level.cpp pyramid.cpp search.cpp stored.cpp)
+  background.cpp change.cpp exposure.cpp growth.cpp level.cpp pyramid.cpp search.cpp)
 target_link_libraries(kinetrace_motion PUBLIC kinetrace_kernels)

@@ -25,6 +25,7 @@ from kinetrace.motion import (
     growth_patterns,
     iter_growth,
     iter_motion,
+    iter_stream_motion,
     median_background,
     stream_motion,
 )
@@ -110,6 +111,7 @@ __all__ = [
     "iter_growth",
     "iter_motion",
     "iter_stream_features",
+    "iter_stream_motion",
     "load_dataset",
     "median_background",
     "read_frames",

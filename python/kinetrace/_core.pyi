@@ -207,15 +207,6 @@ def person_templates(
     masks: NDArray[np.uint8], times: Sequence[float], /
 ) -> NDArray[np.float32]: ...
 
-# See cpp/motion/stored.hpp. `parts` is (N, 7), and a field is (rows, 2 * columns).
-def stored_motion(
-    parts: NDArray[np.float32],
-    distances: tuple[Sequence[int], Sequence[int]],
-    adjacent: list[NDArray[np.float32]],
-    out: NDArray[np.float32],
-    /,
-) -> None: ...
-
 UNITS_PER_PIXEL: float
 
 class Source(Enum):

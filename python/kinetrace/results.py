@@ -44,7 +44,7 @@ class FrameMotion:
 
 @dataclass(frozen=True, eq=False)
 class CodingFeatures:
-    """How each frame of a video was coded in HEVC."""
+    """How each frame of a video was coded in HEVC or H.264."""
 
     variables: NDArray[np.float64]
     """(T, 67): the coding variables, which docs/coding-variables.md defines."""

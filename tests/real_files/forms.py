@@ -38,8 +38,8 @@ def scene(action, size=(72, 80)):
 class Form:
     name: str
     write: Callable
-    stored: str | None = "vectors"
-    """What can be read without pixels: None, vectors, or all of HEVC's syntax."""
+    stored: str | None = "syntax"
+    """What can be read without pixels: None, vectors, or all of the syntax."""
     size: tuple[int, int] = (72, 80)
     stamps: np.ndarray = field(default_factory=lambda: EVEN)
 
@@ -118,35 +118,35 @@ FULL = {"full_range": True}
 FORMS = [
     Form("plain.mp4", encoded()),
     Form("latin title.avi", latin_title),
-    Form("no count.avi", claiming(0)),
-    Form("low count.avi", claiming(5)),
-    Form("huge count.avi", claiming(2_000_000_000)),
+    Form("no count.avi", claiming(0), "vectors"),
+    Form("low count.avi", claiming(5), "vectors"),
+    Form("huge count.avi", claiming(2_000_000_000), "vectors"),
     Form("live.mkv", encoded(container_options={"live": "1"})),
-    Form("packed.avi", packed),
+    Form("packed.avi", packed, "vectors"),
     Form("late.ts", encoded(stamps=EVEN + 90_000)),
-    Form("wall clock.mkv", encoded(stamps=EVEN + 25 * 1_700_000_000, **HEVC), "syntax"),
+    Form("wall clock.mkv", encoded(stamps=EVEN + 25 * 1_700_000_000, **HEVC)),
     Form("variable.mp4", encoded(stamps=UNEVEN), stamps=UNEVEN),
     Form("edit list.mp4", trimmed("libx264")),
-    Form("edit list hevc.mov", trimmed("libx265"), "syntax"),
+    Form("edit list hevc.mov", trimmed("libx265")),
     Form("portrait.MP4", turned("libx264", 1)),
     Form("upside down.mp4", turned("libx264", 2)),
-    Form("phone.MOV", turned("libx265", 3), "syntax"),
+    Form("phone.MOV", turned("libx265", 3)),
     Form("odd.mkv", encoded(pix_fmt="yuv444p"), size=(71, 79)),
-    Form("small.mp4", encoded(**HEVC), "syntax", size=(58, 62)),
+    Form("small.mp4", encoded(**HEVC), size=(58, 62)),
     Form("wide pixels.mp4", wide_pixels("libx264")),
-    Form("wide pixels hevc.mp4", wide_pixels("libx265"), "syntax"),
-    Form("10 bits.mkv", encoded(pix_fmt="yuv420p10le", **HEVC), "syntax"),
+    Form("wide pixels hevc.mp4", wide_pixels("libx265")),
+    Form("10 bits.mkv", encoded(pix_fmt="yuv420p10le", **HEVC)),
     Form("444.mp4", encoded(pix_fmt="yuv444p10le")),
-    Form("grey.mp4", encoded(pix_fmt="gray", **FULL, **HEVC), "syntax"),
+    Form("grey.mp4", encoded(pix_fmt="gray", **FULL, **HEVC)),
     Form("rgb.mov", encoded(codec="png", pix_fmt="rgb24"), None),
     Form("palette.avi", encoded(codec="rawvideo", pix_fmt="pal8"), None),
     Form("full range.mp4", encoded(**FULL)),
     Form("new size.h264", joined({}, {}, 2)),
-    Form("new size hevc.hevc", joined(HEVC, HEVC, 2), "syntax"),
+    Form("new size hevc.hevc", joined(HEVC, HEVC, 2)),
     Form("new format.ts", joined({}, {"pix_fmt": "yuv444p10le"})),
     Form("new range.h264", joined(FULL, {})),
     Form("cover art.mp4", encoded(before=cover_art)),
-    Form("sound first.mkv", encoded(before=silence, **HEVC), "syntax"),
+    Form("sound first.mkv", encoded(before=silence, **HEVC)),
     Form("animation.GIF", encoded(codec="gif", pix_fmt="pal8"), None),
     Form("web.webm", encoded(codec="libvpx-vp9"), None),
     Form("camera.mjpeg", encoded(codec="mjpeg", pix_fmt="yuvj420p", **FULL), None),

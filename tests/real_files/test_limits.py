@@ -29,7 +29,7 @@ HOLDERS = {
     kinetrace.encode_features: (12 * BLOCKS + 8 * 67, "iter_stream_features"),
     kinetrace.stream_features: (12 * BLOCKS + 8 * 67, "iter_stream_features"),
     kinetrace.estimate_motion: (9 * BLOCKS, "iter_motion"),
-    kinetrace.stream_motion: (9 * BLOCKS, "iter_motion"),
+    kinetrace.stream_motion: (9 * BLOCKS, "iter_stream_motion"),
 }
 
 

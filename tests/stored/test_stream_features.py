@@ -35,8 +35,9 @@ def test_every_public_file_has_the_decoders_frames(data):
         assert len(parsed) == (packets if packets > 100 else len(times)), path.name
 
 
-def test_a_pan_with_b_frames_and_several_references(tmp_path):
-    coded = stream_features(write_pan(tmp_path / "a.mp4", "libx265", frames=13))
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_a_pan_with_b_frames_and_several_references(tmp_path, codec):
+    coded = stream_features(write_pan(tmp_path / "a.mp4", codec, frames=13))
     assert "".join(coded.frame_types) == "I" + "BBBP" * 3
     assert coded.motion.valid[1:].any(axis=(1, 2)).all()
     assert_pan(coded.motion)
@@ -66,8 +67,9 @@ def test_the_iterator_gives_the_same_frames(tmp_path, monkeypatch):
     )
 
 
-def test_a_cut_raw_stream_is_not_passed_off_as_whole(tmp_path):
-    path = write_pan(tmp_path / "a.hevc", "libx265", ":keyint=8:open-gop=0", frames=9)
+@pytest.mark.parametrize(("codec", "name"), [("libx264", "a.h264"), ("libx265", "a.hevc")])
+def test_a_cut_raw_stream_is_not_passed_off_as_whole(tmp_path, codec, name):
+    path = write_pan(tmp_path / name, codec, ":keyint=8:open-gop=0", frames=9)
     path.write_bytes(path.read_bytes()[:-200])
     with pytest.warns(DamagedVideoWarning, match="0.32 s is left out"):
         coded = stream_features(path)
@@ -80,7 +82,7 @@ def test_a_cut_raw_stream_is_not_passed_off_as_whole(tmp_path):
 
 @pytest.mark.parametrize("function", [stream_features, iter_stream_features])
 def test_other_input_is_refused_by_name(tmp_path, function):
-    with pytest.raises(VideoError, match=r"h264.*stream_motion.*encode_features"):
-        function(write_pan(tmp_path / "a.mp4", "libx264", frames=2))
+    with pytest.raises(VideoError, match=r"mpeg4.*stream_motion.*encode_features"):
+        function(write_pan(tmp_path / "a.mp4", "mpeg4", frames=2))
     with pytest.raises(InputError, match="path of a compressed video"):
         function(pan(1, 1))

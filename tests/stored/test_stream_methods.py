@@ -8,12 +8,15 @@ from kinetrace import InputError, Recognizer, VideoError, read_frames, stream_fe
 from kinetrace.cli.app import app
 from kinetrace.features import StreamMotion, StreamVariables
 from kinetrace.features.fields import FieldScaler, fill_gaps, restore_speed
+from kinetrace.features.stream import StreamExtractor
+from kinetrace.measures import base
+from kinetrace.motion.movement import anything_moves
 from kinetrace.synthetic import render_clip
 from support.clips import write_clip
 from support.hevc import pan, texture
 from support.stored import PAN, encoding, write_pan
 
-METHODS = [("stream", "libx264"), ("stream", "libx265"), ("stream-variables", "libx265")]
+METHODS = list(product(["stream", "stream-variables"], ["libx264", "libx265"]))
 
 
 @pytest.mark.parametrize(("method", "codec"), METHODS)
@@ -69,6 +72,17 @@ def test_motion_is_brought_to_the_working_size_and_rate(tmp_path, codec, fps, si
     expected = np.multiply(PAN, size / 96 * fps / 25)
     for vectors in export.arrays["vectors"]:
         np.testing.assert_allclose(np.median(vectors, axis=(0, 1)), expected, rtol=0.05)
+
+
+def test_pixels_are_decoded_only_where_the_vectors_leave_movement_in_doubt(tmp_path, monkeypatch):
+    looks = []
+    monkeypatch.setattr(base, "anything_moves", lambda f: looks.append(1) or anything_moves(f))
+    noise = np.random.default_rng(0).normal(0, 4, (16, 96, 208))
+    fading = texture(96, 208) * np.linspace(0.8, 0.7, 16).reshape(-1, 1, 1) + noise
+    extractor = StreamExtractor(size=None, fps=25)
+    for frames, moves, looked in (sliding_patch(16), True, 0), (fading.clip(0), False, 1):
+        path = write_clip(tmp_path / "a.mp4", frames.astype(np.uint8), **encoding("libx264"))
+        assert (extractor(path)["moves"], len(looks)) == (moves, looked)
 
 
 def sliding_patch(frames):

@@ -1,4 +1,5 @@
 from fractions import Fraction
+from itertools import islice
 
 import av
 import numpy as np
@@ -9,15 +10,16 @@ from kinetrace import (
     DamagedVideoWarning,
     InputError,
     VideoError,
-    _core,
     estimate_motion,
+    iter_stream_motion,
     read_frames,
     stream_motion,
 )
 from kinetrace.video import limits, load_grey
-from support.clips import packet_spans, write_clip
+from support.clips import Unseekable, packet_spans, write_clip
 from support.hevc import pan
 from support.stored import PAN, assert_pan, encoding, write_pan
+from support.stream_server import Reply, RtspServer, StreamServer, packets, rtp
 
 pytestmark = pytest.mark.filterwarnings("error::kinetrace.DamagedVideoWarning")
 
@@ -58,27 +60,6 @@ def test_a_pan_comes_back_from_each_codec_and_container(tmp_path, codec, suffix)
     # FFmpeg may export nothing for the last frame of an MPEG stream.
     last = None if codec in BOTH else -1
     np.testing.assert_array_equal(field.valid.any(axis=(1, 2))[:last], expected[:last])
-
-
-@pytest.mark.parametrize("extra", [":b-pyramid=none", ":bframes=2", ":bframes=0", ":bframes=7"])
-def test_h264_distances_follow_the_frames_that_are_references(tmp_path, extra):
-    path = write_pan(tmp_path / "pan.mp4", "libx264", extra, motion=(1, -1))
-    assert_pan(stream_motion(path), (1, -1))
-
-
-def test_a_vector_to_a_farther_reference_is_told_by_its_neighbours():
-    row, column = np.mgrid[:5, :5].reshape(2, -1)
-    parts = np.array(
-        [[-1, 16 * x + 8, 16 * y + 8, 16, 16, -4, 2] for y, x in zip(row, column, strict=True)],
-        np.float32,
-    )
-    parts[12, 5:] *= 3
-    parts[0, 5:] = 7, 7
-    field = np.empty((10, 20), np.float32)
-    _core.stored_motion(parts[:-1], ([2, 4, 6], []), [], field)
-    expected = np.tile(np.float32([2, -1]), (10, 10, 1))
-    expected[:2, :2], expected[8:, 8:] = -3.5, np.nan
-    np.testing.assert_array_equal(field.reshape(10, 10, 2), expected)
 
 
 @pytest.mark.parametrize("codec", BOTH)
@@ -140,7 +121,7 @@ def test_a_range_in_an_open_gop_is_part_of_the_whole(tmp_path, codec, suffix):
         assert_frames_match(part, Clip(path, start, end))
         kept = np.isin(whole.times, part.times)
         np.testing.assert_array_equal(part.valid, whole.valid[kept])
-        assert (part.vectors == whole.vectors[kept]).mean() >= (1 if codec == "libx265" else 0.95)
+        np.testing.assert_array_equal(part.vectors, whole.vectors[kept])
     with pytest.raises(VideoError, match="no frames in this time range"):
         stream_motion(Clip(path, 5))
 
@@ -188,10 +169,54 @@ def test_reading_goes_on_after_damage(tmp_path, codec):
     np.testing.assert_array_equal(field.vectors[-8:], whole.vectors[-8:])
 
 
+def assert_same(frames, field):
+    np.testing.assert_array_equal([frame.vectors for frame in frames], field.vectors, strict=True)
+    np.testing.assert_array_equal([frame.valid for frame in frames], field.valid, strict=True)
+    np.testing.assert_allclose([frame.time for frame in frames], field.times)
+
+
+@pytest.mark.parametrize("codec", [*BOTH, "mpeg2video"])
+def test_the_iterator_reads_a_file_and_a_pipe(tmp_path, codec):
+    path = write_pan(tmp_path / "a.mkv", codec)
+    for source in (path, Unseekable(path.read_bytes())):
+        frames = iter_stream_motion(source)
+        assert_same(list(frames), stream_motion(path))
+        assert (frames.frame_size, frames.losses) == ((96, 128), ())
+
+
+def test_the_iterator_follows_a_camera_over_a_lost_connection_and_a_new_size(tmp_path):
+    first = write_pan(tmp_path / "a.h264", "libx264", ":bframes=0", 30)
+    second = write_pan(tmp_path / "b.h264", "libx264", ":bframes=0", 30, (-4, 2), (192, 256))
+    news = []
+    with (
+        RtspServer(rtp(packets(first)), rtp(packets(second), then="chatter")) as camera,
+        iter_stream_motion(camera.url, give_up=60, notify=news.append) as stream,
+    ):
+        frames = list(islice(stream, 45))
+    assert next(stream, None) is None
+    assert_same(frames[:25], stream_motion(Clip(first, end=1)))
+    assert (np.diff([frame.time for frame in frames]) > 0).all()
+    assert frames[-1].vectors.shape == (12, 16, 2)
+    np.testing.assert_allclose(np.median(frames[-1].vectors, axis=(0, 1)), (-2, 1), atol=0.2)
+    assert "video is back" in news
+
+
+def test_the_iterator_gives_up_on_a_silent_camera(tmp_path):
+    path = write_pan(tmp_path / "a.ts", "libx264", frames=40)
+    with StreamServer(Reply(path.read_bytes()), Reply(then="stall")) as camera:
+        frames = iter_stream_motion(camera.url, give_up=0.5)
+        with pytest.raises(VideoError, match="gave up"):
+            list(frames)
+
+
 def test_what_holds_no_vectors_is_refused_by_name(tmp_path):
     path = write_clip(tmp_path / "a.webm", codec="libvpx-vp9")
     with pytest.raises(VideoError, match=r"vp9.*estimate_motion"):
         stream_motion(path)
+    with pytest.raises(VideoError, match=r"vp9.*estimate_motion"):
+        list(iter_stream_motion(Unseekable(path.read_bytes())))
+    with pytest.raises(InputError, match="path of a compressed video"):
+        iter_stream_motion(read_frames(path))
     with pytest.raises(InputError, match="path of a compressed video"):
         stream_motion(read_frames(path))
     with pytest.raises(VideoError, match="no such file"):

@@ -16,7 +16,7 @@ from kinetrace.video.clip import Focus, as_video, focus_of, frames_of, rate_of
 from kinetrace.video.subject_note import event_of
 
 # Raise this when `video` comes to read any file differently, or to refuse one that it took.
-_READER_VERSION = 3
+_READER_VERSION = 4
 
 
 class KeyMaker:

@@ -4,6 +4,8 @@ A weighted field is (3, rows, columns): dx and dy, each times the weight, and th
 the share of the block that has a vector.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +17,11 @@ Floats = NDArray[np.float32]
 
 # In blocks: how far a block without a vector looks for some, and how much those count.
 _NEIGHBOURHOODS = ((2.0, 1e-2), (8.0, 1e-5))
+_CACHED_BLOCKS = 8192
+# Plain movement is judged in spells of this many seconds, and of no fewer frames.
+_SPELL, _SPELL_FRAMES = 0.18, 4
+# In pixels a second: the least speed that is plain, and the most that one vector counts for.
+_PLAIN_SPEED, _WILD_SPEED = 16.0, 60.0
 # A frame is a copy if it has under this share of the speed of the fastest in its run.
 _COPY_SPEED = 0.15
 # Pictures repeat if this share of a clip's motion is in runs with a copy. Other clips have a few.
@@ -34,7 +41,8 @@ class FieldScaler:
         self._same = size == shape
 
     def __call__(self, vectors: Floats, valid: NDArray[np.bool_]) -> Floats:
-        field = np.stack([vectors[..., 0], vectors[..., 1], valid], dtype=np.float32)
+        field = np.empty((3, *valid.shape), np.float32)
+        field[0], field[1], field[2] = vectors[..., 0], vectors[..., 1], valid
         return field if self._same else self._down @ field @ self._across.T * self._scales
 
 
@@ -44,15 +52,43 @@ def fill_gaps(weighted: Floats) -> Floats:
     A frame without vectors takes those of the next that has some, as these often span it.
     A block without one takes the mean of those around it.
     """
-    present = np.flatnonzero(weighted[:, 2].any(axis=(1, 2)))
-    source = np.searchsorted(present, np.arange(len(weighted))).clip(max=len(present) - 1)
-    fields = weighted[present]
-    rows, columns = fields.shape[2:]
-    total = fields + np.float32(1e-8) * fields.mean(axis=(2, 3), keepdims=True)
-    for reach, share in _NEIGHBOURHOODS:
-        down, across = (_tents(count, count, 1, reach) for count in (rows, columns))
-        total += share * down @ fields @ across.T
-    return np.asarray(np.moveaxis(total[:, :2] / total[:, 2:], 1, -1)[source], np.float32)
+    count, _, rows, columns = weighted.shape
+    blurs = [
+        (share * _tents(rows, rows, 1, reach), _tents(columns, columns, 1, reach).T.copy())
+        for reach, share in _NEIGHBOURHOODS
+    ]
+    means = weighted.reshape(count, 3, -1) @ np.full(rows * columns, 1 / (rows * columns), "f4")
+    present = np.flatnonzero(means[:, 2])
+    vectors = np.empty((count, rows, columns, 2), np.float32)
+    # A few frames at a time, so that all the steps work in the CPU's cache.
+    step = max(_CACHED_BLOCKS // (rows * columns), 1)
+    for first in range(0, count, step):
+        sources = present.take(np.searchsorted(present, range(count)[first:][:step]), mode="clip")
+        fields = weighted[sources]
+        total = fields + np.float32(1e-8) * means[sources, :, np.newaxis, np.newaxis]
+        for down, across in blurs:
+            total += down @ (fields.reshape(-1, columns) @ across).reshape(fields.shape)
+        for axis in range(2):
+            np.divide(total[:, axis], total[:, 2], out=vectors[first : first + step, ..., axis])
+    return vectors
+
+
+def plainly_moves(weighted: Floats, frames: NDArray[np.intp], seconds: float) -> bool:
+    """Whether 3x3 blocks all move one way for two spells of `frames`, each `seconds` long.
+
+    Noise and changes of light give vectors too, but seldom such steady ones. False means only that
+    the vectors leave a doubt.
+    """
+    length, fastest = max(round(_SPELL / seconds), _SPELL_FRAMES), _WILD_SPEED * seconds
+    least, before = _PLAIN_SPEED * seconds * length, np.zeros(1, np.bool_)
+    for spell in frames[: len(frames) // length * length].reshape(-1, length):
+        travel = weighted[spell, :2].clip(-fastest, fastest).sum(axis=0)
+        moving = np.concatenate([travel > least, travel < -least])
+        steady, before = moving & before, moving
+        steady = steady[:, 2:] & steady[:, 1:-1] & steady[:, :-2]
+        if (steady[..., 2:] & steady[..., 1:-1] & steady[..., :-2]).any():
+            return True
+    return False
 
 
 def restore_speed(vectors: Floats, orders: NDArray[np.intp], stored: NDArray[np.bool_]) -> None:
@@ -71,7 +107,7 @@ def restore_speed(vectors: Floats, orders: NDArray[np.intp], stored: NDArray[np.
         return
     starts = np.r_[0, anchors[:-1] + 1]
     stops = np.r_[starts[1:], len(vectors)]
-    speeds = np.abs(vectors).sum(axis=(1, 2, 3))
+    speeds = np.abs(vectors).reshape(len(vectors), -1).sum(axis=1)
     fastest = np.repeat(np.maximum.reduceat(speeds, starts), stops - starts)
     copies = speeds <= _COPY_SPEED * fastest
     copied = np.repeat(np.logical_or.reduceat(copies, starts), stops - starts)
@@ -94,6 +130,7 @@ def restore_speed(vectors: Floats, orders: NDArray[np.intp], stored: NDArray[np.
             vectors[first:stop] = vectors[start:stop].sum(axis=0) / (stop - first)
 
 
+@lru_cache(maxsize=32)
 def _tents(targets: int, sources: int, step: float, reach: float = 1) -> Floats:
     """The matrix that resamples a row with a tent filter. Targets are `step` sources apart."""
     centres = ((np.arange(targets) + 0.5) * step - 0.5).clip(0, sources - 1)

@@ -7,14 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinetrace import _core
+from kinetrace.errors import KinetraceError
 from kinetrace.extraction import Needs
 from kinetrace.features.base import Part, Row, RowFeatures, Table
-from kinetrace.features.fields import FieldScaler, fill_gaps, restore_speed
+from kinetrace.features.fields import FieldScaler, fill_gaps, plainly_moves, restore_speed
 from kinetrace.features.motion import PooledTubes
 from kinetrace.hevc import VARIABLE_NAMES
 from kinetrace.measures.base import (
     MAX_WORKING_BYTES,
     Extractor,
+    MovementMeter,
     WorkingSettings,
 )
 from kinetrace.measures.motion import find_repeats, pack_vectors
@@ -24,7 +26,7 @@ from kinetrace.video.clip import Size, focus_in, focus_of, refusal, too_few_fram
 from kinetrace.video.frames import thin_out, working_shape
 from kinetrace.video.grid import block_count
 from kinetrace.video.length import within_limit
-from kinetrace.video.vectors import open_parsed, open_vectors, stack_frames
+from kinetrace.video.vectors import open_stored, stack_frames
 
 _ADVICE = "give a start and an end for each action, set a lower size, or scan with a motion model"
 _ALL_INTRA = "has no predicted frames, so it stores no motion; the method motion takes any video"
@@ -39,8 +41,8 @@ class StreamExtractor(WorkingSettings, Extractor):
     """The arrays of `MotionMeter` that need no pixels, from the vectors in the file."""
 
     name = "stream"
-    version = 2
-    outputs = ("times", "elapsed", "frame_size", "vectors", "camera")
+    version = 3
+    outputs = ("times", "elapsed", "frame_size", "vectors", "camera", "moves")
 
     def __call__(self, video: VideoLike) -> Arrays:
         times, orders, weighted, shape = self._read(video)
@@ -58,16 +60,19 @@ class StreamExtractor(WorkingSettings, Extractor):
             rate = f"{self.fps:g} frames a second"
             raise refusal(video, f"has only one frame at {rate}, and motion needs at least two")
         # A kept frame takes on the motion of those dropped before it.
-        vectors = np.add.reduceat(vectors[: kept[-1] + 1], kept[:-1] + 1)
+        vectors = _sum_runs(vectors, kept)
+        step = float(times[-1] - times[0]) / (len(times) - 1)
+        plain = plainly_moves(weighted, np.flatnonzero(stored), step)
         moves = ~find_repeats(vectors)
         times = times[kept[np.r_[True, moves]]]
-        rows = np.ascontiguousarray(vectors[moves]).reshape(len(times) - 1, vectors.shape[1], -1)
+        rows = vectors[moves].reshape(len(times) - 1, vectors.shape[1], -1)
         return {
             "times": times[1:],
             "elapsed": np.diff(times),
             "frame_size": np.array(shape),
             "vectors": pack_vectors(rows),
             "camera": _core.fit_cameras(rows),
+            "moves": np.array(plain or _pixels_move(video)),
         }
 
     def _read(
@@ -75,13 +80,13 @@ class StreamExtractor(WorkingSettings, Extractor):
     ) -> tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.float32], tuple[int, int]]:
         """Each frame's time, place in decoding order and weighted field, and the working size."""
         times, orders, fields = [], [], []
-        with open_vectors(video) as reader:
+        with open_stored(video, variables=False) as reader:
             shape = working_shape(reader.geometry.size, self.size)
             scale = FieldScaler(reader.geometry.size, shape)
             seen = _seen_blocks(video, reader.geometry.size)
             scaled = (
-                (t, f.order, scale(f.content["vectors"] * seen, f.content["valid"]))
-                for t, f in reader
+                (f.time, f.order, scale(f.content["vectors"] * seen, f.content["valid"]))
+                for f in reader
             )
             # Filling the gaps takes a few times the memory of the fields.
             for time, order, field in within_limit(
@@ -98,10 +103,26 @@ class StreamExtractor(WorkingSettings, Extractor):
         return np.array(times), np.array(orders), np.stack(fields), shape
 
 
+def _sum_runs(vectors: NDArray[np.float32], kept: NDArray[np.intp]) -> NDArray[np.float32]:
+    """For each kept frame but the first, the sum of the frames since the one before it."""
+    sums = vectors[kept[:-1] + 1]
+    for run in np.flatnonzero(np.diff(kept) > 1):
+        sums[run] = vectors[kept[run] + 1 : kept[run + 1] + 1].sum(axis=0)
+    return sums
+
+
+def _pixels_move(video: VideoLike) -> bool:
+    """A clip in which movement cannot be measured counts as moving."""
+    try:
+        return bool(MovementMeter()(video)["moves"])
+    except KinetraceError:
+        return True
+
+
 def _seen_blocks(video: VideoLike, size: Size) -> NDArray[np.float32]:
     """A factor for the vectors, which holds ignored blocks still as painting over them would."""
     grid = block_count(size[0]), block_count(size[1])
-    seen = np.ones((*grid, 1), np.float32)
+    seen = np.ones((*grid, 2), np.float32)
     for region in focus_in(video, size).ignore:
         seen[region.slices(size, grid)] = 0
     return seen
@@ -110,7 +131,7 @@ def _seen_blocks(video: VideoLike, size: Size) -> NDArray[np.float32]:
 @dataclass(frozen=True)
 class StreamVariablesExtractor(Extractor):
     name = "stream-variables"
-    version = 2
+    version = 3
     outputs = ("times", "frame_size", "frame_types", "qp", "bits", "variables")
 
     def __call__(self, video: VideoLike) -> Arrays:
@@ -120,8 +141,8 @@ class StreamVariablesExtractor(Extractor):
                 "has regions to ignore, which the method stream-variables cannot leave out of "
                 "a frame's variables; the methods stream and hevc can",
             )
-        with open_parsed(video) as reader:
-            frames = ((time, frame.content) for time, frame in reader)
+        with open_stored(video, variables=True) as reader:
+            frames = ((picture.time, picture.content) for picture in reader)
             times, arrays = stack_frames(reader.clip, frames, ("type", "qp", "bits", "variables"))
         reader.refuse_losses()
         types = arrays.pop("type")
@@ -145,7 +166,8 @@ class Stream(PooledTubes):
 
     def exported(self, arrays: Arrays) -> Arrays:
         vectors = arrays["vectors"].reshape(*arrays["vectors"].shape[:2], -1, 2)
-        return {**arrays, "vectors": vectors / np.float32(_core.UNITS_PER_PIXEL)}
+        written = {name: array for name, array in arrays.items() if name != "moves"}
+        return {**written, "vectors": vectors / np.float32(_core.UNITS_PER_PIXEL)}
 
 
 class ParsedVariables(RowFeatures):

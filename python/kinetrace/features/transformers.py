@@ -161,8 +161,8 @@ class StreamMotion(VideoTransformer, kind=stream.Stream):
 
 
 class StreamVariables(VideoTransformer, kind=stream.ParsedVariables):
-    """The mean and standard deviation, over an HEVC file's predicted frames, of the 59 variables
-    that `stream_features` finds in it."""
+    """The mean and standard deviation, over an HEVC or H.264 file's predicted frames, of the 59
+    variables that `stream_features` finds in it."""
 
 
 class PretrainedFeatures(VideoTransformer, kind=pretrained.Pretrained):

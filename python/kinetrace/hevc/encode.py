@@ -60,7 +60,7 @@ def encode_features(
     check_threads(threads)
     video = as_video(video)
     timed = iter_timed_frames(video, fps=fps, threads=int(threads))
-    advice = "encode it in time ranges, or use iter_stream_features on an HEVC file"
+    advice = "encode it in time ranges, or use iter_stream_features on an HEVC or H.264 file"
     timed = within_limit(video, timed, result_bytes, advice, fps=fps)
     with _output(bitstream, video) as output:
         rate = DEFAULT_FPS if output is None else _frame_rate(video, fps)

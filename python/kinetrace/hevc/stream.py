@@ -1,6 +1,6 @@
-"""Coding features from an HEVC file's own syntax."""
+"""Coding features from an HEVC or H.264 file's own syntax."""
 
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,20 +9,20 @@ import numpy as np
 from kinetrace import _core
 from kinetrace.results import CodingFeatures, FrameCoding, MotionField
 from kinetrace.video.clip import Clip, FileLike, Size
-from kinetrace.video.vectors import VectorReader, open_parsed, stack_frames
+from kinetrace.video.vectors import StoredFrames, open_stored, stack_frames
 
 VARIABLE_NAMES: tuple[str, ...] = tuple(_core.hevc_variable_names())
 _FIELDS = ("type", "qp", "bits", "variables", "vectors", "valid", "depth", "intra", "skip")
 
 
 def stream_features(path: FileLike) -> CodingFeatures:
-    """How each frame of an HEVC file, or of a `Clip` of one, is coded.
+    """How each frame of an HEVC or H.264 file, or of a `Clip` of one, is coded.
 
     The frames are those of `read_frames`. The eight variables that need pixels are NaN.
     A damaged file gives its good frames, its `losses` and a `DamagedVideoWarning`.
     """
-    with open_parsed(path) as reader:
-        frames = ((time, frame.content) for time, frame in reader)
+    with open_stored(path, variables=True) as reader:
+        frames = ((picture.time, picture.content) for picture in reader)
         coded = collect(frames, reader.geometry.size, reader.clip)
     reader.warn_of_losses()
     losses = reader.losses
@@ -48,48 +48,10 @@ def collect(
     )
 
 
-class CodingStream(Iterator[FrameCoding]):
-    """The iterator that `iter_stream_features` returns."""
-
-    def __init__(self, reader: "VectorReader[_core.ParsedFrame]") -> None:
-        self._reader, self._frames = reader, _each_frame(reader)
-        self._warned = False
-        self.frame_size = reader.geometry.size
-
-    @property
-    def losses(self) -> tuple[str, ...]:
-        """What has been lost so far."""
-        return self._reader.losses
-
-    def __next__(self) -> FrameCoding:
-        frame = next(self._frames, None)
-        # At the first sign, as the caller may stop before the end.
-        if not self._warned and self.losses:
-            self._warned = True
-            self._reader.warn_of_losses()
-        if frame is None:
-            raise StopIteration
-        return frame
-
-
-def iter_stream_features(path: FileLike) -> CodingStream:
+def iter_stream_features(path: FileLike) -> StoredFrames[FrameCoding]:
     """The frames of `stream_features` one at a time, in memory that does not grow with length."""
-    return CodingStream(open_parsed(path))
+    return StoredFrames(open_stored(path, variables=True), _frame_coding)
 
 
-def _each_frame(reader: "VectorReader[_core.ParsedFrame]") -> Generator[FrameCoding]:
-    with reader:
-        for time, stored in reader:
-            frame = stored.content
-            yield FrameCoding(
-                time=time,
-                frame_type=frame["type"],
-                qp=frame["qp"],
-                bits=frame["bits"],
-                variables=frame["variables"],
-                vectors=frame["vectors"],
-                valid=frame["valid"],
-                depth=frame["depth"],
-                intra=frame["intra"],
-                skip=frame["skip"],
-            )
+def _frame_coding(time: float, frame: Mapping[str, Any]) -> FrameCoding:
+    return FrameCoding(time, frame["type"], **{name: frame[name] for name in _FIELDS[1:]})

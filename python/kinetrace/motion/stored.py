@@ -1,8 +1,13 @@
 """The motion vectors that a compressed file already holds."""
 
-from kinetrace.results import MotionField
-from kinetrace.video.clip import FileLike
-from kinetrace.video.vectors import open_vectors, stack_frames
+import os
+from collections.abc import Callable
+
+from kinetrace.results import FrameMotion, MotionField
+from kinetrace.video.clip import FileLike, frames_of
+from kinetrace.video.footage.opening import TIMEOUT, check_patience, open_stream
+from kinetrace.video.footage.watchdog import Watchdog
+from kinetrace.video.vectors import StoredFrames, VectorReader, open_stored, stack_frames
 
 
 def stream_motion(path: FileLike) -> MotionField:
@@ -11,9 +16,40 @@ def stream_motion(path: FileLike) -> MotionField:
     The frames are those of `read_frames`. Intra blocks are not valid, nor are MPEG-4 B frames.
     A damaged file gives its good frames, its `losses` and a `DamagedVideoWarning`.
     """
-    with open_vectors(path) as reader:
-        frames = ((time, frame.content) for time, frame in reader)
+    with open_stored(path, variables=False) as reader:
+        frames = ((picture.time, picture.content) for picture in reader)
         times, stacks = stack_frames(reader.clip, frames, ("vectors", "valid"))
     reader.warn_of_losses()
     size = reader.geometry.size
     return MotionField(stacks["vectors"], stacks["valid"], times, size, reader.losses)
+
+
+def iter_stream_motion(
+    source: FileLike,
+    *,
+    timeout: float = TIMEOUT,
+    give_up: float | None = None,
+    certificate: str | os.PathLike[str] | None = None,
+    notify: Callable[[str], None] | None = None,
+) -> StoredFrames[FrameMotion]:
+    """The frames of `stream_motion` one at a time, in memory that does not grow with length.
+
+    Args:
+        source: a file, a `Clip`, a pipe ("-" is stdin), or an RTSP or HTTP address.
+        timeout: the seconds of silence after which a stream is opened again.
+        give_up: the seconds without video after which a stream is an error. None waits for ever.
+        certificate: the file of the one certificate that an https or rtsps camera must show.
+        notify: is given a line about each lost connection, and about frames that a live source
+            drops because they are not taken in time.
+
+    Example:
+        with kinetrace.iter_stream_motion("rtsp://camera/stream") as frames:
+            for frame in frames:
+                print(frame.time, abs(frame.vectors).max())
+    """
+    check_patience(timeout, give_up)
+    if frames_of(source) is None and (stream := open_stream(source, timeout, certificate)):
+        reader = VectorReader(stream, False, Watchdog(timeout, give_up), notify)
+    else:
+        reader = open_stored(source, variables=False)
+    return StoredFrames(reader, lambda time, f: FrameMotion(f["vectors"], f["valid"], time))

@@ -33,8 +33,9 @@ DEMUXERS = (
     "matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mpjpeg,mxf,nut,obu,ogg,rm,vc1,vvc,wtv,yuv4mpegpipe,"
     "aac,ac3,aiff,flac,mp3,wav"
 )
-# With room for the padding that decoders add before they compare.
-DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS * 9 // 8)}
+# With room for the padding that decoders add before they compare. Without `unaligned`, they would
+# crop less from the left than a stream asks.
+DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS * 9 // 8), "flags": "+unaligned"}
 # Opening decodes a few frames only to learn their format.
 _PROBING_DECODER = DECODER_OPTIONS | {"skip_loop_filter": "all"}
 _PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails

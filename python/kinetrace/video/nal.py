@@ -18,6 +18,10 @@ _FIELDS = (1, 2, 9, 10, 11, 12)
 _SEI_HEAD = re.compile(rb"(\xff*+.)(\xff*+.)", re.DOTALL)
 # In an hvcC record: the byte that holds the size of a length, and the one that counts the arrays.
 _LENGTH_SIZE_AT, _ARRAYS_AT = 21, 22
+# An avcC record has two arrays from here on: the sequence and the picture parameter sets.
+_H264_ARRAYS_AT = 5
+# Bytes that hold the header of a key frame's slice.
+_SLICE_HEADER = 256
 
 
 def length_size(codec: str, header: bytes) -> int:
@@ -60,10 +64,11 @@ def header_at(codec: str, header: bytes, packet: bytes) -> bytes:
     return b"".join(START_CODE + u for u in sorted(units, key=partial(_type, codec)))
 
 
-def h264_is_reference(data: memoryview, length_size: int) -> bool:
-    """Whether other frames may refer to the one in this packet."""
-    firsts = (data[unit.start] for unit in find_units(data, length_size))
-    return next((first >> 5 > 0 for first in firsts if first & 31 in _H264_SLICES), False)
+def h264_slice_starts(data: bytes, length_size: int) -> bytes:
+    """The packet with little more of each slice than its header."""
+    units = (data[unit] for unit in find_units(data, length_size))
+    cut = (unit[:_SLICE_HEADER] if unit[0] & 31 in _H264_SLICES else unit for unit in units)
+    return b"".join((len(u).to_bytes(length_size) if length_size else START_CODE) + u for u in cut)
 
 
 def h264_sequence(data: bytes | memoryview) -> tuple[bytes | None, bool]:
@@ -77,19 +82,22 @@ def has_hevc_sequence(data: bytes) -> bool:
     return START_CODE + bytes([_SPS << 1, 1]) in data
 
 
-def hevc_header_units(header: bytes) -> list[bytes]:
+def header_units(codec: str, header: bytes) -> list[bytes]:
     """The units in a stream's header, in the order in which they depend on each other."""
-    units, at = [], _ARRAYS_AT + 1
-    if not length_size("hevc", header):
+    units, at = [], _ARRAYS_AT + 1 if codec == "hevc" else _H264_ARRAYS_AT
+    if not length_size(codec, header):
         units = [header[unit] for unit in find_units(header, 0)]
     else:
-        for _ in range(header[_ARRAYS_AT]):
-            count, at = int.from_bytes(header[at + 1 : at + 3]), at + 3
+        for array in range(header[_ARRAYS_AT] if codec == "hevc" else 2):
+            if codec == "hevc":
+                count, at = int.from_bytes(header[at + 1 : at + 3]), at + 3
+            else:
+                count, at = int.from_bytes(header[at : at + 1]) & (31, 255)[array], at + 1
             while count and at < len(header):
                 end = at + 2 + int.from_bytes(header[at : at + 2])
                 units.append(header[at + 2 : end])
                 count, at = count - 1, end
-    return sorted(filter(None, units), key=_hevc_type)
+    return sorted(filter(None, units), key=partial(_type, codec))
 
 
 def tidy_hevc_header(header: bytes) -> bytes:
@@ -97,7 +105,8 @@ def tidy_hevc_header(header: bytes) -> bytes:
 
     FFmpeg cannot use the other parameter sets without a VPS, so those in the packets must serve.
     """
-    units = [u for u in hevc_header_units(header) if _VPS <= _hevc_type(u) <= _PPS or _matters(u)]
+    units = header_units("hevc", header)
+    units = [u for u in units if _VPS <= _hevc_type(u) <= _PPS or _matters(u)]
     if units and _hevc_type(units[0]) != _VPS:
         units = []
     if not length_size("hevc", header):

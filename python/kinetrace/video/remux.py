@@ -128,7 +128,7 @@ class Packets:
         context.extradata = header or None
         if codec == "hevc":
             # Apple's players take only hvc1, in which no packet may bring other parameter sets.
-            size, known = nal.length_size(codec, header), set(nal.hevc_header_units(header))
+            size, known = nal.length_size(codec, header), set(nal.header_units(codec, header))
             sets = (nal.parameter_sets(codec, s.head(), size) for s in self.samples)
             context.codec_tag = "hvc1" if all(map(known.issuperset, sets)) else "hev1"
         transposed, flips_x, flips_y = geometry.orientation
