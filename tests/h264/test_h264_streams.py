@@ -10,15 +10,18 @@ from kinetrace import InputError, _core
 from support.h264_streams import (
     REACH,
     TOOL_SETS,
+    I,
+    P,
     RandomStream,
     decode,
     nal,
     parameter_sets,
     run_x264,
+    slice_row,
     small_streams,
 )
 from support.hevc import busy, nal_units
-from support.hevc_bits import ue
+from support.hevc_bits import u, ue
 
 START = b"\0\0\1"
 VIDEO = np.concatenate([busy(64, 96, 8), busy(64, 96, 8)[::-1]])
@@ -104,6 +107,25 @@ def test_slices_must_end_with_their_data_and_cover_the_frame_in_any_order(cabac)
     assert damage(top) == [None, "a slice is missing", REFERS]
     for changed in (top[:-3] + bottom, top + b"\x55\x80" + bottom):
         assert [cause is None for cause in damage(changed)] == [True, False, False]
+
+
+def test_single_fields_and_sp_slices_are_read_and_redundant_slices_are_not():
+    def top_field(number, kind, copy=0):
+        header = ue(0, kind, 0) + u(number, 5) + "10" + ue(0) * (kind == I) + ue(copy)
+        header += {I: "00" + ue(0), P: "000" + ue(0)}.get(kind, "000" + ue(0) + "0" + ue(0))
+        return nal(5 if kind == I else 1, slice_row(header + ue(1), I * (kind == I), [1], 0, False))
+
+    fields = [top_field(0, I), top_field(1, 3), top_field(2, P) + top_field(2, P, copy=1)]
+    frames, lost = parse([parameter_sets(poc_type=2, redundancy=True), *fields])
+    assert [(f["type"], f["damage"]) for f in frames] == [("I", None), ("P", None), ("P", None)]
+    assert lost == []
+    assert (np.array([f["vectors"][:, 2:] for f in frames[1:]]) == (REACH, 0)).all()
+
+
+def test_a_frame_that_is_not_reordered_comes_out_with_its_last_slice():
+    parser = _core.H264Parser()
+    packets = run_x264(VIDEO[:4], "bframes=0:slices=2")
+    assert [len(parser.push(packet, 0, 0)) for packet in packets] == [1] * 4
 
 
 def test_other_layers_and_unknown_units_are_passed_over():

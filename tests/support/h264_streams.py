@@ -66,13 +66,13 @@ P, B, I = range(3)  # noqa: E741
 _HELD, _FRAME_NUMS, _CYCLE = 4, 32, (2, 6)
 
 
-def parameter_sets(poc_type=0, profile=88, columns=COLUMNS, groups=1):
+def parameter_sets(poc_type=0, profile=88, columns=COLUMNS, groups=1, redundancy=False):
     """For frames of two rows of macroblocks, which may be coded as fields."""
     order = [ue(2), "0" + se(-3, 1) + ue(len(_CYCLE)) + se(*_CYCLE), ""][poc_type]
     reordering = "1" + "0" * 8 + "11" + ue(0, 0, 15, 15, 2 * (poc_type < 2), _HELD + 2)
     sps = u(profile, 8) + u(40, 16) + ue(0, 1, poc_type) + order + ue(_HELD) + "1"
     sps += ue(columns - 1, 0) + "0010" + reordering
-    pps = ue(0, 0) + "01" + ue(groups - 1, 0, 0) + "000" + se(0, 0, 0) + "100"
+    pps = ue(0, 0) + "01" + ue(groups - 1, 0, 0) + "000" + se(0, 0, 0) + "10" + u(redundancy)
     return nal(7, sps) + nal(8, pps)
 
 
@@ -129,7 +129,7 @@ class RandomStream:
                 self._hold(frame)
             for row in range(2 if parity is None else 1):
                 bits = ue(row * COLUMNS) + header + se(0) + ue(1)
-                bits = _row(bits, kind, sizes, 2 * shown + (parity or 0), parity is None)
+                bits = slice_row(bits, kind, sizes, 2 * shown + (parity or 0), parity is None)
                 packet += nal(1 if shown else 5, bits, reference)
         self.packets.append(packet)
         if frame.resets:
@@ -232,7 +232,7 @@ class RandomStream:
         self._held = [frame for frame in self._held if frame.index != index]
 
 
-def _row(bits, kind, sizes, place, both_fields):
+def slice_row(bits, kind, sizes, place, both_fields):
     """The slice's data, after its header's `bits`."""
     bits += ue(0) * (kind != I) + ue((30, 48, 25)[kind])
     lines = [u(place + both_fields * line % 2, 8) * 16 for line in range(16)]
