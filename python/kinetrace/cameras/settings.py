@@ -41,6 +41,7 @@ _SCANNER: _Kinds = {
 _CAMERA: _Kinds = {
     **dict.fromkeys(("address", "model", "certificate"), _TEXT),
     **dict.fromkeys(("timeout", "give_up", "fps"), _NUMBER),
+    "decode_all": _SWITCH,
     **_SCANNER,
 }
 _VARIABLE = re.compile(r"\$\{(\w+)\}")

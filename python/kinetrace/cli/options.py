@@ -114,6 +114,9 @@ Boxes = Annotated[
 Whole = Annotated[
     bool, Option("--whole", help="Judge the whole picture, and do not follow each subject.")
 ]
+DecodeAll = Annotated[
+    bool, Option("--decode-all", help="Also decode the stretches in which nothing seems to move.")
+]
 MinDuration = Annotated[float | None, seconds("How long an event must last. Default: 0.5.")]
 Pause = Annotated[float | None, seconds("The stillness that ends an event. Default: 0.5.")]
 MinArea = Annotated[

@@ -29,6 +29,7 @@ def track(
     boxes: options.Boxes = None,
     ignore: options.Ignore = None,
     fps: options.Fps = None,
+    decode_all: options.DecodeAll = False,
     timeout: options.Timeout = None,
     give_up: options.GiveUp = None,
     certificate: options.Certificate = None,
@@ -52,7 +53,12 @@ def track(
 
     with seconds_bar("Tracking") as advance:
         follower = Follower(
-            source, boxes, ignore or (), say_note, lambda at: advance(at, footage.duration)
+            source,
+            boxes,
+            ignore or (),
+            say_note,
+            lambda at: advance(at, footage.duration),
+            decode_all,
         )
         reading = options.given(fps=fps, timeout=timeout, give_up=give_up, certificate=certificate)
         footage = open_footage(source, notify=say_note, **reading)

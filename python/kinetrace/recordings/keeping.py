@@ -26,7 +26,7 @@ from kinetrace.report.entries import Entry
 from kinetrace.storage.cache import FeatureCache
 
 # Raise this when a scan comes to find other events in the same files.
-_RUN_VERSION = 2
+_RUN_VERSION = 3
 
 
 def recipe_of(settings: Settings) -> str:

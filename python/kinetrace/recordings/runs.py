@@ -248,7 +248,7 @@ class _Reading:
             on_frame=self._see if run.handover else None,
             notify=self._note,
             progress=self._advance,
-            **run.settings.arguments,
+            **{"decode_all": False, **run.settings.arguments},
         )
         self._footage = cast("CodedFootage[ChainSource]", self._scan.footage)
         self._source = self._footage.source

@@ -73,6 +73,8 @@ class ActivityDetector:
         self._min_area, self._zones = min_area, zones
         self._waiting: deque[MarkedFrame] = deque()
         self._interval = math.inf
+        self.idle = False
+        """Whether nothing at all moved at the last look."""
 
     def push(self, view: View) -> list[MarkedFrame]:
         if not self._waiting:
@@ -101,7 +103,7 @@ class ActivityDetector:
         return marked
 
     def _begin(self, first: View) -> None:
-        self._watcher, self._slow = Watcher(first.grey), SlowPictures()
+        self._watcher, self._slow, self.idle = Watcher(first.grey), SlowPictures(), False
         self._changed = deque([np.zeros(self._watcher.changes.shape, bool)] * 2, maxlen=2)
         self._looks, self._moved_until = (first.time, first.time), -math.inf
         self._waiting.append(MarkedFrame(first, first.time))
@@ -109,18 +111,20 @@ class ActivityDetector:
     def _look(self, view: View) -> float:
         """Marks what this look shows to have moved. Gives the time from which marks may change."""
         earlier, latest = self._looks
-        amount = self._watcher.look(view.grey)
+        amount = 0.0 if view.still else self._watcher.look(view.grey)
         if self._zones and self._watcher.changing:
             self._changed.append(self._watcher.changes != 0)
         if amount >= self._min_area and amount:
             reach = min(latest - earlier, view.time - latest) + 1e-6
             self._mark(latest - reach, latest + reach, amount)
-        slow = self._slow.look(view.time, self._watcher.changes)
+        slow = None if view.still else self._slow.look(view.time, self._watcher.changes)
         if slow and slow.share >= self._min_area:
             self._mark(slow.start, max(slow.end, self._moved_until), slow.share)
         self._looks = (latest, view.time)
         undecided = min(self._moved_until, latest) if self._is_resting(latest) else latest
-        return min(undecided, self._slow.settled(view.time))
+        undecided = min(undecided, self._slow.settled(view.time))
+        self.idle = not amount and undecided >= latest
+        return undecided
 
     def _is_resting(self, time: float) -> bool:
         return time - self._moved_until <= LONGEST_REST

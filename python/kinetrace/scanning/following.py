@@ -41,6 +41,10 @@ class WholePicture:
     def pending_since(self) -> float:
         return self._labeller.pending_since
 
+    @property
+    def idle(self) -> bool:
+        return self._activity.idle
+
     def push(self, view: View) -> list[Event]:
         if view.time - self._kept < self._gap:
             return []
@@ -89,6 +93,10 @@ class EachSubject:
     def pending_since(self) -> float:
         since = self._whole.pending_since if self._whole else self.end
         return min(self.end, since, *(each.pending_since for each in self._labellers.values()))
+
+    @property
+    def idle(self) -> bool:
+        return self._tracker.idle
 
     def push(self, view: View, boxes: ArrayLike | None) -> list[Event]:
         return [event for frame in self._tracker.push(view, boxes) for event in self._take(frame)]

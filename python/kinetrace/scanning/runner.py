@@ -36,6 +36,7 @@ def scan(
     on_window: Callable[[WindowScores], object] | None = None,
     on_frame: Callable[[View, list[Subject]], object] | None = None,
     on_look: Callable[[int | None, float, Pixels], object] | None = None,
+    decode_all: bool | None = None,
     timeout: float = 10.0,
     give_up: float | None = None,
     certificate: str | os.PathLike[str] | None = None,
@@ -53,6 +54,8 @@ def scan(
     Args:
         source: a file, an array at `fps` frames a second, a pipe, or an RTSP or HTTP address.
         boxes: a detector's boxes to follow in place of what moves, as `track` takes them.
+        decode_all: also decode the stretches of H.264 and HEVC in which nothing seems to move. By
+            default that is done only for `on_frame`, which would be shown old pixels in them.
         timeout: the seconds of silence after which a stream is opened again.
         give_up: the seconds without video after which a stream is an error. None waits for ever.
         certificate: the file of the one certificate that an https or rtsps camera must show.
@@ -99,6 +102,8 @@ def scan(
         turn=turn,
         notify=notify,
     )
+    if boxes is None and not (on_frame if decode_all is None else decode_all):
+        footage.skip_stillness(scanner._is_idle, scanner.ignored)
     return Scan(footage, scanner, notes, progress, rate_of(source, fps), source)
 
 

@@ -175,6 +175,10 @@ class Scanner:
         """Whether someone is not being followed, because `tracking.MOST_SUBJECTS` others are."""
         return isinstance(self._stage, EachSubject) and self._stage.crowded
 
+    def _is_idle(self) -> bool:
+        """Whether frames may go undecoded. They are still pushed, and end the open events."""
+        return self._stage is not None and self._stage.idle
+
     @property
     def pending_since(self) -> float:
         """No event that is still to come starts before this time. If you keep frames to save

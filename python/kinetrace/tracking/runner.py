@@ -28,6 +28,7 @@ def track(
     boxes: BoxesLike | None = None,
     fps: float | None = None,
     ignore: Iterable[RegionLike] = (),
+    decode_all: bool = False,
     timeout: float = 10.0,
     give_up: float | None = None,
     certificate: str | os.PathLike[str] | None = None,
@@ -42,6 +43,7 @@ def track(
             Give a MOTChallenge text file, one array of such rows, or a list with an array for each
             frame, whose rows are x, y, width, height and perhaps a score and an id.
         ignore: regions `(x, y, width, height)`, in pixels or as text such as "0,0,25%,10%".
+        decode_all: also decode the stretches of H.264 and HEVC in which nothing seems to move.
         timeout: the seconds of silence after which a stream is opened again.
         give_up: the seconds without video after which a stream is an error. None waits for ever.
         certificate: the file of the one certificate that an https or rtsps camera must show.
@@ -54,7 +56,7 @@ def track(
         for subject in track("street.mp4"):
             print(subject.id, subject.times[0], subject.times[-1], subject.boxes[0])
     """
-    follower = Follower(source, boxes, ignore, notify, progress)
+    follower = Follower(source, boxes, ignore, notify, progress, decode_all)
     footage = open_footage(
         source, fps=fps, timeout=timeout, give_up=give_up, certificate=certificate, notify=notify
     )
@@ -80,12 +82,18 @@ class Follower:
         ignore: Iterable[RegionLike],
         notify: Callable[[str], None] | None,
         progress: Callable[[float], object] | None,
+        decode_all: bool = False,
     ) -> None:
         self.notes = Notes(source, boxes, notify)
         self._ignored = (*as_regions(ignore), *focus_of(source).ignore)
-        self._progress = progress
+        self._progress, self._skips = progress, not decode_all and boxes is None
         self._tracker = CoreTracker(_DELAY)
         self._waiting: deque[tuple[int, float]] = deque()
+
+    def read_from(self, footage: Footage) -> None:
+        if self._skips:
+            tracker = self._tracker
+            footage.skip_stillness(lambda: tracker.idle, self._ignored)
 
     def push(self, frame: Frame) -> list[FollowedFrame]:
         if not self._waiting:
@@ -116,6 +124,7 @@ class FollowedFrames(FootageLoop[FollowedFrame]):
     def __init__(self, footage: Footage, follower: Follower) -> None:
         super().__init__(footage)
         self._follower = follower
+        follower.read_from(footage)
 
     def _take(self, frame: Frame | None) -> list[FollowedFrame]:
         return self._follower.push(frame) if frame else self._follower.flush()
@@ -134,6 +143,7 @@ class Tracks(FootageLoop[Track]):
     def __init__(self, footage: Footage, follower: Follower) -> None:
         super().__init__(footage)
         self._follower = follower
+        follower.read_from(footage)
         # For each open track, its frames as rows of number, time, box and whether it has arrived.
         self._open: dict[int, array[float]] = defaultdict(lambda: array("d"))
 

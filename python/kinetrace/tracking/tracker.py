@@ -67,8 +67,15 @@ class CoreTracker:
         self._start = 0.0
         self._scale = np.ones(11)  # from a row in the working picture to one in the source
 
+    @property
+    def idle(self) -> bool:
+        """Whether it follows nobody, and has seen nothing that may turn out to be someone."""
+        return self._core.idle()
+
     def push(self, view: View, boxes: ArrayLike | None) -> list[Settled]:
         given = None if boxes is None else check_boxes(boxes)
+        if view.still and self._size:
+            return self._in_source(self._core.rest(round(view.time - self._start, 5)))
         if self._size is None:
             self._begin(view.size)
             self._start = view.time
@@ -115,6 +122,10 @@ class Tracker:
     def __init__(self) -> None:
         self._tracker = CoreTracker(DELAY)
         self._views: deque[View] = deque()
+
+    @property
+    def idle(self) -> bool:
+        return self._tracker.idle
 
     def push(self, view: View, boxes: ArrayLike | None = None) -> list[TrackedFrame]:
         """Takes the next frame, and gives those that are `DELAY` seconds old.

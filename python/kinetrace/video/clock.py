@@ -36,6 +36,7 @@ class Clock:
         # These store decoding times only, and the presentation times FFmpeg makes up for them are
         # out of order when there are B frames.
         self._by_dts = name in ("avi", "asf")
+        self.has_display_times = self.stamped and not self._by_dts
 
         base = stream.time_base or 1 / self.rate
         self._per_second = 2 * base.denominator * rate.numerator

@@ -61,6 +61,8 @@ class Picture(Generic[Content]):
     number: int = 0
     wall: float | None = None
     """The Unix time at which a live source's picture was taken."""
+    still: bool = False
+    """It was not decoded, and has the content of the last picture that was."""
 
     def holding(self, content: Other) -> "Picture[Other]":
         return Picture(content, self.order, self.dts, self.key_frame, self.damage)
@@ -79,6 +81,14 @@ class Decoder(ABC, Generic[Content]):
     @abstractmethod
     def reset(self) -> None:
         """Forgets all pictures, so that decoding can go on from any key frame."""
+
+    def take(self, coded: Coded, pts: int | None) -> Sequence[Picture[Content] | Gap | Fault]:
+        """What the loop calls for each packet, with the timestamp that the packet had."""
+        return self.decode(coded.packet)
+
+    def finish(self) -> Sequence[Picture[Content] | Gap | Fault]:
+        """What the loop calls for the pictures that are held."""
+        return self.decode(None)
 
 
 class PixelDecoder(Decoder[av.VideoFrame]):
@@ -214,11 +224,11 @@ class DecodeLoop(Generic[Content]):
         self._sent[order] = packet.pts, packet.is_keyframe, coded.replayed
         self._sent.pop(order - _REMEMBERED, None)
         # A frame has its packet's pts, which so tells which packet that was.
-        packet.pts = order
-        return self._sort(self.decoder.decode(packet))
+        pts, packet.pts = packet.pts, order
+        return self._sort(self.decoder.take(coded, pts))
 
     def _flush(self) -> list[Decoded[Content]]:
-        ready = self._sort(self.decoder.decode(None)) if self._sent else []
+        ready = self._sort(self.decoder.finish()) if self._sent else []
         if self._damage is not None:
             ready.append(Gap.DAMAGED)
         self._reset()

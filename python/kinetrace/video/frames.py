@@ -76,6 +76,8 @@ class Frame:
     _convert: Callable[[Any, Pixels], None] = field(repr=False)
     number: int = 0
     """Counted from 0 at the source's first frame, with the frames that were skipped or lost."""
+    still: bool = field(default=False, repr=False)
+    """Only in `scan` and `track`: it was not decoded, and has the pixels of the last that was."""
 
     def pixels(self, size: Size | None = None, color: Color = "gray") -> Pixels:
         """A new uint8 array, (H, W) grey or (H, W, 3) RGB."""
@@ -139,6 +141,11 @@ class Footage(ABC):
     def _read_again(self, start: float, end: float) -> Iterator[Frame]:
         """Only footage that can be opened with `keep` has this."""
         raise NotImplementedError
+
+    def skip_stillness(  # noqa: B027
+        self, is_idle: Callable[[], bool], ignored: Sequence[Region]
+    ) -> None:
+        """Lets frames be `still` where nothing moves, while the reader says that it is idle."""
 
     def forget(self, before: float) -> None:  # noqa: B027
         """Frees what only an excerpt from before this time would need."""
@@ -360,7 +367,8 @@ class CodedFootage(Footage, Generic[AnySource]):
     def _frame(self, picture: Picture[av.VideoFrame], convert: Converter | None = None) -> Frame:
         wall = datetime.fromtimestamp(picture.wall, UTC).astimezone() if picture.wall else None
         convert = convert or self._converter
-        return Frame(picture.time, wall, convert.size, picture.content, convert, picture.number)
+        size, content = convert.size, picture.content
+        return Frame(picture.time, wall, size, content, convert, picture.number, picture.still)
 
     @lazy_property
     def _converter(self) -> Converter:

@@ -70,6 +70,8 @@ class Coded:
     """By `time.monotonic`."""
     replayed: bool = False
     """It has been shown before, and is decoded only for the sake of those that follow."""
+    still: bool = False
+    """The gate found that nothing moves in it, so it need not be decoded."""
 
 
 class Gap(Enum):

@@ -32,6 +32,7 @@ class View:
         self._frame, self.time, self._ignored = frame, time, ignored
         self.size = size_of(frame)
         self.wall: datetime | None = frame.wall if isinstance(frame, Frame) else None
+        self.still = isinstance(frame, Frame) and frame.still
         self._full_grey: Pixels | None = None
 
     @lazy_property

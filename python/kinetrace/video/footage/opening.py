@@ -1,5 +1,6 @@
 """Telling what kind of source has been named, and opening it."""
 
+import math
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -23,7 +24,7 @@ from kinetrace.video.clip import (
     name_of,
     rate_of,
 )
-from kinetrace.video.decoding import OnDamage, PixelDecoder
+from kinetrace.video.decoding import OnDamage
 from kinetrace.video.footage.cores import Turn
 from kinetrace.video.footage.live import open_url
 from kinetrace.video.footage.pipe import PipeSource
@@ -31,13 +32,17 @@ from kinetrace.video.footage.spool import Spool, SpoolingDecoder
 from kinetrace.video.footage.url import Address, is_url
 from kinetrace.video.footage.watchdog import Watchdog
 from kinetrace.video.frames import ArrayFootage, CodedFootage, Footage, Frame, ImageFootage
-from kinetrace.video.packets import FileSource, Source
+from kinetrace.video.gate import LEAD, Gate
+from kinetrace.video.packets import FileSource, Item, Source
 from kinetrace.video.pixels import Converter
 from kinetrace.video.regions import Region
+from kinetrace.video.skipping import SkippingDecoder
 
 FootageLike: TypeAlias = VideoLike
 
 TIMEOUT = 10.0
+# The most seconds of decoding that an alert may wait for when the gate wakes.
+_PATIENCE = 1.0
 
 
 def open_footage(
@@ -124,7 +129,7 @@ def _open_fifo(path: Path) -> Source:
 
 
 class _SkippingFootage(CodedFootage[Source]):
-    """Skips damage, watches a source that may stall, and keeps packets for excerpts."""
+    """Skips damage and stillness, watches a source that may stall, and keeps its packets."""
 
     def __init__(
         self,
@@ -134,9 +139,19 @@ class _SkippingFootage(CodedFootage[Source]):
         notify: Callable[[str], None] | None,
     ) -> None:
         self._watchdog, self._spool = watchdog, Spool(source.name)
-        decoder = partial(SpoolingDecoder, self._spool) if keep else PixelDecoder
-        gate = watchdog.watch if watchdog else iter
-        super().__init__(source, partial(decoder, source.name), OnDamage.SKIP, keep, notify, gate)
+        self._gate = gate = Gate(source.name, watchdog.saw_frame if watchdog else None, keep)
+        kind = partial(SpoolingDecoder, self._spool) if keep else SkippingDecoder
+        decoder = partial(kind, source.name, patience=_PATIENCE if watchdog else math.inf)
+
+        def items(source: Source) -> Iterator[Item]:
+            return gate.run(watchdog.watch(source) if watchdog else source)
+
+        super().__init__(source, decoder, OnDamage.SKIP, keep, notify, items)
+
+    def skip_stillness(self, is_idle: Callable[[], bool], ignored: Sequence[Region]) -> None:
+        # No frame comes while the gate fills, which must not look like a camera that is down.
+        if not self._watchdog or self._watchdog.timeout > 1.5 * LEAD:
+            self._gate.is_idle, self._gate.ignored = is_idle, ignored
 
     def forget(self, before: float) -> None:
         self._spool.forget(before - self.lead_in)
@@ -162,6 +177,8 @@ class _SkippingFootage(CodedFootage[Source]):
 
     def _read(self) -> Iterator[Frame | None]:
         for picture in self._reader.read():
+            if picture:
+                self._gate.saw(picture, self._reader.geometry)
             if picture and self._watchdog:
                 self._watchdog.saw_frame()
             if self._keep:

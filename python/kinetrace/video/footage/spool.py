@@ -26,6 +26,7 @@ from kinetrace.video.clip import Size
 from kinetrace.video.decoding import DecodeLoop, Picture, PixelDecoder, copy_context
 from kinetrace.video.packets import MOST_REORDERED, Coded, Feed, Gap, Packet, padded_packet
 from kinetrace.video.remux import Packets, Sample
+from kinetrace.video.skipping import Pictures, SkippingDecoder
 
 # A packet's order, size and flags, before its bytes; or a frame's order, flags, time and Unix time.
 _RECORD = struct.Struct("<qqBdd")
@@ -39,18 +40,17 @@ _SECONDS_BETWEEN_ENTRIES = 0.5
 _SMALLEST_PIECE = 8 << 20
 
 
-class SpoolingDecoder(PixelDecoder):
-    """Adds each packet to the spool as it decodes it."""
+class SpoolingDecoder(SkippingDecoder):
+    """Adds each packet to the spool as it takes it."""
 
-    def __init__(self, spool: "Spool", name: str, feed: Feed) -> None:
+    def __init__(self, spool: "Spool", name: str, feed: Feed, patience: float = math.inf) -> None:
         self._spool, self._unused, self._fresh = spool, _with_new_context(feed), True
-        super().__init__(name, feed)
+        super().__init__(name, feed, patience)
 
-    def decode(self, packet: "Packet | None") -> list[Picture[av.VideoFrame] | Gap]:
-        if packet is not None:
-            self._spool.add_packet(packet, self._unused, self._fresh)
-            self._fresh = False
-        return super().decode(packet)
+    def take(self, coded: Coded, pts: int | None) -> Pictures:
+        self._spool.add_packet(coded.packet, self._unused, self._fresh)
+        self._fresh = False
+        return super().take(coded, pts)
 
     def reset(self) -> None:
         super().reset()
@@ -92,7 +92,7 @@ class Spool:
         frame, position = picture.content, self._keys.get(picture.order)
         size = frame.height, frame.width
         self._size = self._size or size
-        is_key = position is not None and frame.pict_type == PictureType.I
+        is_key = position is not None and (picture.still or frame.pict_type == PictureType.I)
         flags = _KEY * is_key | _FRESH * broken | _RESIZED * (size != self._size)
         if not self._add(_RECORD.pack(picture.order, 0, flags, picture.time, picture.wall or 0)):
             return

@@ -17,7 +17,7 @@ class Watchdog:
     """A gate that passes every item, and adds news and a break when no frame has come of them."""
 
     def __init__(self, timeout: float, give_up: float | None, turn: Turn | None = None) -> None:
-        self._timeout, self._give_up, self._turn = timeout, give_up, turn
+        self.timeout, self._give_up, self._turn = timeout, give_up, turn
         self._arrival = 0.0
         self._has_key = False
         self.saw_frame()
@@ -59,26 +59,26 @@ class Watchdog:
             self._count_anew()
         if self._packets:
             # A pause is not a time of arriving, and a slow camera's first frames may be held back.
-            self._arriving += min(coded.arrival - self._arrival, self._timeout / 4)
+            self._arriving += min(coded.arrival - self._arrival, self.timeout / 4)
         self._packets, self._arrival = self._packets + 1, coded.arrival
 
     def _check(self, source: Source, ended: bool) -> Iterator[Item]:
         """`ended` says that no more will come of the packets so far."""
-        overdue = self._waited >= self._timeout + _GRACE
+        overdue = self._waited >= self.timeout + _GRACE
         many = self._packets > 2 * MOST_REORDERED
         lacking = "video"
         if self._packets and not self._has_key:
             lacking = "a key frame"
-            if overdue or self._arriving >= self._timeout:
+            if overdue or self._arriving >= self.timeout:
                 yield from self._say("video is arriving; waiting for a key frame")
             if self._arriving >= _LONGEST_KEY_INTERVAL:
                 self._reconnect(source)
-        elif self._arriving >= self._timeout or (many and (ended or overdue)):
+        elif self._arriving >= self.timeout or (many and (ended or overdue)):
             yield from self._say("video is arriving, but it cannot be decoded")
-            if self._arriving >= self._timeout and not ended:
+            if self._arriving >= self.timeout and not ended:
                 self._reconnect(source)
         elif overdue and self._said is None and not ended:
-            yield from self._say(f"no video for {self._timeout:g} s")
+            yield from self._say(f"no video for {self.timeout:g} s")
         if self._give_up and self._waited >= self._give_up and not source.replaying:
             yield Gap.STALLED
             source.close()
