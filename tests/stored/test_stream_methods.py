@@ -132,7 +132,10 @@ def test_gaps_are_filled_from_what_is_near():
     expected = vectors[1].copy()
     vectors[1, 2:4, 2:6], valid[1, 2:4, 2:6] = 0, False
     scale = FieldScaler((64, 320), (64, 320))
-    filled = fill_gaps(np.stack([scale(*frame) for frame in zip(vectors, valid, strict=True)]))
+    weighted = np.empty((3, 3, 8, 40), np.float32)
+    for frame in zip(vectors, valid, weighted, strict=True):
+        scale(*frame)
+    filled = fill_gaps(weighted)
     np.testing.assert_allclose(filled, [expected] * 3, atol=0.02)
 
 

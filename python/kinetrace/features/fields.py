@@ -29,7 +29,7 @@ _COPIED_RUNS = 0.4
 
 
 class FieldScaler:
-    """Gives the weighted field, in a frame of `shape`, of vectors in a frame of `size`."""
+    """Writes the weighted field, in a frame of `shape`, of vectors in a frame of `size`."""
 
     def __init__(self, size: Size, shape: Size) -> None:
         self._down, self._across = (
@@ -40,10 +40,11 @@ class FieldScaler:
         self._scales = np.array(scales, np.float32).reshape(3, 1, 1)
         self._same = size == shape
 
-    def __call__(self, vectors: Floats, valid: NDArray[np.bool_]) -> Floats:
-        field = np.empty((3, *valid.shape), np.float32)
+    def __call__(self, vectors: Floats, valid: NDArray[np.bool_], out: Floats) -> None:
+        field = out if self._same else np.empty((3, *valid.shape), np.float32)
         field[0], field[1], field[2] = vectors[..., 0], vectors[..., 1], valid
-        return field if self._same else self._down @ field @ self._across.T * self._scales
+        if not self._same:
+            np.multiply(self._down @ field @ self._across.T, self._scales, out=out)
 
 
 def fill_gaps(weighted: Floats) -> Floats:

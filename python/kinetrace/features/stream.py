@@ -22,13 +22,14 @@ from kinetrace.measures.base import (
 from kinetrace.measures.motion import find_repeats, pack_vectors
 from kinetrace.storage import Arrays
 from kinetrace.video import VideoLike
-from kinetrace.video.clip import Size, focus_in, focus_of, refusal, too_few_frames
+from kinetrace.video.clip import focus_in, focus_of, refusal, too_few_frames
 from kinetrace.video.frames import thin_out, working_shape
 from kinetrace.video.grid import block_count
-from kinetrace.video.length import within_limit
+from kinetrace.video.length import GrowingArray, within_limit
 from kinetrace.video.vectors import open_stored, stack_frames
 
 _ADVICE = "give a start and an end for each action, set a lower size, or scan with a motion model"
+_RESERVED_FRAMES = 64
 _ALL_INTRA = "has no predicted frames, so it stores no motion; the method motion takes any video"
 
 # Variables 24 to 31 need the source's pixels.
@@ -65,7 +66,9 @@ class StreamExtractor(WorkingSettings, Extractor):
         plain = plainly_moves(weighted, np.flatnonzero(stored), step)
         moves = ~find_repeats(vectors)
         times = times[kept[np.r_[True, moves]]]
-        rows = vectors[moves].reshape(len(times) - 1, vectors.shape[1], -1)
+        rows = (vectors if moves.all() else vectors[moves]).reshape(
+            len(times) - 1, vectors.shape[1], -1
+        )
         return {
             "times": times[1:],
             "elapsed": np.diff(times),
@@ -79,28 +82,26 @@ class StreamExtractor(WorkingSettings, Extractor):
         self, video: VideoLike
     ) -> tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.float32], tuple[int, int]]:
         """Each frame's time, place in decoding order and weighted field, and the working size."""
-        times, orders, fields = [], [], []
+        times, orders = [], []
         with open_stored(video, variables=False) as reader:
-            shape = working_shape(reader.geometry.size, self.size)
-            scale = FieldScaler(reader.geometry.size, shape)
-            seen = _seen_blocks(video, reader.geometry.size)
-            scaled = (
-                (f.time, f.order, scale(f.content["vectors"] * seen, f.content["valid"]))
-                for f in reader
-            )
+            size = reader.geometry.size
+            shape = working_shape(size, self.size)
+            scale, grid = FieldScaler(size, shape), (block_count(size[0]), block_count(size[1]))
+            ignored = [region.slices(size, grid) for region in focus_in(video, size).ignore]
+            fields = GrowingArray((3, *map(block_count, shape)), np.float32, _RESERVED_FRAMES)
             # Filling the gaps takes a few times the memory of the fields.
-            for time, order, field in within_limit(
-                video,
-                scaled,
-                lambda item: 4 * item[2].nbytes,
-                _ADVICE,
-                most_bytes=MAX_WORKING_BYTES,
+            needed = 4 * 3 * 4 * block_count(shape[0]) * block_count(shape[1])
+            for picture in within_limit(
+                video, reader, lambda _: needed, _ADVICE, most_bytes=MAX_WORKING_BYTES
             ):
-                times.append(time)
-                orders.append(order)
-                fields.append(field)
+                vectors = picture.content["vectors"]
+                for blocks in ignored:
+                    vectors[blocks] = 0  # As painting over them would.
+                scale(vectors, picture.content["valid"], fields.add())
+                times.append(picture.time)
+                orders.append(picture.order)
         reader.refuse_losses()
-        return np.array(times), np.array(orders), np.stack(fields), shape
+        return np.array(times), np.array(orders), fields.finish(), shape
 
 
 def _sum_runs(vectors: NDArray[np.float32], kept: NDArray[np.intp]) -> NDArray[np.float32]:
@@ -117,15 +118,6 @@ def _pixels_move(video: VideoLike) -> bool:
         return bool(MovementMeter()(video)["moves"])
     except KinetraceError:
         return True
-
-
-def _seen_blocks(video: VideoLike, size: Size) -> NDArray[np.float32]:
-    """A factor for the vectors, which holds ignored blocks still as painting over them would."""
-    grid = block_count(size[0]), block_count(size[1])
-    seen = np.ones((*grid, 2), np.float32)
-    for region in focus_in(video, size).ignore:
-        seen[region.slices(size, grid)] = 0
-    return seen
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import os
 import stat
 import warnings
 from collections.abc import Hashable
+from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -16,7 +17,7 @@ from kinetrace.errors import VideoError, is_misplaced_url
 from kinetrace.video.clip import Clip, FileData
 from kinetrace.video.faults import Fault, Kind
 from kinetrace.video.limits import FRAME_LIMIT, MAX_FRAME_PIXELS, frame_fits
-from kinetrace.video.structure import find_fault
+from kinetrace.video.structure import find_fault, is_upright_h264_mp4
 
 VIDEO_SUFFIXES = frozenset(
     {".264", ".265", ".3g2", ".3gp", ".apng", ".asf", ".avi", ".dav", ".divx", ".dv", ".f4v"}
@@ -38,6 +39,9 @@ DEMUXERS = (
 DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS * 9 // 8), "flags": "+unaligned"}
 # Opening decodes a few frames only to learn their format.
 _PROBING_DECODER = DECODER_OPTIONS | {"skip_loop_filter": "all"}
+# The H.264 decoder states a picture's format before it asks for memory, and then gives up.
+# FFmpeg forgets the file's rotation on the way.
+_FORMAT_ONLY = {"max_pixels": "1"}
 _PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails
 
 
@@ -46,10 +50,13 @@ def is_video_name(name: str) -> bool:
 
 
 def open_container(
-    source: Any, options: dict[str, str], demuxer: str | None = None
+    source: Any,
+    options: dict[str, str],
+    demuxer: str | None = None,
+    probing: dict[str, str] = _PROBING_DECODER,
 ) -> InputContainer:
     """Opens a URL or a file object for reading. `options` go to the protocol and the demuxer."""
-    settings: dict[str, Any] = {"container_options": options, "options": _PROBING_DECODER}
+    settings: dict[str, Any] = {"container_options": options, "options": probing}
     if av.__version__.startswith("18."):
         # Otherwise a title in another encoding is an error.
         settings["metadata_errors"] = "replace"
@@ -61,9 +68,12 @@ def open_container(
 
 
 class VideoFile:
-    """A clip's file, open at its video stream. Being cut is no error unless it stops this."""
+    """A clip's file, open at its video stream. Being cut is no error unless it stops this.
 
-    def __init__(self, clip: Clip) -> None:
+    If it is only to be `parsed`, an upright MP4 file of H.264 is opened without decoding a picture.
+    """
+
+    def __init__(self, clip: Clip, parsed: bool = False) -> None:
         self._clip, name = clip, clip.name
         self.size, self.identity = _status(clip)
         self._input = _QuietCursor(clip.data) if clip.data else None
@@ -72,7 +82,9 @@ class VideoFile:
             "protocol_whitelist": "none" if clip.data else "file",
         }
         try:
-            self.container = open_container(self._input or f"file:{clip.path}", options)
+            probing = _FORMAT_ONLY if parsed and _needs_no_picture(clip) else _PROBING_DECODER
+            source = self._input or f"file:{clip.path}"
+            self.container = open_container(source, options, probing=probing)
         except av.FFmpegError as error:
             cause = self.cut() or "not a video, or its header is damaged"
             raise VideoError(f"{name}: {cause}") from error
@@ -112,6 +124,12 @@ class VideoFile:
                 return find_fault(file, span, transport)
         except OSError as error:
             return Fault(Kind.READ_FAILED, detail=error.strerror)
+
+
+def _needs_no_picture(clip: Clip) -> bool:
+    with suppress(OSError), open_bytes(clip) as file:
+        return is_upright_h264_mp4(file)
+    return False
 
 
 def _status(clip: Clip) -> tuple[int, Hashable]:

@@ -254,17 +254,18 @@ def _key_frames(file: Hashable) -> list[_KeyFrame]:
 
 
 class FileSource(Source):
-    """A clip of a file, whole or not. `place_holes` is as for `Demuxer`."""
+    """A clip of a file, whole or not. `place_holes` is as for `Demuxer`.
+
+    If all of it is to be `parsed`, it spares the decoding and the parsing that would repeat that.
+    """
 
     _items: Iterable[Coded | Gap | None]
 
-    def __init__(self, clip: Clip, place_holes: bool = False) -> None:
+    def __init__(self, clip: Clip, place_holes: bool = False, parsed: bool = False) -> None:
         self.clip, self.name = clip, printable(clip)
         wanted = event_of(clip)
         self.start, self.end = float(wanted.start or 0), float(wanted.end or math.inf)
-        self.checks_last_frame = True
-        """False spares parsing the end of raw HEVC, for a reader that parses all of it."""
-        self._place_holes = place_holes
+        self._place_holes, self._parsed = place_holes, parsed
         self._origin: int | None = None
         self._open()
 
@@ -284,7 +285,7 @@ class FileSource(Source):
         span = range(first, sys.maxsize if self._at_end else demuxer.last_byte + 1)
         if (fault := self.file.find_fault(span)) or demuxer.format == "mpegts":
             return fault
-        cut = self._at_end and self.checks_last_frame and demuxer.ends_in_frame(self.file.size)
+        cut = self._at_end and not self._parsed and demuxer.ends_in_frame(self.file.size)
         return Fault(Kind.CUT_FRAME) if cut else None
 
     def length(self) -> float | None:
@@ -403,7 +404,7 @@ class FileSource(Source):
         return _Stamps(latest.pts, latest.dts, self._demuxer.last_byte, latest.is_keyframe)
 
     def _open(self) -> None:
-        self.file = VideoFile(self.clip)
+        self.file = VideoFile(self.clip, self._parsed)
         self.feed = Feed(self.file.container, self.file.stream)
         self._demux(jumped=False)
 

@@ -6,7 +6,8 @@ file every link leads to the next, and the last ends within the file.
 
 import re
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import BinaryIO
 
 from kinetrace import _core
@@ -21,6 +22,8 @@ _HEADER_BYTES = 16
 _OPENING_BYTES = 2048
 _FOURCC = re.compile(rb"[ -~]{4}")
 _MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"moof", b"free", b"wide", b"skip")
+_SMALL_INDEX = 1 << 18
+_IDENTITY = struct.pack(">9i", 1 << 16, 0, 0, 0, 1 << 16, 0, 0, 0, 1 << 30)
 _EBML, _SEGMENT, _CLUSTER = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67", b"\x1f\x43\xb6\x75"
 # A segment's children have IDs of four bytes, and a cluster's are these.
 _IN_CLUSTER = re.compile(rb"[\xa0\xa3\xa7\xab\xaf\xbf\xe7\xec]|\x58\x54")
@@ -140,8 +143,26 @@ def _walk_gif(file: BinaryIO) -> Fault | None:
     return None
 
 
+def is_upright_h264_mp4(file: BinaryIO) -> bool:
+    """Whether a small index lists one video track, of H.264, and turns no track."""
+    for kind, start, end in islice(_mp4_boxes(file, file.seek(0, 2)), 8):
+        if kind == b"moov" and end - start <= _SMALL_INDEX:
+            file.seek(start)
+            index = file.read(end - start)
+            upright = index.count(_IDENTITY) == index.count(b"tkhd") + index.count(b"mvhd")
+            return upright and index.count(b"vmhd") == 1 and b"avcC" in index
+    return False
+
+
 def _walk_mp4(file: BinaryIO, size: int) -> Fault | None:
     """Holes need no search here: the index gives the decoder every sample, whatever it holds."""
+    # Phones append data of their own, which need not be a box.
+    cut = any(end > size and kind in _MP4_BOXES for kind, _, end in _mp4_boxes(file, size))
+    return _TRUNCATED if cut else None
+
+
+def _mp4_boxes(file: BinaryIO, size: int) -> Iterator[tuple[bytes, int, int]]:
+    """The type, start and end of each box at the top level."""
     position = 0
     while position + 8 <= size:
         file.seek(position)
@@ -150,12 +171,9 @@ def _walk_mp4(file: BinaryIO, size: int) -> Fault | None:
         if length == 1:
             length = int.from_bytes(header[8:])
         if length < 8:
-            break
+            return
+        yield header[4:8], position, position + length
         position += length
-        # Phones append data of their own, which need not be a box.
-        if position > size and header[4:8] in _MP4_BOXES:
-            return _TRUNCATED
-    return None
 
 
 def _walk(

@@ -145,9 +145,7 @@ def open_stored(video: VideoLike, variables: bool) -> VectorReader:
             f"{clip.name}: a folder of images has no stored vectors or coding decisions; "
             "estimate_motion (method motion) and encode_features (method hevc) take any video"
         )
-    source = FileSource(clip)
-    source.checks_last_frame = False
-    return VectorReader(source, variables)
+    return VectorReader(FileSource(clip, parsed=True), variables)
 
 
 def _decoder_for(name: str, variables: bool, feed: Feed) -> Decoder[Fields]:
@@ -227,9 +225,10 @@ class _ParsingDecoder(Decoder[Fields]):
             if packet is None:
                 frames += self._parser.flush()
             else:
-                if packet.has_sidedata("new_extradata"):
-                    self._header = bytes(packet.get_sidedata("new_extradata"))
-                    frames += self._push_header()
+                for side_data in packet.iter_sidedata():
+                    if side_data.data_type == "new_extradata":
+                        self._header = bytes(side_data)
+                        frames += self._push_header()
                 order = packet.pts or 0
                 self._waiting[order] = packet.is_keyframe, not packet.is_discard
                 self._waiting.pop(order - _MOST_WAITING, None)
