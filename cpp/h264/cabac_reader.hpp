@@ -22,7 +22,7 @@ class CabacReader {
   }
 
   // In sixteenths of a bit.
-  std::int64_t position() const { return static_cast<std::int64_t>(16 * cabac_.position()); }
+  std::int64_t position() const { return cabac_.sixteenths(); }
 
   bool ends() {
     if (!cabac_.terminates()) [[likely]] {
@@ -35,7 +35,7 @@ class CabacReader {
   }
 
   [[gnu::always_inline]] bool skipped() {
-    const int context = (slice_.type == Slice::kB ? 24 : 11) + count_above(Macroblock::kSkip);
+    const int context = (slice_.type == Slice::kB ? 24 : 11) + count_after(Macroblock::kSkip);
     const bool skip = cabac_.expected_bin(contexts_[0][context]);
     if (skip) changed_qp_ = false;
     return skip;
@@ -56,7 +56,7 @@ class CabacReader {
   }
 
   int b_type() {
-    if (!bin(27 + count_above(Macroblock::kDirect))) return 0;
+    if (!bin(27 + count_after(Macroblock::kDirect))) return 0;
     if (!bin(30)) return 1 + bin(32);
     int code = bin(31);
     for (int i = 0; i < 3; ++i) code = 2 * code + bin(32);
@@ -85,8 +85,7 @@ class CabacReader {
   }
 
   bool transform_8x8() {
-    return bin(399 + around_.coding(around_.left).transform_8x8 +
-               around_.coding(around_.above).transform_8x8);
+    return bin(399 + around_.left_coding().transform_8x8 + around_.above_coding().transform_8x8);
   }
 
   void intra_modes(int count) {
@@ -99,14 +98,13 @@ class CabacReader {
   }
 
   void chroma_mode() {
-    if (!bin(64 + around_.coding(around_.left).has_chroma_mode +
-             around_.coding(around_.above).has_chroma_mode))
+    if (!bin(64 + around_.left_coding().has_chroma_mode + around_.above_coding().has_chroma_mode))
       return;
     around_.coding().has_chroma_mode = true;
     if (bin(67)) bin(67);
   }
 
-  int reference_index(int list, const Part& part, int count) {
+  [[gnu::always_inline]] int reference_index(int list, const Part& part, int count) {
     const auto is_far = [&](Row row, int x) {
       const int index = around_.coding(row.block).indices[list][quarter_at(x, row.y)];
       return index > (row.block->field && !around_.here->field);
@@ -119,7 +117,7 @@ class CabacReader {
     return index;
   }
 
-  std::array<int, 2> vector_difference(int list, const Part& part) {
+  [[gnu::always_inline]] std::array<int, 2> vector_difference(int list, const Part& part) {
     const auto sizes_at = [&](Row row, int x) {
       auto sizes = around_.coding(row.block).abs_mvd[list][4 * row.y + x];
       if (row.block->field != around_.here->field)
@@ -190,7 +188,8 @@ class CabacReader {
  private:
   [[gnu::noinline]] int bin(int context) { return cabac_.bin(contexts_[0][context]); }
 
-  int count_above(Macroblock::Kind kind) const {
+  // How many of the two neighbours are of a later kind.
+  int count_after(Macroblock::Kind kind) const {
     return (around_.left->kind > kind) + (around_.above->kind > kind);
   }
 
@@ -211,12 +210,13 @@ class CabacReader {
     return type + bin(context + 2 + 2 * spread);
   }
 
-  int component(int context, int nearby) {
-    if (!bin(context + (nearby > 2) + (nearby > 32))) return 0;
+  [[gnu::noinline]] int component(int first, int nearby) {
+    Context* contexts = &contexts_[0][first];
+    if (!cabac_.bin(contexts[(nearby > 2) + (nearby > 32)])) return 0;
     int size = 1;
-    while (size < 9 && bin(context + std::min(size + 2, 6))) ++size;
+    while (size < 9 && cabac_.bin(contexts[std::min(size + 2, 6)])) ++size;
     if (size == 9) size += cabac_.golomb(3);
-    return cabac_.bypass() ? -size : size;
+    return size - 2 * size * cabac_.bypass();
   }
 
   // 7.3.5.3.3, after the coded block flag. Returns how many coefficients there are.

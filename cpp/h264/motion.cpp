@@ -18,10 +18,6 @@ std::int16_t distance_scale(std::int64_t own, std::int64_t first, std::int64_t s
   return static_cast<std::int16_t>(std::clamp<std::int64_t>((tb * tx + 32) >> 6, -1024, 1023));
 }
 
-Vector wrapped(int x, int y) {
-  return {static_cast<std::int16_t>(x), static_cast<std::int16_t>(y)};
-}
-
 }  // namespace
 
 MotionPredictor::MotionPredictor(const Slice& slice, Picture& picture, const Neighbours& around)
@@ -86,29 +82,11 @@ void MotionPredictor::allow_small_parts(std::array<Shape, 4> shapes) {
   around_.here->small_parts = static_cast<std::uint32_t>(picture_.small_parts.size());
 }
 
-inline void MotionPredictor::store(int list, const Part& part, Vector vector) {
-  Macroblock& block = *around_.here;
-  if (block.small_parts == 0) [[likely]] {
-    for (const int quarter : quarters_of(part)) block.vectors[list][quarter] = vector;
-    return;
-  }
+void MotionPredictor::store_small(int list, const Part& part, Vector vector) {
   auto& vectors = picture_.small_parts.back().vectors[list];
   for (int y = part.y; y < part.y + part.height; ++y)
     std::fill_n(&vectors[4 * y + part.x], part.width, vector);
-  block.vectors[list] = {vectors[0], vectors[3], vectors[12], vectors[15]};
-}
-
-void MotionPredictor::add_difference(int list, const Part& part, int x, int y) {
-  const Macroblock& block = *around_.here;
-  const int index = block.indices[list][quarter_at(part.x, part.y)];
-  const Candidates near = block.shape == kWhole ? candidates(list, kAll) : candidates(list, part);
-  // Halves of a macroblock each favour one neighbour (8.4.1.3).
-  const Candidate* favoured = block.shape == kTwoRows      ? &near[part.y == 0]
-                              : block.shape == kTwoColumns ? &near[part.x]
-                                                           : nullptr;
-  const Vector guess =
-      favoured && favoured->index == index ? favoured->vector : median(near, index);
-  store(list, part, wrapped(guess.x + x, guess.y + y));
+  around_.here->vectors[list] = {vectors[0], vectors[3], vectors[12], vectors[15]};
 }
 
 // The motion of the block that is collocated with the 4x4 block at (x, y) (8.4.1.2.1).

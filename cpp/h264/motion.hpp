@@ -20,7 +20,7 @@ class MotionPredictor {
  public:
   MotionPredictor(const Slice& slice, Picture& picture, const Neighbours& around);
 
-  void skip_in_p_slice() {
+  [[gnu::always_inline]] void skip_in_p_slice() {
     const Candidate a = candidate(0, {around_.left_of(0)}, 3),
                     b = candidate(0, {around_.above, 3}, 0);
     const auto stops = [](const Candidate& other) {
@@ -37,7 +37,7 @@ class MotionPredictor {
 
   // Makes room for vectors of parts smaller than 8x8. It must come before any vector is stored.
   void allow_small_parts(std::array<Shape, 4> shapes);
-  void set_index(int list, const Part& part, int index) {
+  [[gnu::always_inline]] void set_index(int list, const Part& part, int index) {
     Macroblock& block = *around_.here;
     const std::uint8_t found = reference(list, index);
     for (const int quarter : quarters_of(part)) {
@@ -46,10 +46,18 @@ class MotionPredictor {
     }
   }
   // Stores the vector of a part whose index is set, given its difference from the prediction.
-  void add_difference(int list, const Part& part, int x, int y);
+  [[gnu::always_inline]] void add_difference(int list, Shape shape, const Part& part, int x,
+                                             int y) {
+    const int index = around_.here->indices[list][quarter_at(part.x, part.y)];
+    const Candidates near = candidates(list, part);
+    // Halves of a macroblock each favour one neighbour (8.4.1.3).
+    const Candidate& favoured = shape == kTwoRows ? near[part.y == 0] : near[part.x & 2];
+    const bool is_half = shape == kTwoRows || shape == kTwoColumns;
+    const Vector guess = is_half && favoured.index == index ? favoured.vector : median(near, index);
+    store(list, part, wrapped(guess.x + x, guess.y + y));
+  }
 
  private:
-  static constexpr Part kAll{0, 0, 4, 4};
   static constexpr std::uint8_t kLost = 254;
 
   struct Candidate {
@@ -129,10 +137,19 @@ class MotionPredictor {
     return {middle(a.vector.x, b.vector.x, c.vector.x), middle(a.vector.y, b.vector.y, c.vector.y)};
   }
 
+  static Vector wrapped(int x, int y) {
+    return {static_cast<std::int16_t>(x), static_cast<std::int16_t>(y)};
+  }
+
+  [[gnu::always_inline]] void store(int list, const Part& part, Vector vector) {
+    if (around_.here->small_parts != 0) return store_small(list, part, vector);
+    for (const int quarter : quarters_of(part)) around_.here->vectors[list][quarter] = vector;
+  }
+
   void fill_lists(Lists& lists, bool field, bool bottom);
   std::uint8_t enter(const Picture& frame);
   [[gnu::cold]] void note_loss();
-  void store(int list, const Part& part, Vector vector);
+  void store_small(int list, const Part& part, Vector vector);
   Collocated collocated(int x, int y);
   template <class Predict>
   void for_each_collocated(unsigned quarters, Predict predict);

@@ -18,6 +18,8 @@ struct Part {
   int x, y, width, height;
 };
 
+inline constexpr Part kAll{0, 0, 4, 4};
+
 // Part `index` of a square of the given size and shape.
 inline Part part_of(Shape shape, int index, int size, int x = 0, int y = 0) {
   const int width = size >> (shape >> 1), height = size >> (shape & 1);
@@ -111,7 +113,7 @@ class Neighbours {
   }
 
   // What lies to the left of a row of blocks, in a plane whose macroblocks have `rows` of them.
-  Row left_of(int y, int rows = 4) const {
+  [[gnu::always_inline]] Row left_of(int y, int rows = 4) const {
     return mixed_ ? in_left_pair(4 * y, rows) : Row{left, y};
   }
   // What lies to the left of the line of pixels just above a row of blocks.
@@ -126,10 +128,27 @@ class Neighbours {
   int row() const { return static_cast<int>(offset()) / columns_; }
   std::ptrdiff_t offset() const { return here - blocks_; }
 
-  Coding& coding() const { return codings_[offset() & mask_]; }
+  // Clears the coding of a macroblock that is not skipped. Reading any coding needs this first.
+  Coding& begin_coding() {
+    coding_ = &codings_[offset() & mask_];
+    // In pieces, which compilers clear with a few stores and not with a slow string instruction.
+    coding_->counts = {};
+    coding_->abs_mvd[0] = coding_->abs_mvd[1] = {};
+    coding_->indices = {};
+    coding_->has_dc = coding_->transform_8x8 = coding_->has_chroma_mode = 0;
+    left_coding_ = find_coding(left);
+    above_coding_ = find_coding(above);
+    return *coding_;
+  }
+  Coding& coding() const { return *coding_; }
+  const Coding& left_coding() const { return *left_coding_; }
+  const Coding& above_coding() const { return *above_coding_; }
+  // Of this macroblock, or of one that touches its left or its top.
   const Coding& coding(const Macroblock* block) const {
-    static constexpr Coding kNothing{};
-    return block->kind <= Macroblock::kSkip ? kNothing : codings_[(block - blocks_) & mask_];
+    return *(block == left    ? left_coding_
+             : block == above ? above_coding_
+             : block == here  ? coding_
+                              : find_coding(block));
   }
 
   Macroblock* here = nullptr;
@@ -138,7 +157,14 @@ class Neighbours {
   bool bottom = false;  // of a pair
 
  private:
-  Row in_left_pair(int line, int rows) const {
+  const Coding* find_coding(const Macroblock* block) const {
+    static constexpr Coding kNothing{};
+    const Coding* choices[] = {
+        &codings_[(block->kind == Macroblock::kMissing ? 0 : block - blocks_) & mask_], &kNothing};
+    return choices[block->kind <= Macroblock::kSkip];
+  }
+
+  [[gnu::noinline]] Row in_left_pair(int line, int rows) const {
     const int height = 4 * rows;
     const int in_pair = here->field ? 2 * line + bottom : line + bottom * height;
     if (left_pair_->field) return {left_pair_ + in_pair % 2 * columns_, in_pair / 8};
@@ -149,6 +175,8 @@ class Neighbours {
   int columns_, first_, row_step_;
   std::size_t mask_;
   std::unique_ptr<Coding[]> codings_;  // a ring that holds the last rows
+  Coding* coding_ = nullptr;
+  const Coding *left_coding_ = nullptr, *above_coding_ = nullptr;
   int address_;
   Macroblock* start_;
   int column_;

@@ -110,7 +110,7 @@ class SliceReader {
 
   [[gnu::noinline]] void read_coded() {
     Macroblock& block = *around_.here;
-    Coding& coding = around_.coding() = {};
+    Coding& coding = around_.begin_coding();
     block.indices = {{{-1, -1, -1, -1}, {-1, -1, -1, -1}}};
     const std::int64_t start = reader_.position();
     const bool is_i = slice_.type == Slice::kI, is_b = slice_.type == Slice::kB;
@@ -123,7 +123,8 @@ class SliceReader {
     } else {
       const Prediction prediction = is_b ? read_b_parts(type) : read_p_parts(type);
       block.type_bits = saturated(reader_.position() - start);
-      const bool has_small_parts = read_motion(prediction);
+      const bool has_small_parts =
+          block.shape == kWhole ? read_motion<false>(prediction) : read_motion<true>(prediction);
       block.pattern = reader_.pattern();
       if (slice_.transform_8x8 && block.pattern % 16 != 0 && !has_small_parts)
         coding.transform_8x8 = reader_.transform_8x8();
@@ -183,15 +184,17 @@ class SliceReader {
   }
 
   // 7.3.5.1 and 7.3.5.2. Returns whether any part counts as smaller than 8x8.
+  template <bool kParted>
   bool read_motion(const Prediction& prediction) {
     Macroblock& block = *around_.here;
     if (block.kind == Macroblock::kDirect) {
       motion_.direct(15);
       return !slice_.direct_8x8_inference;
     }
-    const Shape shape = block.shape;
+    const Shape shape = kParted ? block.shape : kWhole;
     const int parts = count_parts(shape), lists = slice_.type == Slice::kB ? 2 : 1;
-    const bool has_small_parts = std::bit_cast<std::uint32_t>(prediction.shapes) != 0;
+    const bool has_small_parts =
+        shape == kQuarters && std::bit_cast<std::uint32_t>(prediction.shapes) != 0;
     if (has_small_parts) motion_.allow_small_parts(prediction.shapes);
     if (shape == kQuarters) {
       unsigned direct = 0;
@@ -216,11 +219,11 @@ class SliceReader {
       for (int i = 0; i < parts; ++i) {
         if (!(prediction.lists[i] >> list & 1)) continue;
         const Part whole = part_of(shape, i, 4);
-        const Shape inner = prediction.shapes[i];
+        const Shape inner = kParted ? prediction.shapes[i] : kWhole;
         for (int j = 0; j < count_parts(inner); ++j) {
           const Part part = inner == kWhole ? whole : part_of(inner, j, 2, whole.x, whole.y);
           const auto [x, y] = reader_.vector_difference(list, part);
-          motion_.add_difference(list, part, x, y);
+          motion_.add_difference(list, shape, part, x, y);
           abs_mvd += std::abs(x) + std::abs(y);
         }
       }

@@ -36,6 +36,8 @@ class Cabac {
   bool overran() const { return consumed() > 8 * static_cast<std::int64_t>(data_.size()); }
   // Bits used, with the fraction by which the range has narrowed. Only differences have meaning.
   double position() const { return static_cast<double>(consumed()) - kLog2Range[range() - 256]; }
+  // The same in sixteenths of a bit, with a straight line in place of the logarithm.
+  std::int64_t sixteenths() const { return 16 * consumed() - range() / 16; }
 
   [[gnu::always_inline]] unsigned bin(Context& context) {
     const auto row = static_cast<std::uint64_t>(context);
