@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from kinetrace import iter_stream_motion, stream_features, stream_motion
+from kinetrace.video import load_grey
 from support.clips import write_clip
+from support.h264_streams import RandomStream
 from support.hevc import busy, pan
 from support.stored import assert_pan, encoding, write_pan
 
@@ -45,7 +47,8 @@ def test_every_public_file_has_ffmpegs_frames_and_vectors(data):
     for path in paths:
         frames, agreeing = iter_stream_motion(path), []
         for number, (ours, theirs) in enumerate(zip(frames, decoded(path), strict=True)):
-            plain = frames.frame_size == (theirs.height, theirs.width)
+            # FFmpeg's vectors lie where they did before a frame was cropped at its top or left.
+            plain = frames.frame_size == (theirs.height, theirs.width) and "CVFC" not in path.name
             if number < 12 and theirs.pict_type == 2 and plain and not theirs.interlaced_frame:
                 stored = exported(theirs)[0]
                 np.testing.assert_array_equal(ours.valid, ~np.isnan(stored[..., 0]), path.name)
@@ -125,6 +128,31 @@ def test_an_interlaced_pan(tmp_path, extra):
     field = stream_motion(write_clip(tmp_path / "a.mp4", frames, **settings))
     assert len(field.times) == 10
     assert_pan(field, (4, -4), 0.6)
+
+
+@pytest.mark.parametrize("share", [0.5, 1])
+def test_a_pair_of_fields_is_one_frame_with_the_decoders_time(share):
+    data = b"".join(RandomStream(0, 0, share, frames=20).packets)
+    frames, times = load_grey(data)
+    field = stream_motion(data)
+    np.testing.assert_array_equal(field.times, times)
+    assert field.frame_size == frames.shape[1:]
+
+
+@pytest.mark.parametrize("extra", ["", ":open-gop=1", ":intra-refresh=1:bframes=0"])
+def test_a_recording_that_begins_between_key_frames_loses_nothing(tmp_path, extra):
+    whole, path = (
+        write_pan(tmp_path / "a.mp4", "libx264", f":keyint=8{extra}", 30),
+        tmp_path / "b.mkv",
+    )
+    with av.open(whole) as old, av.open(path, "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for packet in islice(old.demux(video=0), 3, 30):
+            packet.stream = stream
+            new.mux(packet)
+    field = stream_motion(path)
+    np.testing.assert_array_equal(field.times, load_grey(path)[1])
+    assert_pan(field)
 
 
 def test_the_variables_count_macroblocks_and_their_bits(tmp_path):

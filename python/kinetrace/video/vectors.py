@@ -32,7 +32,7 @@ _RESERVED_FRAMES = 4096
 # More packets than any parser holds back. A picture's second field has no frame of its own.
 _MOST_WAITING = 128
 # For a picture that is decoded only for its geometry.
-_HEEDLESS = {"err_detect": "0", "ec": "0", "skip_loop_filter": "all"}
+_HEEDLESS = {"err_detect": "0", "ec": "0", "flags2": "+showall", "skip_loop_filter": "all"}
 
 
 class VectorReader(Reader[Fields]):
@@ -212,6 +212,8 @@ class _ParsingDecoder(Decoder[Fields]):
         self._decoding_times: deque[int | None] = deque(maxlen=_MOST_WAITING)
 
     def decode(self, packet: "Packet | None") -> list[Picture[Fields] | Gap | Fault]:
+        if self._parser is None and packet is not None and not packet.is_keyframe:
+            return []  # A recording may begin at any point, and its frames begin at a key frame.
         if self.geometry is None and packet is not None:
             self._measure(packet)
         if self.geometry is None:
