@@ -18,12 +18,10 @@ from kinetrace.video.packets import Feed, Packet
 from kinetrace.video.pixels import Converter, Geometry
 from kinetrace.video.regions import Region, paint_over
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating]
 
-_GLANCERS = {"h264": _core.H264Glancer, "hevc": _core.HevcGlancer}
-# In seconds: one picture is parsed in each interval, and it must be possible to parse one in three.
-_INTERVAL = 0.3
-_MOST_LOOKS = 3
+# A picture is parsed in each interval of so many seconds, and in doubt up to so many.
+_INTERVAL, _MOST_LOOKS = 0.3, 3
 # After a sign of movement, the seconds in which the decoded pictures may show what it was.
 _QUIET = 1.2
 
@@ -57,7 +55,8 @@ class Syntax:
     """Parses a few of a stream's pictures, and says whether they show more than its noise."""
 
     def __init__(self, feed: Feed) -> None:
-        self._codec, self._parser = feed.codec, _GLANCERS[feed.codec]()
+        self._is_hevc = feed.codec == "hevc"
+        self._parser = _core.HevcGlancer() if self._is_hevc else _core.H264Glancer()
         header = feed.context.extradata or b""
         self._length_size = nal.length_size(feed.codec, header)
         self._sets: list[bytes] = []
@@ -69,7 +68,7 @@ class Syntax:
 
     @classmethod
     def of(cls, feed: Feed) -> Self | None:
-        return cls(feed) if feed.codec in _GLANCERS else None
+        return cls(feed) if feed.codec in ("h264", "hevc") else None
 
     def interrupt(self) -> None:
         """Something is going on, or may be, so nothing recent is learned."""
@@ -85,7 +84,7 @@ class Syntax:
 
         It must be shown every packet.
         """
-        data, is_hevc = bytes(packet), self._codec == "hevc"
+        data, is_hevc = bytes(packet), self._is_hevc
         units = nal.find_units(data, self._length_size)
         slices, sets = [], []
         for unit in units:
@@ -180,7 +179,7 @@ def _watched(
     """The cells, as coded, whose middles are in no ignored region."""
     fine = np.zeros((8 * shape[0], 8 * shape[1]), np.uint8)
     paint_over(geometry.turn(fine), ignored, geometry.size)
-    return fine[4::8, 4::8] == 0
+    return np.asarray(fine[4::8, 4::8] == 0)
 
 
 class Noise:
@@ -232,7 +231,7 @@ class Noise:
         beyond = (scores - np.maximum(self._peak, _USUAL_SCORE)).max(0)
         # Encoders have odd pictures, so one by itself must be very plain.
         beyond = np.minimum(beyond, (beyond + self._enough) / 3)
-        return _KEPT * _spread_out(self._evidence) + beyond
+        return np.asarray(_KEPT * _spread_out(self._evidence) + beyond)
 
     def _score(self, cells: Floats) -> tuple[Floats, Floats, Floats]:
         x, y, bits = cells
@@ -294,7 +293,8 @@ def _tile_means(planes: Floats) -> Floats:
 
 
 def _quarter_means(rows: Floats) -> Floats:
-    return rows[..., : rows.shape[-1] // 4 * 4].reshape(*rows.shape[:-1], 4, -1).mean(-1)
+    quarters = rows[..., : rows.shape[-1] // 4 * 4].reshape(*rows.shape[:-1], 4, -1)
+    return np.asarray(quarters.mean(-1))
 
 
 def _middle(values: Floats) -> Floats:
