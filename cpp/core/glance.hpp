@@ -14,7 +14,6 @@ struct Glance {
     // Its longest vector, in quarter pixels. What another picture would supply counts as zero.
     std::int16_t x = 0, y = 0;
     float bits = 0;  // all that were spent on it; 0 if it was skipped
-    bool intra = false;
   };
 
   int columns = 0, rows = 0;  // 0 if the data held no picture

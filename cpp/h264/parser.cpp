@@ -55,7 +55,7 @@ void add_slice(Picture& picture, const SliceHeader& slice, Bytes payload) {
 }
 
 Glance::Cell cell_of(const Macroblock& block) {
-  Glance::Cell cell{.intra = block.is_intra()};
+  Glance::Cell cell;
   if (block.kind != Macroblock::kSkip) cell.bits = block.bits / 16.0f;
   Vector longest{};
   for (const auto& quarters : block.vectors) {

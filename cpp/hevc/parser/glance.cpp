@@ -28,7 +28,7 @@ void fill_cells(const Picture& picture, Glance& glance) {
     const float bits = (unit.split_bits + unit.mvd_bits + unit.other_bits) / (across * across);
     if (!first->skip) {
       for_cells(glance, first->x, first->y, size, size,
-                [&](Glance::Cell& cell) { cell.bits += bits, cell.intra |= !first->is_inter(); });
+                [&](Glance::Cell& cell) { cell.bits += bits; });
     }
     for (const Part& part : std::span(first, unit.parts)) {
       for (const Vector vector : part.motion.vector) {
