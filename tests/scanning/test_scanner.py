@@ -198,8 +198,8 @@ def test_only_frames_that_are_needed_are_converted(model, whole):
     [event] = pushed(scanner, ((number / 50, lazy(number)) for number in range(200)))
     moving = list(range(round(event.start * 50), round(event.end * 50), 4 if whole else 2))
     assert set(moving) <= set(converted) <= set(range(0, 200, 2))
-    # The tracker, the cuts and the subjects' views each need a size of their own.
-    assert max(map(converted.count, converted)) <= (1 if whole else 3)
+    # The tracker, the cuts and the model's meter each need a size of their own.
+    assert max(map(converted.count, converted)) <= (2 if whole else 3)
     assert moving[0] / 12 <= sum(number < moving[0] for number in converted) <= moving[0] / 5
 
 
