@@ -223,3 +223,28 @@ def test_a_picture_is_parsed_alone(coding, kind):
     assert bits[2:8, 4:12].sum() > 0.6 * bits.sum()
     with pytest.raises(InputError):
         parser.glance(packets[number][:-3], 4)
+
+
+def test_timestamps_that_stand_still_wake_it():
+    frozen = io.BytesIO()
+    with av.open(io.BytesIO(encoded(PLAIN_H264))) as source, av.open(frozen, "w", "mpegts") as out:
+        stream = out.add_stream_from_template(source.streams.video[0])
+        for number, packet in enumerate(p for p in source.demux() if p.size):
+            packet.stream, packet.time_base = stream, Fraction(1, 90_000)
+            packet.pts = packet.dts = min(number, 8 * FPS) * 90_000 // FPS + number
+            out.mux(packet)
+    with patch.object(
+        stillness.Syntax, "push", autospec=True, side_effect=stillness.Syntax.push
+    ) as kept:
+        frames, _ = read(Pipe(frozen.getvalue()), True)
+    assert frames[5 * FPS].still
+    assert not any(frame.still for frame in frames[8 * FPS :])
+    assert kept.call_count < 10 * FPS
+
+
+def test_a_key_frame_with_an_empty_unit_is_unusual():
+    with open_footage(io.BytesIO(encoded(OPEN_HEVC, "mpegts"))) as footage:
+        syntax = stillness.Syntax(footage.source.feed)
+    packet = av.Packet(nal.START_CODE + bytes(9) + nal.START_CODE + b"\x26\x01\xaf")
+    packet.is_keyframe = True
+    assert not syntax.is_usual(packet)

@@ -31,6 +31,8 @@ _CHECK_FILE, _CHECK_STREAM = 20.0, 5.0
 _FEWEST_PIXELS = 150_000
 # In seconds, a longer step between two packets is a break or too low a rate.
 _LONGEST_STEP = 0.35
+# A long run of shorter steps is a clock that stands still, by which nothing would ever be parsed.
+_SHORTEST_STEP = 0.001
 # The most seconds that it rests from parsing, after parsing that came to nothing.
 _LONGEST_REST = 30.0
 
@@ -67,6 +69,7 @@ class Gate:
         self._bytes = 0
         self._stamp: int | None = None
         self._sound = 0  # packets in a row with nothing unusual
+        self._frozen = 0  # packets in a row that took no time
         # Times are seconds of packets.
         self._now = self._alike = self._slept = self._parse_from = self._rest = 0.0
         self._asleep = False
@@ -133,7 +136,8 @@ class Gate:
             else (stamp - last) * feed.time_base
         )
         self._now += min(max(step, 0), _LONGEST_STEP)
-        return 0 <= step <= _LONGEST_STEP and not coded.replayed
+        self._frozen = self._frozen + 1 if step < _SHORTEST_STEP else 0
+        return 0 <= step <= _LONGEST_STEP and self._frozen <= MOST_REORDERED and not coded.replayed
 
     def _is_still(self, coded: Coded, syntax: Syntax) -> bool:
         picture, feed, geometry = self._picture, coded.feed, self._geometry

@@ -96,7 +96,8 @@ class Syntax:
         if sets and sets != self._sets:
             self._take_sets(sets)
             return False
-        if not slices or units[-1].stop != len(data) or any(b"\0\0\0" in x for x in slices):
+        zeroed = any(not each or b"\0\0\0" in each for each in slices)
+        if not slices or units[-1].stop != len(data) or zeroed:
             return False
         if packet.is_keyframe and not _is_intra(is_hevc, slices[0]):
             self._supported = False  # With gradual refresh, no picture is whole by itself.
