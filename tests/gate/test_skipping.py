@@ -195,6 +195,15 @@ def test_a_hole_in_a_still_stretch_is_reported():
     assert any(frame and frame.still for frame in frames)
 
 
+@pytest.mark.parametrize("kind", [io.BytesIO, Pipe])
+def test_lost_transport_packets_in_a_still_stretch_are_reported(kind):
+    data = bytearray(encoded(PLAIN_H264, "mpegts"))
+    with av.open(io.BytesIO(data)) as container:
+        key = list(container.demux(video=0))[6 * FPS].pos
+    del data[key + 2 * 188 : key + 4 * 188]
+    assert read(kind(data), True)[1] == read(kind(data), False)[1] != ()
+
+
 def test_without_key_frames_little_is_held(monkeypatch):
     data = encoded(("libx264", "keyint=infinite:scenecut=0:bframes=0"), "mpegts")
     for module in (gate, skipping):

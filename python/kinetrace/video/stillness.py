@@ -101,7 +101,8 @@ class Syntax:
             return False
         if packet.is_keyframe and not _is_intra(is_hevc, slices[0]):
             self._supported = False  # With gradual refresh, no picture is whole by itself.
-        return self._supported and not (packet.is_discard or packet.has_sidedata("new_extradata"))
+        marked = packet.is_corrupt or packet.is_discard or packet.has_sidedata("new_extradata")
+        return self._supported and not marked
 
     def _take_sets(self, sets: list[bytes]) -> None:
         self._sets = sets
