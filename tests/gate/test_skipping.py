@@ -126,6 +126,13 @@ def test_a_scan_decodes_less_and_gives_the_same_events(coding, whole):
     assert 2 * FPS < some.call_count < 0.55 * every.call_count
 
 
+def test_a_long_end_that_no_key_frame_vouches_for_is_decoded():
+    data = encoded(("libx264", "keyint=120:scenecut=0:bframes=0"), draw=lambda *_: None)
+    still = [frame.still for frame in read(io.BytesIO(data), True)[0]]
+    assert all(still[10 * FPS : 15 * FPS])
+    assert not any(still[16 * FPS + 1 :])
+
+
 def test_tracks_keep_their_frames():
     (wanted,) = track(io.BytesIO(encoded(PLAIN_H264)), decode_all=True)
     with counting_decoded() as some:

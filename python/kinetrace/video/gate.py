@@ -27,6 +27,9 @@ LEAD = 1.5
 _FILE_LEAD = 1.0
 # Seconds between two key frames that are compared: in a file, and in what may be live.
 _CHECK_FILE, _CHECK_STREAM = 20.0, 5.0
+# The seconds after the last key frame that may go uncompared. What is too slow to show in the bits
+# does not come far in them.
+_LONGEST_TAIL = 2.1
 # Smaller pictures cost little, and a distant person in one is less than a block.
 _FEWEST_PIXELS = 150_000
 # In seconds, a longer step between two packets is a break or too low a rate.
@@ -93,7 +96,8 @@ class Gate:
                 yield from self._release(self._now - self._lead)
             yield item
         # Nothing follows that could show the end to be the start of something.
-        if self._syntax and self._asleep and self._syntax.finish() and self._check(self._now):
+        still = self._syntax and self._asleep and self._syntax.finish() and self._check(self._now)
+        if still and self._now - self._alike <= _LONGEST_TAIL:
             self._alike = math.inf
             yield from self._release(math.inf)
         yield from self._wake()
