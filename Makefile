@@ -86,6 +86,7 @@ bench: .venv/installed .venv/tools build/oracles/bin
 	python -m bench.papers
 	python -m bench.cameras
 	python -m bench.cameras.clips
+	python -m bench.gate
 	python -m bench.alarms
 	python -m bench.tracking
 	python -m bench.collections
