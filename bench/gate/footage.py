@@ -125,6 +125,16 @@ def _hard(video: str, rows: int, fps: int, noise: float, seed: int) -> Footage:
     return Footage("Small, faint, brief and slow figures", name, frames, fps)
 
 
+def _alone(kind: str, video: str, seed: int) -> Footage:
+    """One hard actor after 24 s of stillness, as 8 s are seldom enough for the gate to sleep."""
+
+    def frames() -> Iterable[Pixels]:
+        actor, backdrop = hard_actor(kind, 24.5), next(_frames(video, (360, 640)))
+        return noisy(staged(backdrop, [actor], actor.start + actor.seconds + 1, 15), 2, seed)
+
+    return Footage("One such figure, after 24 s", f"alone{seed}-{kind}", frames, 15)
+
+
 def _filmed(video: str, start: int, seconds: int, noise: float = 2) -> Footage:
     """An excerpt, after its first frame has been held for long enough that the gate sleeps."""
     facts = probe(data_files(f"{video}.mp4")[0])
@@ -188,6 +198,11 @@ def held_out() -> Iterator[tuple[Footage, Encoding]]:
         _filmed("long/*", 28, 60, 0),
         *(_filmed(video, 0, 15) for video in (*videos, "outdoor/shake", "outdoor/tree")),
         *(_disturbed(disturbance, 1) for disturbance in (*weather, *light)),
+        *(
+            _alone(kind, video, seed)
+            for seed, video in enumerate(("people/pets", "long/*", "outdoor/highway"))
+            for kind in ("faint", "brief", "slow")
+        ),
     ):
         yield from ((footage, encoding) for encoding in next(pairs))
 
