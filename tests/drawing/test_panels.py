@@ -37,7 +37,7 @@ def mostly_empty(count, *visits):
 
 def test_the_defaults_are_a_models():
     ours, coding = WorkingVideo(moving_pattern()), HevcVariables()
-    assert vars(ours.meter).items() <= MotionFeatures().get_params().items()
+    assert vars(ours.meter).items() <= MotionFeatures(fps=25).get_params().items()
     assert (ours.meter.size, ours.meter.fps) == (coding.size, coding.fps)
     assert ours.encoder == EncoderSettings(coding.qp, coding.search_range)
 

@@ -19,7 +19,7 @@ SMALL = {"size": 64}
 @pytest.fixture
 def temp(tmp_path, monkeypatch):
     """The temporary folder, with room in memory for about two records."""
-    monkeypatch.setattr(batch, "MAX_HELD_BYTES", 25_000)
+    monkeypatch.setattr(batch, "MAX_HELD_BYTES", 17_000)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     return tmp_path
 
