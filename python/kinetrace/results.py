@@ -201,8 +201,8 @@ class Event:
             "zones": list(self.zones),
             "activity": self.activity,
         }
-        if self.label == UNKNOWN and self.nearest not in (None, UNKNOWN):
-            plain["nearest"] = self.nearest
+        if (nearest := nearest_of(self)) is not None:
+            plain["nearest"] = nearest
         for name, moment in (("wall_start", self.wall_start), ("wall_end", self.wall_end)):
             if moment:
                 plain[name] = moment.isoformat(timespec="milliseconds")
@@ -217,6 +217,11 @@ class Event:
         known["box"], known["wall_start"] = box and Box(*box), wall and datetime.fromisoformat(wall)
         known["zones"] = tuple(known.get("zones", ()))
         return cls(**known)
+
+
+def nearest_of(event: Event) -> str | None:
+    """The class that the score is of, where the label does not say it."""
+    return event.nearest if event.label == UNKNOWN and event.nearest != UNKNOWN else None
 
 
 @dataclass(frozen=True)

@@ -34,9 +34,9 @@ class Camera:
     """More arguments of `scan`."""
 
     @property
-    def naming(self) -> dict[str, Any]:
-        """The options that decide which labels its events can have."""
-        return {key: self.options[key] for key in ("only", "nearest") if key in self.options}
+    def labels(self) -> tuple[str, ...]:
+        """Those that its events can have."""
+        return Scanner(self.model, only=self.options.get("only", ())).labels
 
     def tell(self, news: str) -> str:
         """The news under the camera's name. Its address may hold a secret that has no mark."""
@@ -102,7 +102,7 @@ class CameraGroup:
         self._all = [_Progress(camera) for camera in cameras]
         self._outputs, self._notify = outputs, notify
         self._senders: Sequence[Sender] = ()
-        self.labels = {each.name: Scanner(each.model, **each.naming).labels for each in cameras}
+        self.labels = {each.name: each.labels for each in cameras}
         self._updates, self._wait, self._cores = updates, wait, Cores(job_count(jobs))
         self._stopped = False
         self._output_error: Exception | None = None

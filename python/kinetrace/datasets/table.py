@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path, PurePath
 from urllib.parse import unquote
 
@@ -18,6 +17,7 @@ from kinetrace.datasets.columns import Roles, find_roles, key, named, rough_seco
 from kinetrace.datasets.folders import is_video_name
 from kinetrace.errors import DatasetError, redact
 from kinetrace.files import read_lines
+from kinetrace.lazy import lazy_property
 from kinetrace.text import counted, loose, some, unescape, unguard
 
 _SEARCH_DEPTH = 4  # as in videos/train/CLASS/NAME.mp4
@@ -326,7 +326,7 @@ class Finder:
                 self._listings[folder][loose(entry.name)].append(entry.name)
         return self._listings[folder]
 
-    @cached_property
+    @lazy_property
     def _below(self) -> dict[str, list[Path]]:
         """The videos and folders near the table, by their names less the extension."""
         root = self._base.absolute()
@@ -355,7 +355,7 @@ class _Namesakes(list[Path]):
             raise ValueError(f"'{name}' may be any of {some(best)}")
         return best[0]
 
-    @cached_property
+    @lazy_property
     def _folders(self) -> dict[Path, set[str]]:
         distinct = {path.resolve(): path for path in sorted(self, reverse=True)}.values()
         return {path: _folder_names(path.parts) for path in distinct}

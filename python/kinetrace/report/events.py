@@ -14,7 +14,7 @@ from typing import Literal, TextIO, get_args
 from kinetrace.errors import InputError
 from kinetrace.files import BOM, CheckedRows, Kind, checksum, write_output
 from kinetrace.report.entries import Entry, Origin, SavedClip, source_file
-from kinetrace.results import UNKNOWN, Box, Event
+from kinetrace.results import Box, Event, nearest_of
 from kinetrace.text import clock, csv_line, parse_time, printable
 from kinetrace.video.regions import regions_text
 
@@ -187,11 +187,6 @@ def _whole_box(event: Event) -> list[int]:
         return []
     x, y, width, height = map(round, event.box)
     return [x, y, max(width, 1), max(height, 1)]
-
-
-def nearest_of(event: Event) -> str | None:
-    """The class that the score is of, where the label does not say it."""
-    return event.nearest if event.label == UNKNOWN and event.nearest != UNKNOWN else None
 
 
 def _caption(event: Event) -> str:

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from kinetrace.report.entries import Entry, Origin, Summary
-from kinetrace.report.events import nearest_of, training_cells
+from kinetrace.report.events import training_cells
 from kinetrace.report.pages import Thumbnail, thumbnail_size, write_page
-from kinetrace.results import MOVEMENT, UNKNOWN, Event
+from kinetrace.results import MOVEMENT, UNKNOWN, Event, nearest_of
 from kinetrace.text import clock, csv_line, printable, short_clock, some
 
 if TYPE_CHECKING:
